@@ -1,0 +1,105 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+/* Under AddressSanitizer each allocation gets its own block, so that overruns are caught. */
+#ifdef __SANITIZE_ADDRESS__
+enum { BLOCK_SIZE = 0 };
+#else
+enum { BLOCK_SIZE = 32 * 1024 };
+#endif
+
+struct arena_block {
+    struct arena_block *older;
+    alignas(max_align_t) char bytes[];
+};
+
+void arena_deinit(struct arena *arena)
+{
+    while (arena->blocks) {
+        struct arena_block *older = arena->blocks->older;
+        free(arena->blocks);
+        arena->blocks = older;
+    }
+    *arena = (struct arena){ 0 };
+}
+
+static char *add_block(struct arena *arena, size_t size)
+{
+    struct arena_block *block = alloc_zeroed(1, sizeof *block + size);
+
+    block->older = arena->blocks;
+    arena->blocks = block;
+    return block->bytes;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+    ptrdiff_t wanted = 0;
+
+    if (__builtin_mul_overflow(count, size, &wanted))
+        allocated(NULL);
+    if (wanted >= BLOCK_SIZE / 4)
+        return add_block(arena, wanted);
+
+    size_t padded = (wanted + alignof(max_align_t) - 1) & -alignof(max_align_t);
+    if (!arena->next || padded > arena->left) {
+        arena->next = add_block(arena, BLOCK_SIZE);
+        arena->left = BLOCK_SIZE;
+    }
+    char *bytes = arena->next;
+    arena->next += padded;
+    arena->left -= padded;
+    return bytes;
+}
+
+void *arena_copy(struct arena *arena, const void *bytes, size_t size)
+{
+    void *copy = arena_alloc(arena, 1, size);
+
+    return size ? memcpy(copy, bytes, size) : copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+    return text ? arena_copy(arena, text, strlen(text) + 1) : NULL;
+}
+
+char *arena_strndup(struct arena *arena, const char *text, size_t most)
+{
+    size_t length = strnlen(text, most);
+
+    return memcpy(arena_alloc(arena, 1, length + 1), text, length);
+}
+
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
+{
+    char brief[256];
+    va_list again;
+
+    va_copy(again, arguments);
+    int length = vsnprintf(brief, sizeof brief, format, arguments);
+    size_t size = length < 0 ? 1 : (size_t)length + 1;
+    char *text = arena_alloc(arena, 1, size);
+    if (size <= sizeof brief)
+        memcpy(text, brief, size - 1);
+    else
+        vsnprintf(text, size, format, again);
+    va_end(again);
+    return text;
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = arena_vprintf(arena, format, arguments);
+    va_end(arguments);
+    return text;
+}

@@ -1,0 +1,13 @@
+/* Time, in nanoseconds. */
+#pragma once
+
+#include <stdint.h>
+
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+
+/* The monotonic clock. */
+int64_t clock_now(void);
+/* Returns early if a signal is handled. */
+void clock_sleep(int64_t duration);

@@ -1,0 +1,312 @@
+#include "inspector/capture/procfs.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/strings.h"
+
+/* From the kernel's include/linux/sched.h. */
+enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40, PF_KTHREAD = 0x200000 };
+
+enum { LARGEST_FILE = 256 << 20 };
+
+PRINTF(3, 0) static int open_formatted(int directory, int flags, const char *format, va_list values)
+{
+    char path[128];
+
+    vsnprintf(path, sizeof path, format, values);
+    return openat(directory, path, O_RDONLY | O_CLOEXEC | flags);
+}
+
+bool procfs_read(int directory, char *buffer, size_t size, const char *path_format, ...)
+{
+    va_list values;
+
+    va_start(values, path_format);
+    CLEANUP(close_descriptor) int file = open_formatted(directory, 0, path_format, values);
+    va_end(values);
+
+    ssize_t length = file < 0 ? -1 : read(file, buffer, size - 1);
+    buffer[length < 0 ? 0 : length] = '\0';
+    return length >= 0;
+}
+
+char *procfs_read_all(struct arena *arena, size_t *size_ret, const char *path_format, ...)
+{
+    va_list values;
+
+    va_start(values, path_format);
+    CLEANUP(close_descriptor) int file = open_formatted(AT_FDCWD, 0, path_format, values);
+    va_end(values);
+    if (file < 0)
+        return NULL;
+
+    size_t size = 0, capacity = 4096;
+    CLEANUP(free_pointer) char *text = allocated(malloc(capacity));
+    for (ssize_t got; size < LARGEST_FILE && (got = read(file, text + size, capacity - size));) {
+        if (got < 0)
+            return NULL;
+        size += got;
+        if (size == capacity)
+            text = allocated(realloc(text, capacity *= 2));
+    }
+    if (size_ret)
+        *size_ret = size;
+    return memcpy(arena_alloc(arena, 1, size + 1), text, size);
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+    return *(const pid_t *)a - *(const pid_t *)b;
+}
+
+bool procfs_list(struct arena *arena, struct pid_list *ret, const char *path_format, ...)
+{
+    va_list values;
+
+    va_start(values, path_format);
+    int file = open_formatted(AT_FDCWD, O_DIRECTORY, path_format, values);
+    va_end(values);
+    if (file < 0)
+        return false;
+
+    DIR *folder = allocated(fdopendir(file));
+    size_t first = ret->count;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (isdigit((unsigned char)entry->d_name[0]))
+            list_add(arena, ret, (pid_t)strtol(entry->d_name, NULL, 10));
+    closedir(folder);
+    if (ret->count > first)
+        qsort(ret->items + first, ret->count - first, sizeof(pid_t), compare_pids);
+    return true;
+}
+
+const char *procfs_field(const char *text, const char *name)
+{
+    size_t length = strlen(name);
+
+    for (const char *at = text; (at = strstr(at, name)); at++) {
+        const char *colon = at + length + strspn(at + length, " ");
+        if ((at == text || at[-1] == '\n') && *colon == ':')
+            return colon + 1 + strspn(colon + 1, " \t");
+    }
+    return NULL;
+}
+
+int procfs_open_tasks(pid_t pid)
+{
+    char path[32];
+
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* A task that dies while its file is open reads as nothing. */
+static bool task_is_gone(void)
+{
+    errno = ESRCH;
+    return false;
+}
+
+bool procfs_read_stat(int tasks, pid_t tid, struct task_stat *ret)
+{
+    /* Fields as proc_pid_stat(5) numbers them. */
+    enum { PARENT = 4, FLAGS = 9, USER = 14, SYSTEM = 15, START = 22, CAUGHT = 34, CPU = 39 };
+    char text[1024];
+    const char *field[CPU + 1];
+
+    if (!procfs_read(tasks, text, sizeof text, "%d/stat", tid))
+        return false;
+    /* The name may hold any byte, parentheses too. */
+    const char *before = strchr(text, '('), *after = strrchr(text, ')');
+    if (!before || !after || after < before || !after[1])
+        return task_is_gone();
+    const char *at = after + 2;
+    for (int number = PARENT; number <= CPU; number++) {
+        if (!(at = strchr(at, ' ')))
+            return task_is_gone();
+        field[number] = ++at;
+    }
+
+    uint64_t flags = strtoull(field[FLAGS], NULL, 10);
+    *ret = (struct task_stat){
+        .state = after[2],
+        .parent = (pid_t)strtol(field[PARENT], NULL, 10),
+        .kernel_thread = flags & PF_KTHREAD,
+        .exiting = flags & PF_EXITING,
+        .forked_without_exec = flags & PF_FORKNOEXEC,
+        .user_ticks = strtoull(field[USER], NULL, 10),
+        .system_ticks = strtoull(field[SYSTEM], NULL, 10),
+        .start_time = strtoull(field[START], NULL, 10),
+        .caught_signals = strtoull(field[CAUGHT], NULL, 10),
+        .last_cpu = (int)strtol(field[CPU], NULL, 10),
+    };
+    snprintf(ret->name, sizeof ret->name, "%.*s", (int)(after - before - 1), before + 1);
+    return true;
+}
+
+static uint64_t number_field(const char *text, const char *name)
+{
+    const char *value = procfs_field(text, name);
+
+    return value ? strtoull(value, NULL, 10) : 0;
+}
+
+bool procfs_read_counters(int tasks, pid_t tid, struct task_counters *ret)
+{
+    char text[8192], *at = text;
+
+    if (procfs_read(tasks, text, sizeof text, "%d/schedstat", tid)) {
+        ret->run_time = strtoull(at, &at, 10);
+        strtoull(at, &at, 10);
+        ret->turns = strtoull(at, NULL, 10);
+        if (ret->turns)
+            return true;
+    }
+    /* Without CONFIG_SCHED_INFO the file is absent, and with its accounting off it is all zeros. */
+    if (!procfs_read(tasks, text, sizeof text, "%d/status", tid))
+        return false;
+    ret->run_time = 0;
+    ret->turns = number_field(text, "voluntary_ctxt_switches") +
+                 number_field(text, "nonvoluntary_ctxt_switches");
+    return true;
+}
+
+bool procfs_read_call(int tasks, pid_t tid, struct task_call *ret)
+{
+    char text[256], *at = text;
+
+    if (!procfs_read(tasks, text, sizeof text, "%d/syscall", tid))
+        return false;
+    if (!text[0])
+        return task_is_gone();
+    *ret = (struct task_call){ .running = text[0] == 'r', .number = -1 };
+    if (ret->running)
+        return true;
+    ret->number = (int)strtol(at, &at, 10);
+    for (size_t i = 0; ret->number >= 0 && i < COUNT_OF(ret->args); i++)
+        ret->args[i] = strtoull(at, &at, 16);
+    ret->sp = strtoull(at, &at, 16);
+    ret->pc = strtoull(at, NULL, 16);
+    return true;
+}
+
+/* Reads the numbers on a line, up to `most`. Returns how many there were. */
+static size_t numbers_field(const char *text, const char *name, unsigned *numbers, size_t most)
+{
+    char *at = (char *)procfs_field(text, name);
+    size_t count = 0;
+
+    for (; at && count < most && isdigit((unsigned char)*at); at += strspn(at, " \t"))
+        numbers[count++] = (unsigned)strtoul(at, &at, 10);
+    return count;
+}
+
+bool procfs_read_status(pid_t tid, struct task_status *ret)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    const char *text = procfs_read_all(&arena, NULL, "/proc/%d/status", tid);
+    unsigned levels[33]; /* PID namespaces nest 32 deep */
+
+    if (!text)
+        return false;
+    size_t depth = numbers_field(text, "NSpid", levels, COUNT_OF(levels));
+    *ret = (struct task_status){
+        .pid = (pid_t)number_field(text, "Tgid"),
+        .inner_tid = depth ? (pid_t)levels[depth - 1] : tid,
+        .tracer = (pid_t)number_field(text, "TracerPid"),
+    };
+    numbers_field(text, "Uid", ret->uids, COUNT_OF(ret->uids));
+    numbers_field(text, "Gid", ret->gids, COUNT_OF(ret->gids));
+    return ret->pid || task_is_gone();
+}
+
+/* For kernels without CONFIG_PROC_CHILDREN. */
+static void scan_for_children(struct arena *arena, pid_t pid, struct pid_list *ret)
+{
+    CLEANUP(arena_deinit) struct arena scratch = { 0 };
+    CLEANUP(close_descriptor) int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct pid_list everyone = { 0 };
+    struct task_stat stat;
+
+    procfs_list(&scratch, &everyone, "/proc");
+    list_each(other, &everyone)
+        if (procfs_read_stat(proc, *other, &stat) && stat.parent == pid)
+            list_add(arena, ret, *other);
+}
+
+void procfs_children(struct arena *arena, pid_t pid, struct pid_list *ret)
+{
+    CLEANUP(arena_deinit) struct arena scratch = { 0 };
+    struct pid_list threads = { 0 };
+
+    if (access("/proc/thread-self/children", R_OK) != 0) {
+        scan_for_children(arena, pid, ret);
+        return;
+    }
+    procfs_list(&scratch, &threads, "/proc/%d/task", pid);
+    list_each(tid, &threads) {
+        char *at = procfs_read_all(&scratch, NULL, "/proc/%d/task/%d/children", pid, *tid);
+        for (pid_t child; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
+            list_add(arena, ret, child);
+    }
+}
+
+/* "START-END PERMS OFFSET MAJOR:MINOR INODE   PATH" */
+static bool parse_mapping(char *at, struct mapping *ret)
+{
+    static const char deleted[] = " (deleted)";
+
+    ret->start = strtoull(at, &at, 16);
+    if (*at != '-')
+        return false;
+    ret->end = strtoull(at + 1, &at, 16);
+    if (strnlen(at, 6) < 6 || ret->end <= ret->start)
+        return false;
+    ret->readable = at[1] == 'r';
+    ret->writable = at[2] == 'w';
+    ret->executable = at[3] == 'x';
+    ret->shared = at[4] == 's';
+    ret->offset = strtoull(at + 5, &at, 16);
+    unsigned major_number = (unsigned)strtoul(at, &at, 16);
+    if (*at != ':')
+        return false;
+    ret->device = makedev(major_number, (unsigned)strtoul(at + 1, &at, 16));
+    ret->inode = strtoull(at, &at, 10);
+    at += strspn(at, " ");
+    ret->deleted = string_ends_with(at, deleted);
+    if (ret->deleted)
+        at[strlen(at) - strlen(deleted)] = '\0';
+    ret->path = at;
+    return true;
+}
+
+void procfs_parse_mappings(struct arena *arena, char *text, struct mapping_list *ret)
+{
+    uint64_t reached = 0;
+
+    for (char *line; (line = strsep(&text, "\n"));) {
+        struct mapping mapping;
+        /* A process that maps and unmaps while we read can make lines overlap. */
+        if (parse_mapping(line, &mapping) && mapping.start >= reached)
+            reached = list_add(arena, ret, mapping)->end;
+    }
+}
+
+bool procfs_read_mappings(struct arena *arena, pid_t tid, struct mapping_list *ret)
+{
+    char *text = procfs_read_all(arena, NULL, "/proc/%d/maps", tid);
+
+    if (text)
+        procfs_parse_mappings(arena, text, ret);
+    return text;
+}

@@ -1,0 +1,168 @@
+/*
+ * The result of an inspection, as plain data. Views see nothing else, so a saved report shows the
+ * same as a live one. docs/json.md is its written form. A null string is unknown or absent.
+ * Strings are the target's own bytes: every view must escape them.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/list.h"
+
+/* Weakest first. */
+enum verdict {
+    VERDICT_HEALTHY,
+    VERDICT_ASLEEP,
+    VERDICT_SPINNING,
+    VERDICT_STALLED,
+    VERDICT_ABANDONED,
+    VERDICT_DEADLOCK,
+    VERDICT_COUNT,
+};
+
+enum confidence { CONFIDENCE_INFERRED, CONFIDENCE_PROVEN, CONFIDENCE_COUNT };
+
+/* The locks come first. */
+enum wait_kind {
+    WAIT_MUTEX,
+    WAIT_RWLOCK,
+    WAIT_ONCE,
+    WAIT_SPINLOCK,
+    WAIT_SANITIZER,
+    WAIT_GIL,
+    WAIT_FILE_LOCK,
+    WAIT_JOIN,
+    WAIT_CONDVAR,
+    WAIT_SEMAPHORE,
+    WAIT_BARRIER,
+    WAIT_FUTEX,
+    WAIT_PIPE,
+    WAIT_SOCKET,
+    WAIT_CHILD,
+    WAIT_SIGNAL,
+    WAIT_POLL,
+    WAIT_SLEEP,
+    WAIT_IO,
+    WAIT_KIND_COUNT,
+};
+
+/* The words of the JSON report. */
+extern const char *const verdict_names[VERDICT_COUNT];
+extern const char *const confidence_names[CONFIDENCE_COUNT];
+extern const char *const wait_kind_names[WAIT_KIND_COUNT];
+
+static inline bool verdict_is_hang(enum verdict verdict)
+{
+    return verdict > VERDICT_ASLEEP;
+}
+
+static inline bool wait_kind_is_lock(enum wait_kind kind)
+{
+    return kind <= WAIT_FILE_LOCK;
+}
+
+struct report_frame {
+    uint64_t pc;
+    uint64_t offset; /* in `module`, as nm and addr2line know it */
+    const char *function, *file, *module;
+    const char *unnamed_reason; /* why there is no function */
+    const char *found_by;
+    int line; /* 0 if unknown */
+    bool inlined;
+    bool library;       /* the system's or a runtime's code, as opposed to the user's own */
+    bool signal_return; /* the frames before it are a signal handler's */
+    bool guessed;       /* found by scanning, or beyond such a frame */
+};
+
+struct report_stack {
+    const char *end;                            /* "complete", or why it stops short */
+    struct LIST_OF(struct report_frame) frames; /* innermost first */
+};
+
+struct report_holder {
+    pid_t pid, tid; /* a tid of 0 is any thread of the process; both may be 0 if it is dead */
+    bool alive;
+    enum confidence confidence;
+    const char *evidence; /* "its frame #6, __tsan::ReportRace, unlocks it next" */
+};
+
+struct holder_list LIST_OF(struct report_holder);
+
+struct report_wait {
+    enum wait_kind kind;
+    bool timed;
+    bool needs_all;          /* every holder must act; otherwise any one will do */
+    const char *name;        /* "lock_b", "ThreadSanitizer's thread registry", "pipe:[4711]" */
+    const char *description; /* to follow "waits for": "mutex lock_b", "room in pipe:[4711]" */
+    const char *detail;      /* "3 of 4 arrived", "full at 65536 bytes" */
+    uint64_t address;        /* 0 if it is not in memory */
+    struct holder_list holders, candidates;
+    const char *holder_note; /* why no holder is named, or who else might end the wait */
+};
+
+struct report_argument {
+    size_t frame; /* an index into the thread's stack */
+    const char *name, *value;
+};
+
+struct report_thread {
+    pid_t tid;
+    const char *name;
+    char state;              /* the kernel's letter, or 0 if unknown */
+    size_t stack;            /* an index into the process's `stacks` */
+    const char *system_call; /* "futex(lock_b, FUTEX_WAIT_PRIVATE, 2)" */
+    struct string_list kernel_frames;
+    struct LIST_OF(struct report_argument) args;
+    const struct report_wait *wait; /* null if it waits for nothing */
+    const char *situation;          /* "in a signal handler", "stopped by job control" */
+    const char *capture_note;       /* why it was read in place, or not at all */
+    double idle_seconds;            /* it has not run for at least this long; negative if unknown */
+    bool moved;                     /* it ran while it was watched, or since the report before */
+    bool spinning;
+    bool helper; /* a runtime's own thread, whose ticking is no progress */
+};
+
+struct report_process {
+    pid_t pid, parent;
+    const char *arch;
+    struct string_list command;
+    int rank;                                     /* MPI or Slurm; negative if none */
+    bool target;                                  /* false if it is here only as a holder */
+    struct string_list notes;                     /* what is missing for this process, and why */
+    struct LIST_OF(struct report_thread) threads; /* by rising tid */
+    struct LIST_OF(struct report_stack) stacks;
+};
+
+struct report_finding {
+    enum verdict kind;
+    enum confidence confidence;
+    const char *summary;   /* "2 threads wait for each other, 40 more are stuck behind them" */
+    const char *situation; /* what a culprit is in the middle of, where that explains the hang */
+    const char *hint;
+    struct pid_list threads; /* the culprits, a cycle in its order; empty if none can be named */
+    struct pid_list blocked; /* their victims, nearest first */
+};
+
+struct report_skipped {
+    pid_t pid;
+    const char *reason;
+};
+
+struct report {
+    struct arena arena; /* owns all that the report points at */
+    const char *host;
+    const char *time;      /* UTC, as in 2026-01-31T23:59:59Z */
+    const char *core_file; /* null if the processes were live */
+    enum verdict verdict;
+    struct LIST_OF(struct report_finding) findings; /* strongest first */
+    struct LIST_OF(struct report_process) processes;
+    struct LIST_OF(struct report_skipped) skipped;
+    struct string_list notes;
+    double watched_seconds;
+    double paused_seconds; /* the longest that a running thread was held; negative if none was */
+};
+
+/* A zeroed report is empty and ready. */
+void report_deinit(struct report *report);
