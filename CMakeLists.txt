@@ -38,7 +38,7 @@ function(add_layer folder)
 endfunction()
 
 add_layer(base)
-add_layer(unwind hangtrace_base PkgConfig::UNWIND PkgConfig::ELFUTILS PkgConfig::DEFLATE
+add_layer(unwind hangtrace_base PkgConfig::CAPSTONE PkgConfig::UNWIND PkgConfig::ELFUTILS PkgConfig::DEFLATE
   PkgConfig::LZMA ${IBERTY_LIBRARY})
 add_layer(x86_64 hangtrace_unwind PkgConfig::CAPSTONE)
 add_layer(aarch64 hangtrace_unwind PkgConfig::CAPSTONE)

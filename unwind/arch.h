@@ -55,7 +55,7 @@ struct arch {
     bool (*step_signal_frame)(const struct memory *memory, struct registers *registers);
     /* Whether a call ends at `address`. `target_ret` is its target if direct, or else 0. */
     bool (*follows_call)(const struct memory *memory, uint64_t address, uint64_t *target_ret);
-    /* False if the bytes are no instruction. Keeps a decoder for each calling thread. */
+    /* False if the bytes are no instruction. For one thread at a time. */
     bool (*decode)(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *ret);
 
     /* Facts of the ABI. */

@@ -130,3 +130,32 @@ static inline struct operation *emit(struct instruction *instruction, enum opera
     };
     return operation;
 }
+
+/* Each of these two gives the slot that it has filled. */
+
+static inline struct operand emit_value(struct instruction *instruction, enum operation_kind kind,
+                                        unsigned size, unsigned to, struct operand a,
+                                        struct operand b)
+{
+    emit(instruction, kind, size, to, a, b);
+    return slot(to);
+}
+
+static inline struct operand emit_unknown(struct instruction *instruction, unsigned to)
+{
+    if (to != REGISTER_NONE)
+        emit(instruction, OP_FORGET, 8, to, constant(0), constant(0));
+    return slot(to);
+}
+
+/* An operation that has no operands. */
+static inline void emit_bare(struct instruction *instruction, enum operation_kind kind)
+{
+    emit(instruction, kind, 8, REGISTER_NONE, constant(0), constant(0));
+}
+
+static inline void emit_jump(struct instruction *instruction, enum condition condition,
+                             struct operand target)
+{
+    emit(instruction, OP_JUMP, 8, REGISTER_NONE, target, constant(0))->condition = condition;
+}

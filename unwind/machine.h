@@ -28,7 +28,7 @@ struct value {
 struct machine {
     uint64_t pc;
     uint64_t slots[SLOT_COUNT];
-    uint64_t known; /* a bit for each slot */
+    uint8_t known_bytes[SLOT_COUNT]; /* how many of the low bytes of each slot are known */
     uint8_t flags, flags_known;
     uint64_t last_load;         /* the address of the latest load, or 0 if unknown */
     const struct store *stores; /* the overlay, newest first */
