@@ -30,7 +30,7 @@ struct string_list LIST_OF(const char *);
 
 /* Loops with `item` pointing at each item. The list must not grow meanwhile. */
 #define list_each(item, list)                                                                      \
-    for (__typeof__((list)->items)(item) = (list)->items;                                          \
+    for (__typeof__(*(list)->items) *(item) = (list)->items;                                       \
          (item) && (item) < (list)->items + (list)->count; (item)++)
 
 void *list_grow(struct arena *arena, const void *items, size_t count, size_t *capacity, size_t size)
