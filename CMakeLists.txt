@@ -45,10 +45,9 @@ add_layer(aarch64 hangtrace_unwind PkgConfig::CAPSTONE)
 add_layer(inspector hangtrace_x86_64 hangtrace_aarch64 Threads::Threads)
 add_layer(ui hangtrace_inspector PkgConfig::JANSSON PkgConfig::NCURSES m)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/ui/main.c)
-  add_executable(hangtrace ui/main.c)
-  target_link_libraries(hangtrace PRIVATE hangtrace_ui)
-endif()
+add_executable(hangtrace EXCLUDE_FROM_ALL ui/main.c)
+target_compile_definitions(hangtrace PRIVATE HANGTRACE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(hangtrace PRIVATE hangtrace_ui)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -1,0 +1,51 @@
+#include "ui/command.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "base/arena.h"
+
+static void print_help(const struct command *command)
+{
+    printf("Usage: hangtrace %s %s\n\n%s", command->name, command->usage, command->description);
+    options_print(command->options, stdout);
+    printf("\nExamples:\n%s", command->examples);
+}
+
+struct operands command_parse(const struct command *command, int argc, char **argv, void *settings)
+{
+    struct operands operands;
+    struct error *error =
+        options_parse(command->options, command->options_first, argc, argv, settings, &operands);
+
+    if (error) {
+        fail(error);
+        exit(command->error_status ? command->error_status : STATUS_ERROR);
+    }
+    if (operands.help) {
+        print_help(command);
+        exit(EXIT_SUCCESS);
+    }
+    return operands;
+}
+
+void complain(const char *format, ...)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    va_list values;
+
+    va_start(values, format);
+    char *message = arena_vprintf(&arena, format, values);
+    va_end(values);
+    for (char *at = message; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == '\x7f')
+            *at = '?';
+    fprintf(stderr, "hangtrace: %s\n", message);
+}
+
+int fail(struct error *error)
+{
+    complain("%s", error->message);
+    error_destroy(error);
+    return STATUS_ERROR;
+}
