@@ -15,3 +15,16 @@ foreach(source ${unit_tests})
   add_test(NAME ${name} COMMAND ${program} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
+
+# Debian's Python comes first: the tests need 3.11, and cases hang that very interpreter.
+find_program(PYTHON python3 HINTS /usr/bin REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+
+file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(script ${end_to_end_tests})
+  get_filename_component(module ${script} NAME_WE)
+  string(REGEX REPLACE ^test_ e2e/ name ${module})
+  add_test(NAME ${name} COMMAND ${PYTHON} -B -m unittest -v ${module}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
+  set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 900
+    ENVIRONMENT HANGTRACE=$<TARGET_FILE:hangtrace>)
+endforeach()
