@@ -28,3 +28,22 @@ foreach(script ${end_to_end_tests})
   set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 900
     ENVIRONMENT HANGTRACE=$<TARGET_FILE:hangtrace>)
 endforeach()
+
+# A test for each case file, which runs it under each of its compilers.
+file(GLOB case_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cases/*/*.*)
+list(FILTER case_files EXCLUDE REGEX "\\.h$")
+foreach(source ${case_files})
+  file(STRINGS ${source} only_for REGEX "^(//|#) arch: ")
+  if(only_for AND NOT only_for MATCHES ${CMAKE_SYSTEM_PROCESSOR})
+    continue()
+  endif()
+  cmake_path(REMOVE_EXTENSION source OUTPUT_VARIABLE name)
+  add_test(NAME ${name} COMMAND ${PYTHON} -B bin/check-cases --tool $<TARGET_FILE:hangtrace>
+    --patience 4 --known-gaps cases/known-gaps.txt ${source}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS cases TIMEOUT 600)
+endforeach()
+
+# The tests build these programs themselves. This only gives clang-tidy their compile commands.
+file(GLOB programs CONFIGURE_DEPENDS e2e/programs/*.c)
+add_library(test_programs OBJECT EXCLUDE_FROM_ALL ${programs})
