@@ -106,4 +106,6 @@ const struct arch aarch64_arch = {
     .glibc_descriptor_tid = 0xd0,
     .musl_descriptor_tid = 32,
     .pthread_mutex_size = 48,
+    .got_relocation = R_AARCH64_GLOB_DAT,
+    .thread_exit_call = 93,
 };

@@ -64,6 +64,8 @@ struct arch {
     uint16_t glibc_descriptor_tid; /* for a libc that does not export the offset */
     uint8_t musl_descriptor_tid;   /* the word that a join waits on is 8 bytes further */
     uint8_t pthread_mutex_size;
+    uint16_t got_relocation; /* the type that fills a GOT slot with a symbol's address */
+    uint16_t thread_exit_call;
 };
 
 /* Fills in the kind and name for a call's number. */

@@ -18,6 +18,12 @@ struct mapping {
 
 struct mapping_list LIST_OF(struct mapping);
 
+/* Searches a list in address order. Null if nothing is mapped there. */
+const struct mapping *mapping_at(const struct mapping_list *mappings, uint64_t address);
+
+/* The arguments of libunwind's find_proc_info; see unwind/libunwind_step.h. */
+struct table_request;
+
 /* How to reach a target's files. Each callback gives a read-only regular file, or -1. */
 struct target_files {
     /* The very file that is mapped, whatever has happened to its path. */
@@ -25,6 +31,9 @@ struct target_files {
     /* An absolute path, as the target would resolve it. */
     int (*open_path)(void *context, const char *path);
     void *context;
+    /* Finds unwind tables for libunwind in the file of `code`. Null unless the target is live. */
+    bool (*find_unwind_table)(void *context, const struct mapping *code,
+                              const struct table_request *request);
 };
 
 struct debug_options {

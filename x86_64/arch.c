@@ -134,4 +134,6 @@ const struct arch x86_64_arch = {
     .glibc_descriptor_tid = 0x2d0,
     .musl_descriptor_tid = 48,
     .pthread_mutex_size = 40,
+    .got_relocation = R_X86_64_GLOB_DAT,
+    .thread_exit_call = 60,
 };
