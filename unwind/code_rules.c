@@ -78,7 +78,7 @@ static bool seems_frameless(const struct arch *arch, const struct path *path)
 {
     struct value sp = machine_get(&path->machine, arch->stack_pointer);
 
-    return path->has_called && path->sp_at_call.known &&
+    return path->calls && path->sp_at_call.known &&
            sp.bits - path->sp_at_call.bits == (uint64_t)return_address_size(arch);
 }
 
@@ -88,7 +88,7 @@ static bool note_exit(const struct symbolic_step *step, void *context)
     struct exits *exits = search->exits;
 
     if (step->step.flow == FLOW_SYSTEM_CALL && step->step.target.known &&
-        step->step.target.bits == search->arch->thread_exit_call)
+        step->step.target.bits == search->arch->thread_exit_call && step->after->calls <= 1)
         exits->ends_thread = true;
     if (step->step.flow != FLOW_RETURN)
         return false;
@@ -104,7 +104,7 @@ static bool note_exit(const struct symbolic_step *step, void *context)
         if (same_sum(&exits->rules[i]->cfa, &rule.cfa))
             return true;
     exits->rules[exits->count++] = rule_keep(search->arena, &rule);
-    return !step->after->has_called || exits->count == MAX_EXITS - 1;
+    return !step->after->calls || exits->count == MAX_EXITS - 1;
 }
 
 const struct exits *code_exits(struct space *space, struct resume_point from)
@@ -200,7 +200,7 @@ static bool note_arrival(const struct symbolic_step *step, void *context)
 
     if (here && !search->arrived)
         arrive(search, before, step->memory);
-    else if (here && depth != search->prologue.size && !step->before->has_called)
+    else if (here && depth != search->prologue.size && !step->before->calls)
         search->prologue.variable = true;
     if (depth < 0)
         search->prologue.variable = true;

@@ -16,7 +16,7 @@ enum { MAX_EXITS = 4 };
 struct exits {
     const struct frame_rule *rules[MAX_EXITS]; /* the likeliest first */
     size_t count;
-    bool ends_thread; /* some path makes the exit system call */
+    bool ends_thread; /* the exit system call comes next, as in libc's clone */
 };
 
 const struct exits *code_exits(struct space *space, struct resume_point from);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
+#include "base/attributes.h"
 #include "base/strings.h"
 
 /* Deflate cannot shrink anything by more than this, so a larger claim is corrupt. */

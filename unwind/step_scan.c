@@ -194,6 +194,8 @@ enum step_result step_by_scan(struct unwinder *unwinder)
         return STEP_FAILED;
     if (!has_usable_rule(unwinder) || !try_rule_at(unwinder, unwinder->site->rule, guess.slot))
         take_bare(unwinder, &guess);
-    unwinder->caller.guessed = true;
+    /* Nothing calls the code that starts a thread, so its return address is never a dead one. */
+    unwinder->caller.guessed =
+        !code_exits(unwinder->space, (struct resume_point){ guess.pc, true })->ends_thread;
     return STEP_DONE;
 }

@@ -104,7 +104,7 @@ static void step_over_call(struct walker *walker, struct path *path)
 {
     const struct arch *arch = walker->space->source.arch;
 
-    path->has_called = true;
+    path->calls++;
     path->sp_at_call = machine_get(&path->machine, arch->stack_pointer);
     machine_skip_call(&path->machine, arch);
     if (!starts_function(walker->space, path->machine.pc))

@@ -18,8 +18,8 @@ struct recipe symbolic_recipe(struct value value);
 
 struct path {
     struct machine machine;
-    bool has_called;
-    struct value sp_at_call; /* at the latest call that it stepped over */
+    unsigned calls; /* that it has stepped over, the one that it started after among them */
+    struct value sp_at_call; /* at the latest */
 };
 
 struct symbolic_step {
