@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "base/arena.h"
+#include "base/text.h"
 
 static void print_help(const struct command *command)
 {
@@ -35,12 +35,9 @@ void complain(const char *format, ...)
     va_list values;
 
     va_start(values, format);
-    char *message = arena_vprintf(&arena, format, values);
+    const char *message = arena_vprintf(&arena, format, values);
     va_end(values);
-    for (char *at = message; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == '\x7f')
-            *at = '?';
-    fprintf(stderr, "hangtrace: %s\n", message);
+    fprintf(stderr, "hangtrace: %s\n", text_printable(&arena, message));
 }
 
 int fail(struct error *error)

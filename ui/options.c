@@ -26,6 +26,13 @@ struct error *option_text(const char *text, void *field)
     return NULL;
 }
 
+struct error *option_pattern(const char *text, void *field)
+{
+    if (*(const char **)field)
+        return error_create(EINVAL, "give it only once; 'one|other' matches either");
+    return option_text(text, field);
+}
+
 struct error *option_duration(const char *text, void *field)
 {
     return parse_duration(text, field);

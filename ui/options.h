@@ -13,6 +13,7 @@ typedef struct error *option_parser(const char *text, void *field);
 
 option_parser option_flag;     /* bool: sets it */
 option_parser option_text;     /* const char *: not empty */
+option_parser option_pattern;  /* the same, but only once, so that none is dropped unnoticed */
 option_parser option_duration; /* int64_t: see parse_duration */
 option_parser option_count;    /* int: 1 or more */
 
