@@ -30,6 +30,10 @@ struct inspect_options {
 
 struct inspector;
 struct inspector *inspector_create(const struct inspect_options *options);
+/* The same for another source than the live system. The inspector destroys it in the end. */
+struct capture;
+struct inspector *inspector_create_with(const struct inspect_options *options,
+                                        struct capture *capture);
 void inspector_destroy(struct inspector *inspector);
 
 /* Adds a target by its pid, or the id of any of its threads. Nothing is read yet. */

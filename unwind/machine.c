@@ -48,9 +48,13 @@ const struct instruction *code_reader_get(struct code_reader *code, uint64_t add
     struct instruction *instruction = map_get(&code->decoded, address);
 
     if (!instruction) {
-        instruction = arena_new(&code->arena, struct instruction);
-        if (!decode_at(code, address, instruction))
-            instruction->length = 0;
+        struct instruction decoded;
+        if (!decode_at(code, address, &decoded))
+            decoded.length = decoded.count = 0;
+        /* Most have one or two operations, so only those are kept. */
+        instruction = arena_copy(&code->arena, &decoded,
+                                 offsetof(struct instruction, operations) +
+                                     decoded.count * sizeof(struct operation));
         map_put(&code->arena, &code->decoded, address, instruction);
     }
     return instruction->length ? instruction : NULL;

@@ -1,0 +1,137 @@
+/*
+ * This reads /proc/TID/mem and not process_vm_readv, which would wait for a userfaultfd handler
+ * that we may have stopped.
+ */
+#include "inspector/capture/live_memory.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/strings.h"
+
+void live_memory_init(struct live_memory *memory, const struct mapping_list *mappings)
+{
+    *memory = (struct live_memory){ .file = -1, .mappings = mappings, .generation = 1 };
+}
+
+void live_memory_deinit(struct live_memory *memory)
+{
+    close_descriptor(&memory->file);
+    for (size_t i = 0; i < CACHED_PAGES; i++)
+        free(memory->pages[i]);
+    for (size_t i = 0; i < PINNED_PAGES; i++)
+        free(memory->pinned[i]);
+}
+
+bool live_memory_open(struct live_memory *memory, pid_t tid)
+{
+    char path[32];
+
+    close_descriptor(&memory->file);
+    snprintf(path, sizeof path, "/proc/%d/mem", tid);
+    memory->file = open(path, O_RDONLY | O_CLOEXEC);
+    return memory->file >= 0;
+}
+
+bool live_memory_is_stale(const struct live_memory *memory)
+{
+    char byte;
+
+    /* Address 0 gives an error while the address space lives, and end of file afterwards. */
+    return memory->file < 0 || pread(memory->file, &byte, 1, 0) == 0;
+}
+
+void live_memory_forget(struct live_memory *memory)
+{
+    memory->generation++;
+    memory->pinned_count = 0;
+}
+
+/* Reading a device's registers can change its state. */
+static bool maps_device(const struct mapping *mapping)
+{
+    return (string_starts_with(mapping->path, "/dev/") &&
+            !string_matches(mapping->path, "/dev/shm/* /dev/zero /dev/hugepages/*")) ||
+           string_starts_with(mapping->path, "/sys/") ||
+           string_starts_with(mapping->path, "anon_inode:");
+}
+
+size_t live_memory_read_now(const struct live_memory *memory, uint64_t address, void *buffer,
+                            size_t size)
+{
+    const struct mapping *mapping = mapping_at(memory->mappings, address);
+
+    if (!mapping || !(mapping->readable || mapping->executable) || maps_device(mapping))
+        return 0;
+    ssize_t got = pread(memory->file, buffer, MIN(size, mapping->end - address), (off_t)address);
+    return got < 0 ? 0 : (size_t)got;
+}
+
+static void fill(const struct live_memory *memory, struct cached_page *page)
+{
+    page->generation = memory->generation;
+    page->readable = live_memory_read_now(memory, page->address, page->bytes, CACHE_PAGE_SIZE) ==
+                     CACHE_PAGE_SIZE;
+}
+
+static struct cached_page *pinned_page(const struct live_memory *memory, uint64_t address)
+{
+    for (size_t i = 0; i < memory->pinned_count; i++)
+        if (memory->pinned[i]->address == address)
+            return memory->pinned[i];
+    return NULL;
+}
+
+static struct cached_page *claim(struct cached_page **place, uint64_t address)
+{
+    if (!*place)
+        *place = alloc_zeroed(1, sizeof **place);
+    if ((*place)->address != address)
+        (*place)->generation = 0;
+    (*place)->address = address;
+    return *place;
+}
+
+void live_memory_pin(struct live_memory *memory, uint64_t address)
+{
+    address -= address % CACHE_PAGE_SIZE;
+    if (memory->pinned_count < PINNED_PAGES && !pinned_page(memory, address))
+        claim(&memory->pinned[memory->pinned_count++], address);
+}
+
+void live_memory_fill_pinned(struct live_memory *memory)
+{
+    for (size_t i = 0; i < memory->pinned_count; i++)
+        fill(memory, memory->pinned[i]);
+}
+
+static const struct cached_page *page_at(struct live_memory *memory, uint64_t address)
+{
+    struct cached_page *page = pinned_page(memory, address);
+
+    /* A prime, since stacks lie a power of two apart. */
+    if (!page)
+        page = claim(&memory->pages[address / CACHE_PAGE_SIZE % (CACHED_PAGES - 3)], address);
+    if (page->generation != memory->generation)
+        fill(memory, page);
+    return page;
+}
+
+bool live_memory_read(void *context, uint64_t address, void *buffer, size_t size)
+{
+    struct live_memory *memory = context;
+
+    for (size_t done = 0, part; done < size; done += part) {
+        size_t into = (address + done) % CACHE_PAGE_SIZE;
+        const struct cached_page *page = page_at(memory, address + done - into);
+        if (!page->readable)
+            return false;
+        part = MIN(size - done, CACHE_PAGE_SIZE - into);
+        memcpy((char *)buffer + done, page->bytes + into, part);
+    }
+    return true;
+}

@@ -1,0 +1,28 @@
+/* Turns the scene and its findings into a report, with the names and words that people read. */
+#pragma once
+
+#include "inspector/findings.h"
+#include "inspector/roster.h"
+
+/* False if it was cancelled; `ret` must be deinitialised either way. */
+bool explain(struct roster *roster, const struct suspicion_list *findings,
+             const struct moment *moment, struct report *ret);
+
+/* The parts, by file. Their text goes to `arena`. */
+
+/* Resolves a chain to functions and lines. */
+struct report_stack explain_stack(struct process *process, const struct chain *chain,
+                                  struct arena *arena, struct map *strings);
+void explain_arguments(struct thread *thread, struct arena *arena, struct report_thread *ret);
+
+/* As strace would show it, with the lock's name for its address; null if it is in none. */
+const char *explain_call(const struct thread *thread, struct arena *arena);
+
+struct situation {
+    const char *text, *hint;
+};
+
+/* What the thread is in the middle of, if that is out of the ordinary. */
+struct situation explain_situation(const struct thread *thread);
+
+struct report_finding explain_finding(const struct suspicion *finding, struct arena *arena);

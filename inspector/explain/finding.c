@@ -1,0 +1,198 @@
+#include "base/strings.h"
+#include "inspector/explain/explain.h"
+#include "inspector/holders/poll_loop.h"
+#include "unwind/variables.h"
+
+static const char *who(const struct thread *thread, struct arena *arena)
+{
+    return arena_printf(arena, "%s (%d)", thread->snapshot->name, thread->tid);
+}
+
+static const char *count_waiters(const struct resource *lock, struct arena *arena)
+{
+    if (lock->waiters.count == 1)
+        return arena_printf(arena, "%s waits", who(lock->waiters.items[0], arena));
+    return arena_printf(arena, "%zu threads wait", lock->waiters.count);
+}
+
+static const char *count_behind(size_t count, bool plural, struct arena *arena)
+{
+    if (!count)
+        return "";
+    return arena_printf(arena, ", %zu more %s stuck behind %s", count, count == 1 ? "is" : "are",
+                        plural ? "them" : "it");
+}
+
+static const char *summarise_cycle(const struct suspicion *finding, struct arena *arena)
+{
+    const struct thread *first = finding->culprits.items[0];
+    size_t count = finding->culprits.count;
+    const char *timeout =
+        finding->kind == VERDICT_DEADLOCK ? "" : " until a timeout breaks the cycle";
+    const char *behind = count_behind(finding->victims.count, count > 1, arena);
+
+    if (count > 1)
+        return arena_printf(arena, "%zu threads wait for each other%s%s", count, timeout, behind);
+    return arena_printf(arena, "%s waits for %s, which %s%s%s", who(first, arena),
+                        first->wait.resource->shown.description,
+                        wait_kind_is_lock(first->wait.resource->shown.kind)
+                            ? "it holds itself"
+                            : "only it could provide",
+                        timeout, behind);
+}
+
+static const char *describe_standstill(const struct thread *thread, struct arena *arena)
+{
+    if (thread->snapshot->state == 'T' || thread->snapshot->state == 't')
+        return "is stopped";
+    if (thread->wait.resource && thread->wait.resource->shown.kind == WAIT_SLEEP)
+        return "sleeps";
+    if (thread->wait.resource)
+        return arena_printf(arena, "waits for %s", thread->wait.resource->shown.description);
+    return thread->progress.spins ? "spins" : "does not run";
+}
+
+static const char *summarise_lock(const struct suspicion *finding, struct arena *arena)
+{
+    const struct resource *lock = finding->lock;
+    const struct thread *culprit = finding->culprits.items[0];
+    size_t stuck = finding->victims.count + finding->holder_unknown;
+    const char *waiting =
+        arena_printf(arena, "%s for %s", count_waiters(lock, arena), lock->shown.description);
+    const char *behind = count_behind(stuck > lock->waiters.count ? stuck - lock->waiters.count : 0,
+                                      lock->waiters.count > 1, arena);
+
+    if (!finding->holder_unknown)
+        return arena_printf(arena, "%s%s; its holder, %s, %s", waiting, behind, who(culprit, arena),
+                            describe_standstill(culprit, arena));
+    if (!lock->shown.holders.count)
+        return arena_printf(arena, "%s%s; its holder is unknown", waiting, behind);
+    return arena_printf(arena, "%s%s; its holder %s", waiting, behind,
+                        lock->process->snapshot->forked_without_exec
+                            ? "is not in this forked process"
+                            : "has exited");
+}
+
+static const char *summarise_spin(const struct suspicion *finding, struct arena *arena)
+{
+    struct thread *thread = finding->culprits.items[0];
+    struct polled_word word;
+    const char *polled = find_polled_word(thread, &word)
+                             ? name_global_object(thread->process->space, word.address, arena)
+                             : NULL;
+
+    thread->process->overlay = NULL;
+    return arena_printf(arena, "%s %s%s%s%s", who(thread, arena),
+                        thread->progress.spin.yields ? "loops on sched_yield"
+                                                     : "burns CPU without getting anywhere",
+                        polled ? ", watching " : "", polled ? polled : "",
+                        count_behind(finding->victims.count, false, arena));
+}
+
+static const char *summarise(const struct suspicion *finding, struct arena *arena)
+{
+    size_t count = finding->culprits.count + finding->victims.count;
+    bool all_stopped = true;
+
+    if (finding->is_cycle)
+        return summarise_cycle(finding, arena);
+    if (finding->lock)
+        return summarise_lock(finding, arena);
+    if (finding->kind == VERDICT_SPINNING)
+        return summarise_spin(finding, arena);
+    list_each(thread, &finding->culprits)
+        all_stopped &= (*thread)->snapshot->state == 'T' || (*thread)->snapshot->state == 't';
+    if (all_stopped)
+        return "the process is stopped";
+    return arena_printf(arena, "%s with no timeout: an idle program, or a wake-up that was lost",
+                        count == 1 ? "its one thread waits"
+                                   : arena_printf(arena, "all %zu threads wait", count));
+}
+
+static bool cycle_has(const struct suspicion *finding, enum wait_kind kind)
+{
+    list_each(thread, &finding->culprits)
+        if ((*thread)->wait.resource->shown.kind == kind)
+            return true;
+    return false;
+}
+
+static const char *hint_for_cycle(const struct suspicion *finding)
+{
+    const struct resource *first = finding->culprits.items[0]->wait.resource;
+    bool streams = cycle_has(finding, WAIT_PIPE) || cycle_has(finding, WAIT_SOCKET) ||
+                   cycle_has(finding, WAIT_POLL);
+    bool all_read = true, all_lock = true;
+
+    list_each(thread, &finding->culprits) {
+        all_read &= (*thread)->wait.resource->reads_input;
+        all_lock &= wait_kind_is_lock((*thread)->wait.resource->shown.kind);
+    }
+    if (streams && cycle_has(finding, WAIT_CHILD))
+        return "read a child's output, and close its input, before waiting for it to exit";
+    if (streams && finding->culprits.count == 1)
+        return all_read ? "close the other end in this process, or end of file can never come"
+                        : "nothing else can read what it writes";
+    if (streams && !all_lock)
+        return all_read
+                   ? "each side waits for the other to speak first"
+                   : "each side must go on reading while it writes: use poll, or another thread";
+    if (cycle_has(finding, WAIT_JOIN))
+        return "a thread must not be joined by one that has what it needs in order to finish";
+    if (finding->culprits.count > 1)
+        return all_lock ? "take these locks in the same order everywhere" : NULL;
+    if (first->shown.kind == WAIT_RWLOCK)
+        return "a read lock cannot be upgraded; release it before asking for the write lock";
+    return first->shown.kind == WAIT_ONCE
+               ? "the initialiser calls something that needs it to have finished"
+               : "a function that holds this lock calls one that takes it again";
+}
+
+static const char *hint_for_shape(const struct suspicion *finding)
+{
+    const struct resource *awaited = finding->culprits.items[0]->wait.resource;
+
+    if (finding->is_cycle)
+        return hint_for_cycle(finding);
+    if (finding->kind == VERDICT_ABANDONED)
+        return "look for a return, an exception or a cancellation that skips the unlock";
+    if (finding->kind == VERDICT_STALLED && awaited && awaited->shown.kind == WAIT_CONDVAR)
+        return "waiting on a condition releases only its own mutex; any other lock stays held";
+    return NULL;
+}
+
+/* The most particular wins: a lock's own, then the situation's, then the shape's. */
+static const char *find_hint(const struct suspicion *finding, const struct situation *situation)
+{
+    const char *of_lock = finding->lock ? finding->lock->hint : NULL;
+
+    list_each(thread, &finding->culprits)
+        if (finding->is_cycle && !of_lock)
+            of_lock = (*thread)->wait.resource->hint;
+    if (situation->hint &&
+        (!of_lock || string_contains(situation->text, "sanitizer") ||
+         string_contains(situation->text, "fork") || string_contains(situation->text, "leak")))
+        return situation->hint;
+    return of_lock ? of_lock : hint_for_shape(finding);
+}
+
+struct report_finding explain_finding(const struct suspicion *finding, struct arena *arena)
+{
+    struct report_finding shown = {
+        finding->kind, finding->confidence, summarise(finding, arena), NULL, NULL, { 0 }, { 0 }
+    };
+    struct situation situation = { 0 };
+
+    list_each(thread, &finding->culprits) {
+        list_add(arena, &shown.threads, (*thread)->tid);
+        struct situation own = situation.hint ? situation : explain_situation(*thread);
+        if (!situation.hint && own.text && (own.hint || !situation.text)) {
+            situation = own;
+            shown.situation = arena_printf(arena, "%s is %s", who(*thread, arena), own.text);
+        }
+    }
+    list_each(thread, &finding->victims)
+        list_add(arena, &shown.blocked, (*thread)->tid);
+    shown.hint = find_hint(finding, &situation);
+    return shown;
+}

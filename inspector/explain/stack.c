@@ -1,0 +1,106 @@
+#include "base/strings.h"
+#include "inspector/explain/explain.h"
+#include "unwind/source.h"
+#include "unwind/variables.h"
+
+/* The report outlives the space, whose strings many frames share. */
+static const char *keep(struct arena *arena, struct map *strings, const char *text)
+{
+    const char *copy = text ? map_get(strings, (uintptr_t)text) : NULL;
+
+    if (text && !copy) {
+        copy = arena_strdup(arena, text);
+        map_put(arena, strings, (uintptr_t)text, copy);
+    }
+    return copy;
+}
+
+/* Runtimes that are linked into the program are known by their names, or by their source files. */
+static bool is_library(const char *module, const struct source_frame *source)
+{
+    return (module && string_matches(path_base_name(module),
+                                     "libc.* libc-* libc++* libpthread* libm.so* libdl.* librt.* "
+                                     "ld-* libstdc++* libgcc_s* libgomp* libomp* lib?san.* "
+                                     "libclang_rt* libglib-* libabsl_* libstd-* *vdso*")) ||
+           string_matches(
+               source->function,
+               "__* _IO_* _dl_* _start pthread_* sem_* start_thread thread_start clone "
+               "clone3 syscall std::* core::* alloc::* <std::* <core::* <alloc::* absl::*") ||
+           string_matches(source->file,
+                          "/usr/include/* /usr/lib/gcc/* /rustc/* */sysdeps/* */compiler-rt/*");
+}
+
+static const struct report_stack *frames_at(struct process *process, uint64_t code,
+                                            struct arena *arena, struct map *strings)
+{
+    const struct code_location *location = space_locate(process->space, code);
+    struct report_stack *known = map_get(strings, (uintptr_t)location + 1);
+
+    if (known)
+        return known;
+    known = arena_new(arena, struct report_stack);
+    for (size_t i = 0; i < location->count; i++) {
+        const struct source_frame *source = &location->frames[i];
+        list_add(arena, &known->frames,
+                 (struct report_frame){
+                     .offset = location->bias,
+                     .function = keep(arena, strings, source->function),
+                     .file = keep(arena, strings, source->file),
+                     .module = keep(arena, strings, location->module),
+                     .unnamed_reason =
+                         source->function ? NULL : keep(arena, strings, location->unnamed_reason),
+                     .line = source->line,
+                     .inlined = source->inlined,
+                     .library = is_library(location->module, source),
+                 });
+    }
+    map_put(arena, strings, (uintptr_t)location + 1, known);
+    return known;
+}
+
+struct report_stack explain_stack(struct process *process, const struct chain *chain,
+                                  struct arena *arena, struct map *strings)
+{
+    struct report_stack stack = { .end = chain->count ? arena_strdup(arena, chain->end)
+                                                      : "its registers could not be read" };
+
+    for (size_t i = 0; i < chain->count; i++)
+        stack.frames.capacity += space_locate(process->space, chain->links[i].code)->count;
+    stack.frames.items = arena_array(arena, stack.frames.capacity, struct report_frame);
+    for (size_t i = 0; i < chain->count; i++) {
+        const struct link *link = &chain->links[i];
+        const struct report_stack *resolved = frames_at(process, link->code, arena, strings);
+        list_each(template, &resolved->frames) {
+            struct report_frame *frame = list_add(arena, &stack.frames, *template);
+            frame->pc = link->pc;
+            frame->offset = frame->module ? link->pc - template->offset : 0;
+            frame->found_by = link->found_by;
+            frame->signal_return = link->signal_return;
+            frame->guessed = link->guessed;
+        }
+    }
+    return stack;
+}
+
+void explain_arguments(struct thread *thread, struct arena *arena, struct report_thread *ret)
+{
+    enum { MOST_FRAMES = 256 };
+    struct space *space = thread->process->space;
+    const struct frames *frames = thread_frames(thread);
+    size_t shown = 0;
+
+    /* A thread that has moved on may unwind differently now. */
+    for (size_t i = 0; i < frames->count && i < thread->chain->count && i < MOST_FRAMES &&
+                       frames->items[i].registers.pc == thread->chain->links[i].pc;
+         i++) {
+        struct argument_list arguments = { 0 };
+        frame_arguments(space, frames, i, arena, &arguments);
+        list_each(argument, &arguments)
+            list_add(arena, &ret->args,
+                     (struct report_argument){ shown + argument->depth,
+                                               arena_strdup(arena, argument->name),
+                                               argument->value });
+        shown += space_locate(space, thread->chain->links[i].code)->count;
+    }
+    thread->process->overlay = NULL;
+}

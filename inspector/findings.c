@@ -1,0 +1,285 @@
+#include "inspector/findings.h"
+
+#include <sys/param.h>
+
+#include "inspector/stalls.h"
+#include "inspector/wait_graph.h"
+
+static bool is_still(const struct thread *thread)
+{
+    return thread->progress.activity == ACTIVITY_STILL;
+}
+
+static bool is_blocked(const struct thread *thread)
+{
+    return thread->wait.resource && (thread->wait.polling || !thread->snapshot->running);
+}
+
+struct suspicion *add_suspicion(struct inquest *inquest, enum verdict kind, struct thread *culprit)
+{
+    struct suspicion *suspicion = list_add(
+        &inquest->scene->arena, &inquest->suspicions,
+        (struct suspicion){ .kind = kind, .confidence = CONFIDENCE_PROVEN, .since = INT64_MIN });
+
+    add_culprit(inquest, suspicion, culprit);
+    return suspicion;
+}
+
+void add_culprit(struct inquest *inquest, struct suspicion *suspicion, struct thread *culprit)
+{
+    list_add(&inquest->scene->arena, &suspicion->culprits, culprit);
+    suspicion->since = MAX(suspicion->since, culprit->progress.since);
+    culprit->accounted_for = true;
+}
+
+void weigh_holders(struct suspicion *suspicion, const struct resource *resource)
+{
+    list_each(holder, &resource->shown.holders)
+        suspicion->confidence = MIN(suspicion->confidence, holder->confidence);
+    suspicion->needs_watching |= resource->may_change || suspicion->confidence != CONFIDENCE_PROVEN;
+}
+
+/* Cycles */
+
+static enum thread_role role_if_untimed(const struct thread *thread, const void *context)
+{
+    (void)context;
+    return is_blocked(thread) && !thread->wait.timed ? WAITS : GOES_ON;
+}
+
+/* Two idle peers that each listen for the other, with a timeout, are no stall. */
+static enum thread_role role_if_stuck(const struct thread *thread, const void *context)
+{
+    (void)context;
+    return is_blocked(thread) && is_still(thread) &&
+                   !(thread->wait.timed && thread->wait.resource->reads_input)
+               ? WAITS
+               : GOES_ON;
+}
+
+/* A thread may wait for a plain mutex of its own on purpose, for another to unlock. */
+static bool might_be_semaphore(const struct suspicion *cycle)
+{
+    const struct thread *thread = cycle->culprits.items[0];
+
+    if (cycle->culprits.count > 1 || !thread->wait.resource->plain_mutex)
+        return false;
+    list_each(other, &thread->process->threads)
+        if (thread_is_alive(*other) && !(*other)->helper &&
+            (*other)->wait.resource != thread->wait.resource)
+            return true;
+    return false;
+}
+
+static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
+                      const struct node_list *knot, enum verdict kind)
+{
+    struct suspicion cycle = { .kind = kind,
+                               .confidence = CONFIDENCE_PROVEN,
+                               .needs_watching = kind != VERDICT_DEADLOCK,
+                               .since = INT64_MIN,
+                               .is_cycle = true };
+    bool anyone_works = false;
+
+    list_each(node, knot) {
+        const struct thread *thread = waits->thread_at[*node];
+        if (thread && thread->accounted_for)
+            return;
+        if (waits->resource_at[*node])
+            weigh_holders(&cycle, waits->resource_at[*node]);
+        anyone_works |= thread && thread->progress.activity == ACTIVITY_WORKING;
+    }
+    if (anyone_works && cycle.needs_watching)
+        return;
+    list_each(node, knot)
+        if (waits->thread_at[*node])
+            add_culprit(inquest, &cycle, waits->thread_at[*node]);
+    if (might_be_semaphore(&cycle)) {
+        cycle.confidence = CONFIDENCE_INFERRED;
+        cycle.needs_watching = true;
+    }
+    if (!anyone_works || !cycle.needs_watching)
+        list_add(&inquest->scene->arena, &inquest->suspicions, cycle);
+}
+
+static void find_cycles(struct inquest *inquest, enum verdict kind)
+{
+    struct graph_rules rules = { kind == VERDICT_DEADLOCK ? role_if_untimed : role_if_stuck,
+                                 link_holders, NULL };
+    struct wait_graph waits;
+
+    wait_graph_init(&waits, inquest->scene, &rules);
+    struct knot_list knots = graph_find_knots(&waits.graph, waits.released);
+    list_each(knot, &knots)
+        add_cycle(inquest, &waits, knot, kind);
+}
+
+/* Dead holders */
+
+static struct thread *first_untimed_waiter(const struct resource *resource)
+{
+    list_each(thread, &resource->waiters)
+        if (!(*thread)->wait.timed && !(*thread)->accounted_for && is_blocked(*thread))
+            return *thread;
+    return NULL;
+}
+
+static void find_abandoned(struct inquest *inquest)
+{
+    list_each(item, &inquest->scene->resources) {
+        struct resource *lock = *item;
+        struct thread *waiter = first_untimed_waiter(lock);
+        if (lock->shown.holders.count != 1 || lock->shown.holders.items[0].alive || !waiter)
+            continue;
+        struct suspicion weighed = { .confidence = CONFIDENCE_PROVEN };
+        weigh_holders(&weighed, lock);
+        if (weighed.needs_watching && !is_still(waiter))
+            continue;
+        struct suspicion *suspicion = add_suspicion(inquest, VERDICT_ABANDONED, waiter);
+        weigh_holders(suspicion, lock);
+        suspicion->lock = lock;
+        suspicion->holder_unknown = lock->at_root = true;
+    }
+}
+
+/* Victims */
+
+static enum thread_role role_as_victim(const struct thread *thread, const void *context)
+{
+    (void)context;
+    if (thread->accounted_for)
+        return NEVER_GOES_ON;
+    return role_if_stuck(thread, NULL);
+}
+
+static bool link_as_trap(struct graph *graph, const struct resource *resource, const void *context)
+{
+    return !resource->at_root && link_holders(graph, resource, context);
+}
+
+static void collect_victims(struct inquest *inquest, const struct wait_graph *waits, bool *seen,
+                            struct suspicion *suspicion)
+{
+    struct arena *arena = &inquest->scene->arena;
+    struct node_list queue = { 0 };
+
+    if (suspicion->lock)
+        list_add(arena, &queue, suspicion->lock->node);
+    list_each(culprit, &suspicion->culprits)
+        list_add(arena, &queue, (*culprit)->node);
+    for (size_t i = 0; i < queue.count; i++) {
+        list_each(node, &waits->graph.nodes.items[queue.items[i]].awaited_by) {
+            struct thread *thread = waits->thread_at[*node];
+            if (waits->released[*node] || seen[*node])
+                continue;
+            seen[*node] = true;
+            list_add(arena, &queue, *node);
+            if (thread && !thread->accounted_for) {
+                thread->accounted_for = true;
+                list_add(arena, &suspicion->victims, thread);
+            }
+        }
+    }
+}
+
+/* For the suspicions from `first` on. A victim of several goes to the strongest. */
+static void find_victims(struct inquest *inquest, size_t first)
+{
+    struct wait_graph waits;
+
+    if (first == inquest->suspicions.count)
+        return;
+    wait_graph_init(&waits, inquest->scene,
+                    &(struct graph_rules){ role_as_victim, link_as_trap, NULL });
+    bool *seen = arena_array(&inquest->scene->arena, waits.graph.nodes.count, bool);
+    for (size_t i = first; i < inquest->suspicions.count; i++)
+        collect_victims(inquest, &waits, seen, &inquest->suspicions.items[i]);
+}
+
+/* Spins and sleep */
+
+static void find_spinners(struct inquest *inquest)
+{
+    each_thread(thread, inquest->scene) {
+        /* One that spins for a lock whose holder works is only waiting its turn. */
+        if (thread->accounted_for || !thread->progress.spins ||
+            (thread->wait.resource && thread->wait.resource->shown.holders.count))
+            continue;
+        struct suspicion *suspicion = add_suspicion(inquest, VERDICT_SPINNING, thread);
+        suspicion->confidence = CONFIDENCE_INFERRED;
+        suspicion->needs_watching = true;
+    }
+}
+
+static bool sleeps_for_good(const struct thread *thread)
+{
+    bool stopped = thread->snapshot->state == 'T' || thread->snapshot->state == 't';
+
+    return is_still(thread) && (stopped || (is_blocked(thread) && !thread->wait.timed));
+}
+
+/* Its culprits are the threads that wait for nobody in particular, since the rest wait for them. */
+static void find_sleep(struct inquest *inquest)
+{
+    struct suspicion sleep = { .kind = VERDICT_ASLEEP,
+                               .confidence = CONFIDENCE_PROVEN,
+                               .needs_watching = true,
+                               .since = INT64_MIN };
+
+    each_thread(thread, inquest->scene)
+        if (thread_is_alive(thread) && !thread->helper && !sleeps_for_good(thread))
+            return;
+    each_thread(thread, inquest->scene) {
+        if (!thread_is_alive(thread) || thread->helper)
+            continue;
+        bool waits_for_someone = thread->wait.resource &&
+                                 thread->wait.resource->shown.holders.count &&
+                                 !thread->wait.resource->open;
+        list_add(&inquest->scene->arena, waits_for_someone ? &sleep.victims : &sleep.culprits,
+                 thread);
+        sleep.since = MAX(sleep.since, thread->progress.since);
+    }
+    if (sleep.culprits.count)
+        list_add(&inquest->scene->arena, &inquest->suspicions, sleep);
+}
+
+static bool includes_target(const struct thread_list *threads)
+{
+    list_each(thread, threads)
+        if ((*thread)->process->target)
+            return true;
+    return false;
+}
+
+struct suspicion_list find_suspicions(struct scene *scene, const struct moment *moment)
+{
+    struct inquest inquest = { .scene = scene, .moment = moment };
+    struct suspicion_list relevant = { 0 };
+
+    each_thread(thread, scene)
+        thread->accounted_for = false;
+    find_cycles(&inquest, VERDICT_DEADLOCK);
+    find_abandoned(&inquest);
+    find_victims(&inquest, 0);
+
+    size_t first = inquest.suspicions.count;
+    find_cycles(&inquest, VERDICT_STALLED);
+    find_victims(&inquest, first);
+
+    for (int last_resort = 0; last_resort <= 1; last_resort++) {
+        first = inquest.suspicions.count;
+        find_stalls(&inquest, last_resort);
+        find_victims(&inquest, first);
+    }
+
+    first = inquest.suspicions.count;
+    find_spinners(&inquest);
+    find_victims(&inquest, first);
+    if (!inquest.suspicions.count)
+        find_sleep(&inquest);
+
+    list_each(suspicion, &inquest.suspicions)
+        if (includes_target(&suspicion->culprits) || includes_target(&suspicion->victims))
+            list_add(&scene->arena, &relevant, *suspicion);
+    return relevant;
+}

@@ -1,0 +1,93 @@
+#include "inspector/holders/callee.h"
+
+#include "base/strings.h"
+#include "unwind/symbols.h"
+
+enum { LONGEST_STUB = 6, LONGEST_SCAN = 200, LONGEST_WRAPPER = 24 };
+
+/* A PLT stub is a jump through the GOT, whose entry may not be bound yet. */
+static bool is_import_stub(struct process *process, uint64_t address, struct symbol *ret)
+{
+    struct machine machine;
+    struct step step = { .flow = FLOW_NEXT };
+
+    machine_init(&machine, &(struct registers){ .pc = address });
+    for (int i = 0; i < LONGEST_STUB && step.flow == FLOW_NEXT; i++)
+        machine_step(&machine, &process->code, &process->scene->arena, &step);
+    return step.flow == FLOW_INDIRECT && machine.last_load &&
+           space_import_at(process->space, machine.last_load, ret);
+}
+
+static bool leaves_function(const struct instruction *instruction, const struct callee *callee)
+{
+    if (!instruction->count)
+        return false;
+
+    const struct operation *last = &instruction->operations[instruction->count - 1];
+    uint64_t target = last->a.offset;
+    if (last->kind < OP_JUMP || last->kind > OP_JUMP_NONZERO)
+        return last->kind == OP_RETURN;
+    return last->a.slot != REGISTER_NONE || target < callee->start || target >= callee->end;
+}
+
+/* Compilers put unrelated code after a call that cannot return, often an unlock for unwinding. */
+static bool can_return(struct process *process, const struct callee *callee)
+{
+    uint64_t pc = callee->start;
+
+    if (string_matches(callee->name,
+                       "abort exit _exit __assert_fail __stack_chk_fail _Unwind_Resume "
+                       "__cxa_throw __cxa_rethrow std::__throw_* std::terminate* "
+                       "pthread_exit *longjmp*"))
+        return false;
+    for (int i = 0; callee->start && pc < callee->end; i++) {
+        const struct instruction *instruction = code_reader_get(&process->code, pc);
+        if (!instruction || i == LONGEST_SCAN || leaves_function(instruction, callee))
+            return true;
+        pc += instruction->length;
+    }
+    return !callee->start;
+}
+
+const struct callee *find_callee(struct process *process, uint64_t address)
+{
+    struct callee *callee = map_get(&process->callees, address);
+    struct symbol symbol;
+
+    if (callee)
+        return callee;
+    callee = arena_new(&process->code.arena, struct callee);
+    callee->address = address;
+    if (is_import_stub(process, address, &symbol)) {
+        callee->address = symbol.address;
+        callee->name = symbol.name;
+    } else if (space_symbol_at(process->space, address, &symbol)) {
+        callee->name = symbol.name;
+    }
+    if (!space_function_bounds(process->space, callee->address, &callee->start, &callee->end)) {
+        callee->start = 0;
+        callee->end = UINT64_MAX;
+    }
+    callee->returns = can_return(process, callee);
+    map_put(&process->code.arena, &process->callees, address, callee);
+    return callee;
+}
+
+bool is_generic_system_call(struct process *process, uint64_t pc)
+{
+    const struct value mark = { 0x5ca11, true };
+    struct step step = { .flow = FLOW_NEXT };
+    struct machine machine;
+    struct symbol symbol;
+    uint64_t start, end;
+
+    if (space_symbol_at(process->space, pc, &symbol))
+        return string_is(symbol.name, "syscall");
+    if (!space_function_bounds(process->space, pc, &start, &end))
+        return false;
+    machine_init(&machine, &(struct registers){ .pc = start });
+    machine_set(&machine, process->arch->argument_registers[0], mark);
+    for (int i = 0; i < LONGEST_WRAPPER && step.flow == FLOW_NEXT; i++)
+        machine_step(&machine, &process->code, &process->scene->arena, &step);
+    return step.flow == FLOW_SYSTEM_CALL && step.target.known && step.target.bits == mark.bits;
+}

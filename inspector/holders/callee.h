@@ -1,0 +1,16 @@
+/* What is known of a function without running it. Each is looked up once. */
+#pragma once
+
+#include "inspector/scene.h"
+
+struct callee {
+    uint64_t address;    /* past any PLT stub; 0 if it is imported and nobody defines it */
+    const char *name;    /* or null */
+    uint64_t start, end; /* of the function; 0 and UINT64_MAX if unknown */
+    bool returns;
+};
+
+const struct callee *find_callee(struct process *process, uint64_t address);
+
+/* Whether `pc` is in a function that makes whichever system call its first argument names. */
+bool is_generic_system_call(struct process *process, uint64_t pc);

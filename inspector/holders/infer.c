@@ -1,0 +1,368 @@
+#include "inspector/holders/infer.h"
+
+#include "inspector/runtimes.h"
+#include "inspector/waits/resource.h"
+#include "unwind/source.h"
+#include "unwind/symbols.h"
+
+enum {
+    STEPS_PER_LOOK = 4 * 1000 * 1000,
+    STEPS_PER_LOCK = 1000 * 1000,
+    MOST_FRAMES_WALKED = 96,
+    MOST_CANDIDATES = 8,
+    FEW_THREADS = 64, /* up to this many, every one is walked */
+    STACK_WORDS = 256,
+    NEARBY = 256,
+};
+
+bool releases_to_zero(uint64_t before, uint64_t after)
+{
+    return before && !after;
+}
+
+const struct lock_protocol zero_when_free = { .size = 4, .releases = releases_to_zero };
+
+struct claim {
+    enum { CLAIM_NONE, CLAIM_DOUBTFUL, CLAIM_CLEAR } strength;
+    size_t frame;
+};
+
+static bool is_walked(const struct thread *thread, const struct frames *frames, size_t index,
+                      const struct ownerless_lock *lock)
+{
+    const struct frame *frame = &frames->items[index];
+    /* In a deep recursion, two levels say all that the rest would. */
+    bool repeats = index >= 2 && frame->registers.pc == frame[-1].registers.pc &&
+                   frame->registers.pc == frame[-2].registers.pc;
+
+    return !frame->signal_return && !repeats &&
+           (!lock->module || thread_module(thread, index) == lock->module);
+}
+
+static uint64_t function_start(const struct thread *thread, const struct frame *frame)
+{
+    uint64_t start, end, code = frame_code_address(frame);
+
+    return space_function_bounds(thread->process->space, code, &start, &end) ? start : code;
+}
+
+/*
+ * Goes outwards through the frames, as the thread will. An acquire that is still to come, or the
+ * one that a waiter is in, takes the next release for itself.
+ */
+static struct claim find_claim(struct thread *thread, const struct ownerless_lock *lock, bool waits)
+{
+    const struct frames *frames = thread_frames(thread);
+    enum {
+        NOTHING,
+        ACQUIRING,
+        MAYBE_RELEASED
+    } ahead = waits && !lock->waiter_keeps ? ACQUIRING : NOTHING;
+    uint64_t released_in = 0;
+
+    for (size_t i = 0, walked = 0; i < frames->count && walked < MOST_FRAMES_WALKED; i++) {
+        const struct frame *frame = &frames->items[i];
+        if (frame->signal_return)
+            ahead = NOTHING;
+        if (!is_walked(thread, frames, i, lock))
+            continue;
+        walked++;
+        struct outlook outlook = walk_frame(thread->process, frame, &lock->target);
+        if (outlook.releases && ahead == ACQUIRING) {
+            ahead = outlook.returns ? MAYBE_RELEASED : NOTHING;
+            released_in = function_start(thread, frame);
+        } else if (outlook.releases) {
+            /* A function that may return with the lock can leave the release to its caller. */
+            bool paired = ahead == MAYBE_RELEASED && function_start(thread, frame) != released_in;
+            return (struct claim){ outlook.acquires || paired ? CLAIM_DOUBTFUL : CLAIM_CLEAR, i };
+        } else if (outlook.acquires && !outlook.returns && !waits) {
+            ahead = ACQUIRING;
+        }
+    }
+    return (struct claim){ CLAIM_NONE, 0 };
+}
+
+bool uses_word_as_lock(struct thread *thread, const struct lock_target *target)
+{
+    enum { DEEPEST = 8 };
+    const struct frames *frames = thread_frames(thread);
+    bool acquires = false;
+
+    for (size_t i = 0; i < frames->count && i < DEEPEST; i++) {
+        struct outlook outlook = walk_frame(thread->process, &frames->items[i], target);
+        if (outlook.releases)
+            return acquires && !outlook.acquires;
+        acquires |= outlook.acquires;
+    }
+    return false;
+}
+
+const struct thread *find_releaser(struct resource *resource, const struct lock_target *target)
+{
+    const struct ownerless_lock lock = { .target = *target };
+    struct scene *scene = resource->process->scene;
+    struct map asked = { 0 };
+
+    list_each(item, &resource->process->threads) {
+        struct thread *thread = *item;
+        if (thread->wait.resource == resource || map_get(&asked, thread->chain->hash))
+            continue;
+        map_put(&scene->arena, &asked, thread->chain->hash, thread);
+        if (find_claim(thread, &lock, false).strength == CLAIM_CLEAR)
+            return thread;
+    }
+    return NULL;
+}
+
+/* Which threads keep which addresses in their registers or near the top of their stacks. */
+struct mentions {
+    struct map by_block; /* of NEARBY bytes */
+    struct map by_address;
+    struct thread_list representatives; /* a thread for each distinct stack */
+};
+
+static void add_mention(struct arena *arena, struct map *map, uint64_t key, struct thread *thread)
+{
+    struct thread_list *list = map_get(map, key);
+
+    if (list && (!list->count || list->items[list->count - 1] != thread))
+        list_add(arena, list, thread);
+}
+
+static void note_word(struct mentions *mentions, struct thread *thread, uint64_t word)
+{
+    struct arena *arena = &thread->process->scene->arena;
+
+    add_mention(arena, &mentions->by_block, word / NEARBY, thread);
+    add_mention(arena, &mentions->by_address, word, thread);
+}
+
+static void note_mentions(struct mentions *mentions, struct thread *thread)
+{
+    struct process *process = thread->process;
+    const struct registers *registers = &thread->snapshot->registers;
+    uint64_t sp = registers->value[process->arch->stack_pointer], word;
+
+    process->overlay = &thread->snapshot->stack;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (register_known(registers, number) && (process->arch->callee_saved >> number & 1))
+            note_word(mentions, thread, registers->value[number]);
+    for (size_t i = 0; i < STACK_WORDS && memory_read_u64(&process->memory, sp + 8 * i, &word); i++)
+        note_word(mentions, thread, word);
+}
+
+static void watch_for(struct arena *arena, struct map *map, uint64_t key)
+{
+    if (!map_get(map, key))
+        map_put(arena, map, key, arena_new(arena, struct thread_list));
+}
+
+/* One pass over the threads serves all of a process's locks, which keeps the work linear. */
+static struct mentions find_mentions(struct process *process)
+{
+    struct arena *arena = &process->scene->arena;
+    struct mentions mentions = { 0 };
+    struct map chains = { 0 };
+
+    list_each(item, &process->scene->resources) {
+        const struct ownerless_lock *lock = (*item)->ownerless;
+        if (!lock || (*item)->process != process)
+            continue;
+        watch_for(arena, &mentions.by_address, lock->target.object);
+        watch_for(arena, &mentions.by_block, lock->target.word / NEARBY);
+        watch_for(arena, &mentions.by_block, lock->target.word / NEARBY - 1);
+    }
+    list_each(item, &process->threads) {
+        struct thread *thread = *item;
+        uint64_t key = hash_word(thread->chain->hash, !thread->wait.resource);
+        if (!thread->chain->count)
+            continue;
+        note_mentions(&mentions, thread);
+        if (process->threads.count <= FEW_THREADS || !map_get(&chains, key))
+            list_add(arena, &mentions.representatives, thread);
+        map_put(arena, &chains, key, thread);
+    }
+    return mentions;
+}
+
+struct inquiry {
+    struct resource *resource;
+    struct arena *arena;
+    struct map asked;
+    struct holder_list clear, doubtful;
+};
+
+/* A frame's number in the report, where each inlined call counts as one. */
+static size_t shown_frame_number(const struct thread *thread, size_t index)
+{
+    size_t number = 0;
+
+    for (size_t i = 0; i <= index; i++)
+        number += space_locate(thread->process->space, thread->chain->links[i].code)->count;
+    return number - 1;
+}
+
+static const char *describe_release(struct thread *thread, size_t index)
+{
+    struct arena *arena = &thread->process->scene->arena;
+    const char *function = thread_function(thread, index);
+    size_t number = shown_frame_number(thread, index);
+
+    if (!function)
+        return arena_printf(arena, "its frame #%zu releases this lock next", number);
+    return arena_printf(arena, "its frame #%zu, %.*s, releases this lock next", number,
+                        (int)strcspn(function + 1, "(") + 1, function);
+}
+
+static void ask(struct inquiry *inquiry, struct thread *thread, bool waiters)
+{
+    bool waits = thread->wait.resource &&
+                 thread->wait.resource->shown.address == inquiry->resource->shown.address;
+    /* Waiters with equal stacks, the lock in them and all, would each give the same answer. */
+    uint64_t key = waits && inquiry->resource->waiters.count > FEW_THREADS ? thread->chain->hash
+                                                                           : (uint64_t)thread->tid;
+
+    if (waits != waiters || map_get(&inquiry->asked, key))
+        return;
+    map_put(inquiry->arena, &inquiry->asked, key, thread);
+
+    struct claim claim = find_claim(thread, inquiry->resource->ownerless, waits);
+    if (claim.strength != CLAIM_NONE)
+        list_add(inquiry->arena,
+                 claim.strength == CLAIM_CLEAR ? &inquiry->clear : &inquiry->doubtful,
+                 inferred_holder(thread, describe_release(thread, claim.frame)));
+}
+
+static void ask_all(struct inquiry *inquiry, const struct thread_list *threads, bool waiters)
+{
+    list_each(thread, threads)
+        if ((*thread)->process->scene->walk_budget > 0)
+            ask(inquiry, *thread, waiters);
+}
+
+static void ask_everyone_likely(struct inquiry *inquiry, const struct mentions *mentions,
+                                bool waiters)
+{
+    const struct lock_target *target = &inquiry->resource->ownerless->target;
+
+    ask_all(inquiry, map_get(&mentions->by_address, target->object), waiters);
+    /* Among many threads, one that has the very address and will release it is evidence enough. */
+    if (inquiry->resource->process->threads.count > FEW_THREADS &&
+        inquiry->clear.count == inquiry->resource->ownerless->holds && inquiry->clear.count)
+        return;
+    ask_all(inquiry, map_get(&mentions->by_block, target->word / NEARBY), waiters);
+    ask_all(inquiry, map_get(&mentions->by_block, target->word / NEARBY - 1), waiters);
+    ask_all(inquiry, &mentions->representatives, waiters);
+}
+
+/* A handler that wants a lock of the very code that it interrupted waits for its own thread. */
+static bool blame_interrupted_code(struct resource *resource)
+{
+    enum { DEEPEST = 12 };
+    struct process *process = resource->process;
+    struct holder_list found = { 0 };
+
+    list_each(item, &resource->waiters) {
+        struct thread *thread = *item;
+        int signal = chain_signal_frame(thread->chain);
+        int inside = signal == NO_FRAME || !resource->ownerless->subsystem
+                         ? NO_FRAME
+                         : chain_find(&process->chains, process->space, thread->chain, signal,
+                                      signal + DEEPEST, resource->ownerless->subsystem);
+        if (inside != NO_FRAME)
+            list_add(&process->scene->arena, &found,
+                     inferred_holder(thread, arena_printf(&process->scene->arena,
+                                                          "the signal interrupted it in %s",
+                                                          thread_function(thread, inside))));
+    }
+    if (found.count == 1)
+        resource->shown.holders = found;
+    return found.count == 1;
+}
+
+static bool never_had_threads(struct process *process)
+{
+    struct symbol flag;
+    uint64_t value;
+
+    return process->runtimes.libc_module &&
+           module_find_export(process->runtimes.libc_module, "__libc_single_threaded", &flag) &&
+           memory_read_sized(&process->memory, flag.address, 1, &value) && value;
+}
+
+/* A private lock that all of a process's threads wait for can be released by nobody. */
+static bool blame_by_elimination(struct resource *resource)
+{
+    struct process *process = resource->process;
+
+    if (resource->ownerless->shared || resource->waiters.count != process->threads.count)
+        return false;
+    if (never_had_threads(process))
+        resource_add_holder(resource, inferred_holder(resource->waiters.items[0],
+                                                      "the process has never had another thread"));
+    else if (process->snapshot->forked_without_exec && process->threads.count == 1)
+        resource_add_holder(
+            resource,
+            (struct report_holder){ .evidence = "it was locked when the process forked, and "
+                                                "only the forking thread lives on in a child" });
+    return resource->shown.holders.count > 0;
+}
+
+static void list_mentioners(struct resource *resource, const struct thread_list *threads)
+{
+    list_each(thread, threads)
+        if ((*thread)->wait.resource != resource &&
+            threads->count <= MOST_CANDIDATES + resource->waiters.count)
+            list_add(&resource->process->scene->arena, &resource->shown.candidates,
+                     inferred_holder(*thread,
+                                     "it has the lock's address in a register or on its stack"));
+}
+
+static void infer(struct resource *resource, const struct mentions *mentions)
+{
+    struct scene *scene = resource->process->scene;
+    const struct ownerless_lock *lock = resource->ownerless;
+    struct inquiry inquiry = { .resource = resource, .arena = &scene->arena };
+    struct report_wait *shown = &resource->shown;
+
+    ask_everyone_likely(&inquiry, mentions, false);
+    if (!lock->holds || inquiry.clear.count < lock->holds)
+        ask_everyone_likely(&inquiry, mentions, true);
+
+    if (scene->walk_budget <= 0) {
+        shown->candidates = inquiry.clear;
+        shown->holder_note = "the lock records no owner, and the search for one ran out of time";
+    } else if (inquiry.clear.count && (!lock->holds || inquiry.clear.count <= lock->holds)) {
+        shown->holders = inquiry.clear;
+        if (inquiry.clear.count < lock->holds)
+            shown->holder_note = "not all of its readers were found";
+    } else if (inquiry.clear.count || inquiry.doubtful.count) {
+        shown->candidates = inquiry.clear.count ? inquiry.clear : inquiry.doubtful;
+        shown->holder_note = "the lock records no owner, and the code does not settle who has it";
+    } else if (!blame_interrupted_code(resource) && !blame_by_elimination(resource)) {
+        list_mentioners(resource, map_get(&mentions->by_address, lock->target.object));
+        shown->holder_note = "the lock records no owner, and no thread is on its way to release it";
+    }
+}
+
+void infer_holders(struct scene *scene)
+{
+    int64_t left = STEPS_PER_LOOK;
+    struct map by_process = { 0 };
+
+    list_each(item, &scene->resources) {
+        struct resource *resource = *item;
+        if (!resource->ownerless)
+            continue;
+        struct mentions *mentions = map_get(&by_process, resource->process->snapshot->pid);
+        if (!mentions) {
+            mentions = arena_new(&scene->arena, struct mentions);
+            *mentions = find_mentions(resource->process);
+            map_put(&scene->arena, &by_process, resource->process->snapshot->pid, mentions);
+        }
+        int64_t granted = scene->walk_budget = left < STEPS_PER_LOCK ? left : STEPS_PER_LOCK;
+        infer(resource, mentions);
+        left -= granted - scene->walk_budget;
+        resource->process->overlay = NULL;
+    }
+}

@@ -1,0 +1,122 @@
+#include "inspector/holders/poll_loop.h"
+
+#include "inspector/holders/callee.h"
+#include "unwind/symbols.h"
+
+enum { DEEPEST_LOOP = 4, MOST_STEPS = 400, MOST_CALL_DEPTH = 2, LONGEST_HELPER = 160 };
+
+struct turn {
+    struct process *process;
+    struct arena arena;
+    struct map visited;
+    uint64_t stack_low, stack_high; /* the frame's own variables, which are not what it polls */
+    struct machine machine;
+    unsigned depth;
+    struct polled_word word;
+    struct machine *leaving; /* the way out of the branch that tests the word */
+};
+
+static void note_access(struct turn *turn, const struct access *access)
+{
+    const struct mapping *mapping = space_mapping_at(turn->process->space, access->address);
+    bool is_local = access->address >= turn->stack_low && access->address < turn->stack_high;
+
+    if (access->kind == ACCESS_NONE || access->kind == ACCESS_STORE || is_local || !mapping ||
+        !mapping->writable || turn->word.atomic || (turn->depth && access->kind == ACCESS_LOAD))
+        return;
+    turn->word =
+        (struct polled_word){ access->address, access->size, access->kind == ACCESS_ATOMIC, 0 };
+    turn->leaving = NULL;
+}
+
+/* Short callees are entered, since an atomic operation may be a call. */
+static void take_call(struct turn *turn, struct value target)
+{
+    const struct callee *callee = target.known ? find_callee(turn->process, target.bits) : NULL;
+
+    if (callee && callee->end - callee->start <= LONGEST_HELPER && turn->depth < MOST_CALL_DEPTH) {
+        machine_enter_call(&turn->machine, turn->process->arch, &turn->arena, callee->address);
+        turn->depth++;
+    } else {
+        machine_skip_call(&turn->machine, turn->process->arch);
+    }
+}
+
+static void take_branch(struct turn *turn, const struct step *step)
+{
+    uint64_t next = turn->machine.pc;
+    /* Where it cannot be told, backwards is the way that stays in a loop. */
+    bool taken = step->taken.known ? step->taken.bits : step->target.bits < next;
+
+    if (turn->word.address && !turn->leaving && !turn->depth) {
+        turn->leaving = arena_copy(&turn->arena, &turn->machine, sizeof turn->machine);
+        turn->leaving->pc = taken ? next : step->target.bits;
+    }
+    turn->machine.pc = taken ? step->target.bits : next;
+}
+
+/* True if it comes round to where it has been, and false if it leaves the frame. */
+static bool run_turn(struct turn *turn, bool until_atomic)
+{
+    struct step step;
+
+    for (int i = 0; i < MOST_STEPS && !(until_atomic && turn->word.atomic); i++) {
+        if (!turn->depth && map_get(&turn->visited, turn->machine.pc))
+            return true;
+        map_put(&turn->arena, &turn->visited, turn->machine.pc, turn);
+        machine_step(&turn->machine, &turn->process->code, &turn->arena, &step);
+        note_access(turn, &step.access);
+        if (step.flow == FLOW_BRANCH) {
+            take_branch(turn, &step);
+        } else if (step.flow == FLOW_CALL) {
+            take_call(turn, step.target);
+        } else if (step.flow == FLOW_RETURN || step.flow == FLOW_INDIRECT) {
+            if (!step.target.known || (step.flow == FLOW_RETURN && turn->depth-- == 0))
+                return false;
+            turn->machine.pc = step.target.bits;
+        } else if (step.flow == FLOW_STOP) {
+            return false;
+        }
+    }
+    return false;
+}
+
+static bool find_in_frame(struct process *process, const struct frame *frame,
+                          struct polled_word *ret)
+{
+    enum { CALLEES_STACK = 4096 };
+    uint64_t sp = frame->registers.value[process->arch->stack_pointer];
+    struct turn turn = { .process = process,
+                         .stack_low = sp - CALLEES_STACK,
+                         .stack_high = frame->cfa ? frame->cfa : sp };
+
+    machine_init(&turn.machine, &frame->registers);
+    /* Twice, since the thread may have been stopped between reading the word and testing it. */
+    bool loops = run_turn(&turn, false);
+    turn.visited = (struct map){ 0 };
+    loops = loops && run_turn(&turn, false) && turn.word.address;
+    *ret = turn.word;
+
+    /* A careful spinlock only reads while it waits, and writes once the word has changed. */
+    if (loops && !ret->atomic && turn.leaving) {
+        turn.machine = *turn.leaving;
+        turn.visited = (struct map){ 0 };
+        run_turn(&turn, true);
+        ret->atomic = turn.word.atomic && turn.word.address == ret->address;
+    }
+    arena_deinit(&turn.arena);
+    return loops;
+}
+
+bool find_polled_word(struct thread *thread, struct polled_word *ret)
+{
+    const struct frames *frames = thread_frames(thread);
+
+    for (size_t i = 0; i < frames->count && i < DEEPEST_LOOP; i++) {
+        if (find_in_frame(thread->process, &frames->items[i], ret)) {
+            ret->frame = i;
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,14 @@
+/* What a spinning thread waits for, found by running one turn of its loop on paper. */
+#pragma once
+
+#include "inspector/scene.h"
+
+struct polled_word {
+    uint64_t address;
+    unsigned size;
+    bool atomic;  /* the loop tries to write it, as a lock's would */
+    size_t frame; /* whose code the loop is */
+};
+
+/* False if none of the innermost frames is in a short loop that reads shared memory. */
+bool find_polled_word(struct thread *thread, struct polled_word *ret);

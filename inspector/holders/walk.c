@@ -1,0 +1,293 @@
+/*
+ * A branch whose condition is known goes one way, so that "if (owns) unlock()" accuses nobody who
+ * does not own. The other ways are tried only when the known ones lead nowhere: that is how the
+ * walk gets out of a loop that waits for another thread.
+ */
+#include "inspector/holders/walk.h"
+
+#include "base/strings.h"
+#include "inspector/holders/callee.h"
+#include "unwind/symbols.h"
+
+enum {
+    FRAME_STEPS = 6000,
+    /* For a callee that is given the lock, and for any other. */
+    RELATED_DEPTH = 8,
+    UNRELATED_DEPTH = 3,
+    UNRELATED_STEPS = 250,
+    NEARBY = 256, /* bytes: a pointer this close may be to the object that holds the lock */
+};
+
+struct path {
+    struct machine machine;
+    uint64_t start, end; /* of the function that it is in */
+};
+
+struct path_list LIST_OF(struct path *);
+
+struct walker {
+    struct process *process;
+    const struct lock_target *target;
+    struct module *module; /* that holds the lock, if it is a global */
+    struct arena arena;
+    int64_t steps; /* left */
+};
+
+/* One function's run, in which each instruction is visited once. */
+struct activation {
+    struct walker *walker;
+    unsigned depth;
+    int64_t stop_at; /* in the walker's steps */
+    struct map visited;
+    struct path_list pending, postponed;
+    struct outlook outlook;
+    unsigned return_count;
+    struct machine returned; /* the first path to return, with the result that all agree on */
+};
+
+static void run_activation(struct activation *activation, const struct path *first);
+
+static void fork_path(struct activation *activation, struct path_list *list,
+                      const struct path *path, uint64_t pc)
+{
+    struct arena *arena = &activation->walker->arena;
+
+    if (!map_get(&activation->visited, pc))
+        (*list_add(arena, list, arena_copy(arena, path, sizeof *path)))->machine.pc = pc;
+}
+
+/* True if this is a write to the lock word, which ends the path. */
+static bool judge_access(struct activation *activation, const struct access *access)
+{
+    const struct lock_target *target = activation->walker->target;
+    uint64_t before = access->expected.bits;
+
+    if (access->kind < ACCESS_STORE || access->address != target->word)
+        return false;
+    if (!access->expected.known)
+        memory_read_sized(&activation->walker->process->memory, target->word,
+                          target->protocol->size, &before);
+    if (access->written.known && target->protocol->releases(before, access->written.bits))
+        activation->outlook.releases = true;
+    else
+        activation->outlook.acquires = true;
+    return true;
+}
+
+static void note_return(struct activation *activation, const struct machine *machine)
+{
+    unsigned result = activation->walker->process->arch->result_register;
+    struct value known = machine_get(&activation->returned, result);
+    struct value other = machine_get(machine, result);
+
+    activation->outlook.returns = true;
+    if (activation->return_count++ == 0)
+        activation->returned = *machine;
+    else if (!known.known || !other.known || known.bits != other.bits)
+        machine_set(&activation->returned, result, (struct value){ 0 });
+}
+
+static bool is_near_lock(const struct walker *walker, struct value value)
+{
+    return value.known && walker->target->word - value.bits <= NEARBY;
+}
+
+/* Whether a call is given the lock, or a guard object that points at it. */
+static bool is_given_lock(const struct walker *walker, const struct machine *machine)
+{
+    const struct process *process = walker->process;
+    struct value first = machine_get(machine, process->arch->argument_registers[0]);
+
+    /* The third is where gcc's out-of-line compare-and-swap takes its pointer. */
+    for (size_t i = 1; i < 3; i++) {
+        struct value value = machine_get(machine, process->arch->argument_registers[i]);
+        if (value.known && value.bits == walker->target->word)
+            return true;
+    }
+    return is_near_lock(walker, first) ||
+           (first.known &&
+            is_near_lock(walker, machine_load(machine, &process->memory, first.bits, 8)));
+}
+
+/* True if the callee's name says what it does to the lock. */
+static bool judge_by_name(struct activation *activation, const struct machine *machine,
+                          const struct callee *callee)
+{
+    const struct lock_target *target = activation->walker->target;
+    struct value first =
+        machine_get(machine, activation->walker->process->arch->argument_registers[0]);
+
+    if (!first.known || first.bits != target->object)
+        return false;
+    bool releases = string_matches(callee->name, target->protocol->release_calls);
+    bool acquires = !releases && string_matches(callee->name, target->protocol->acquire_calls);
+    activation->outlook.releases |= releases;
+    activation->outlook.acquires |= acquires;
+    return releases || acquires;
+}
+
+static bool is_worth_entering(const struct activation *activation, const struct path *path,
+                              const struct callee *callee, bool related)
+{
+    struct space *space = activation->walker->process->space;
+
+    if (!callee->address || activation->depth >= (related ? RELATED_DEPTH : UNRELATED_DEPTH))
+        return false;
+    struct module *module = space_module_at(space, callee->address);
+    return related || module == space_module_at(space, path->machine.pc - 1) ||
+           module == activation->walker->module;
+}
+
+/* Leaves the machine as it would be after the call. False if the path ends there. */
+static bool follow_call(struct activation *activation, struct path *path, struct value target)
+{
+    struct walker *walker = activation->walker;
+    const struct arch *arch = walker->process->arch;
+    const struct callee *callee = target.known ? find_callee(walker->process, target.bits) : NULL;
+    bool related = is_given_lock(walker, &path->machine);
+    struct activation inner = { .walker = walker, .depth = activation->depth + 1 };
+
+    if (callee && (judge_by_name(activation, &path->machine, callee) || !callee->returns))
+        return false;
+    if (callee && is_worth_entering(activation, path, callee, related)) {
+        struct path entry = { path->machine, callee->start, callee->end };
+        int64_t limit = related ? 0 : walker->steps - UNRELATED_STEPS;
+        inner.stop_at = limit > activation->stop_at ? limit : activation->stop_at;
+        machine_enter_call(&entry.machine, arch, &walker->arena, callee->address);
+        run_activation(&inner, &entry);
+    }
+    activation->outlook.releases |= inner.outlook.releases;
+    activation->outlook.acquires |= inner.outlook.acquires;
+    bool touches = inner.outlook.releases || inner.outlook.acquires;
+    if (touches && (related || !inner.outlook.returns))
+        return false;
+
+    machine_skip_call(&path->machine, arch);
+    if (inner.outlook.returns && !inner.outlook.unfinished) {
+        machine_set(&path->machine, arch->result_register,
+                    machine_get(&inner.returned, arch->result_register));
+        if (inner.return_count == 1)
+            path->machine.stores = inner.returned.stores;
+    }
+    return true;
+}
+
+/* A jump out of the function: to a part of it that lies apart, or a call in tail position. */
+static bool follow_jump(struct activation *activation, struct path *path, uint64_t from)
+{
+    struct process *process = activation->walker->process;
+    const struct callee *callee = find_callee(process, path->machine.pc);
+    bool is_import = callee->address != path->machine.pc;
+
+    if (judge_by_name(activation, &path->machine, callee) || (is_import && !callee->returns))
+        return false;
+    if (!callee->address || (!is_given_lock(activation->walker, &path->machine) &&
+                             space_module_at(process->space, callee->address) !=
+                                 space_module_at(process->space, from))) {
+        machine_skip_call(&path->machine, process->arch);
+        note_return(activation, &path->machine);
+        return false;
+    }
+    path->machine.pc = callee->address;
+    path->start = callee->start;
+    path->end = callee->end;
+    return true;
+}
+
+static void follow_branch(struct activation *activation, struct path *path, const struct step *step)
+{
+    uint64_t other = step->target.bits;
+
+    if (step->taken.known && step->taken.bits) {
+        other = path->machine.pc;
+        path->machine.pc = step->target.bits;
+    }
+    fork_path(activation, step->taken.known ? &activation->postponed : &activation->pending, path,
+              other);
+}
+
+/* False if the path ends with this instruction. */
+static bool take_step(struct activation *activation, struct path *path)
+{
+    struct walker *walker = activation->walker;
+    struct step step;
+
+    machine_step(&path->machine, &walker->process->code, &walker->arena, &step);
+    if (judge_access(activation, &step.access))
+        return false;
+    switch (step.flow) {
+    case FLOW_BRANCH:
+        follow_branch(activation, path, &step);
+        return true;
+    case FLOW_INDIRECT:
+        path->machine.pc = step.target.bits;
+        /* It may be a tail call through a pointer; then the caller goes on. */
+        activation->outlook.returns |= !step.target.known;
+        activation->outlook.unfinished |= !step.target.known && activation->depth;
+        return step.target.known;
+    case FLOW_CALL:
+        /* A call that is a function's last instruction does not return. */
+        return follow_call(activation, path, step.target) && path->machine.pc < path->end;
+    case FLOW_RETURN:
+        note_return(activation, &path->machine);
+        return false;
+    default:
+        return step.flow != FLOW_STOP;
+    }
+}
+
+static void run_path(struct activation *activation, struct path *path)
+{
+    struct walker *walker = activation->walker;
+
+    while (!map_get(&activation->visited, path->machine.pc)) {
+        if (walker->steps <= activation->stop_at) {
+            activation->outlook.unfinished = true;
+            return;
+        }
+        walker->steps--;
+        map_put(&walker->arena, &activation->visited, path->machine.pc, path);
+        bool inside = path->machine.pc >= path->start && path->machine.pc < path->end;
+        uint64_t pc = path->machine.pc;
+        if (!inside && !follow_jump(activation, path, path->start))
+            return;
+        if ((inside || path->machine.pc == pc) && !take_step(activation, path))
+            return;
+    }
+}
+
+static void run_activation(struct activation *activation, const struct path *first)
+{
+    const struct outlook *outlook = &activation->outlook;
+
+    fork_path(activation, &activation->pending, first, first->machine.pc);
+    while (activation->pending.count) {
+        for (size_t i = 0; i < activation->pending.count; i++)
+            run_path(activation, activation->pending.items[i]);
+        if (outlook->releases || outlook->acquires || outlook->returns || outlook->unfinished)
+            return;
+        activation->pending = activation->postponed;
+        activation->postponed = (struct path_list){ 0 };
+    }
+}
+
+struct outlook walk_frame(struct process *process, const struct frame *frame,
+                          const struct lock_target *target)
+{
+    int64_t *budget = &process->scene->walk_budget;
+    int64_t steps = *budget < FRAME_STEPS ? *budget : FRAME_STEPS;
+    struct walker walker = {
+        process, target, space_module_at(process->space, target->word), { 0 }, steps
+    };
+    struct activation activation = { .walker = &walker };
+    struct path path;
+
+    machine_init(&path.machine, &frame->registers);
+    if (!space_function_bounds(process->space, frame_code_address(frame), &path.start, &path.end))
+        path = (struct path){ path.machine, 0, UINT64_MAX };
+    if (path.machine.pc < path.end)
+        run_activation(&activation, &path);
+    *budget -= steps - walker.steps;
+    arena_deinit(&walker.arena);
+    return activation.outlook;
+}

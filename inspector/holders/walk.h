@@ -1,0 +1,32 @@
+/*
+ * The pending-unlock walk. Most locks record no owner, but the holder is the thread whose next
+ * operation on the lock is a release. This runs a frame's remaining code on paper to find out.
+ */
+#pragma once
+
+#include "inspector/scene.h"
+
+/* What acquiring and releasing look like in one family of locks. */
+struct lock_protocol {
+    unsigned size; /* of the word */
+    /* Whether a write that takes the word from one value to the other gives up a hold. */
+    bool (*releases)(uint64_t before, uint64_t after);
+    /* Optional: functions, as for string_matches, that do so to their first argument. */
+    const char *release_calls, *acquire_calls;
+};
+
+struct lock_target {
+    const struct lock_protocol *protocol;
+    uint64_t object, word; /* the address that calls are given, and the one that they write */
+};
+
+/* What comes first on the paths from a frame's pc to its return. */
+struct outlook {
+    bool releases, acquires;
+    bool returns;    /* on some path, without touching the lock */
+    bool unfinished; /* the budget ran out */
+};
+
+/* Draws on `process->scene->walk_budget`. */
+struct outlook walk_frame(struct process *process, const struct frame *frame,
+                          const struct lock_target *target);

@@ -1,0 +1,199 @@
+#include "inspector/roster.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+void roster_init(struct roster *roster, struct capture *capture,
+                 const struct inspect_options *options)
+{
+    *roster = (struct roster){ .capture = capture, .options = options };
+    scene_init(&roster->scene, capture->host,
+               &(struct debug_options){ options->debug_directories, options->debuginfod });
+}
+
+static void drop(struct roster *roster, struct process *process)
+{
+    struct process_snapshot *snapshot = process->snapshot;
+
+    scene_remove_process(&roster->scene, process);
+    roster->capture->close(snapshot);
+}
+
+void roster_deinit(struct roster *roster)
+{
+    struct scene *scene = &roster->scene;
+
+    while (scene->processes.count)
+        drop(roster, scene->processes.items[scene->processes.count - 1]);
+    scene_deinit(scene);
+    roster->capture->destroy(roster->capture);
+    error_destroy(roster->first_error);
+    arena_deinit(&roster->arena);
+    arena_deinit(&roster->inspection_arena);
+}
+
+/* Takes the error. A descendant or a holder that has simply gone is nobody's loss. */
+static void skip(struct roster *roster, pid_t pid, bool requested, struct error *error)
+{
+    struct arena *arena = &roster->inspection_arena;
+
+    if (requested || error->code != ESRCH)
+        list_add(arena, &roster->skipped,
+                 (struct report_skipped){ pid, arena_strdup(arena, error->message) });
+    if (requested && !roster->first_error)
+        roster->first_error = error;
+    else
+        error_destroy(error);
+}
+
+/* Null if it is in the scene already, or cannot be opened. */
+static struct process *admit(struct roster *roster, pid_t id, bool requested)
+{
+    struct process_snapshot *snapshot;
+
+    if (scene_process(&roster->scene, id) || map_get(&roster->tried, id))
+        return NULL;
+    map_put(&roster->inspection_arena, &roster->tried, id, roster);
+
+    struct error *error = roster->capture->open(roster->capture, id, &snapshot);
+    if (error) {
+        skip(roster, id, requested, error);
+        return NULL;
+    }
+    if (scene_process(&roster->scene, snapshot->pid)) {
+        roster->capture->close(snapshot);
+        return NULL;
+    }
+    return scene_add_process(&roster->scene, snapshot);
+}
+
+void roster_begin_inspection(struct roster *roster)
+{
+    struct scene *scene = &roster->scene;
+
+    arena_deinit(&roster->inspection_arena);
+    roster->skipped = (__typeof__(roster->skipped)){ 0 };
+    roster->tried = (struct map){ 0 };
+    error_destroy(roster->first_error);
+    roster->first_error = NULL;
+    roster->holders_left_out = false;
+    roster->longest_pause = -1;
+
+    /* A holder keeps its place, and its record of stillness, for as long as someone waits for it.
+     */
+    roster->outside_holders = 0;
+    for (size_t i = scene->processes.count; i-- > 0;) {
+        struct process *process = scene->processes.items[i];
+        if (!process->target && !process->awaited)
+            drop(roster, process);
+        else
+            roster->outside_holders += !process->target;
+    }
+    /* A pid is looked up once: after its process has gone, it may pass to a stranger. */
+    list_each(id, &roster->requested) {
+        struct process *process = admit(roster, *id, true);
+        if (process)
+            process->target = process->requested = true;
+    }
+    roster->requested.count = 0;
+}
+
+/* False if the process has been dropped. */
+static bool look_at(struct roster *roster, struct process *process, bool first)
+{
+    const struct inspect_options *options = roster->options;
+    struct look_request request = { process->target ? options->stop : STOP_NONE, options->stop_only,
+                                    first };
+    struct error *error = roster->capture->look(process->snapshot, &request);
+
+    if (error) {
+        map_put(&roster->inspection_arena, &roster->tried, process->snapshot->pid, roster);
+        skip(roster, process->snapshot->pid, process->requested, error);
+        drop(roster, process);
+        return false;
+    }
+    roster->longest_pause = MAX(roster->longest_pause, process->snapshot->pause);
+    process_update(process);
+    return true;
+}
+
+static void admit_children(struct roster *roster, const struct process *parent)
+{
+    struct host *host = roster->capture->host;
+    struct child_list children = { 0 };
+
+    host->children(host, parent->snapshot, &children);
+    list_each(child, &children) {
+        if (!host->is_off_limits(host, child->pid))
+            admit(roster, child->pid, false);
+        struct process *process = scene_process(&roster->scene, child->pid);
+        if (process)
+            process->target = true;
+    }
+}
+
+bool roster_look(struct roster *roster, bool first)
+{
+    const struct inspect_options *options = roster->options;
+    struct scene *scene = &roster->scene;
+
+    if (roster->capture->begin_round)
+        roster->capture->begin_round(roster->capture);
+    for (size_t i = 0; i < scene->processes.count;) {
+        struct process *process = scene->processes.items[i];
+        if (first && options->progress &&
+            !options->progress(options->progress_context, "reading processes", i,
+                               scene->processes.count))
+            return false;
+        if (!look_at(roster, process, first))
+            continue;
+        if (options->tree && process->target && roster->capture->host)
+            admit_children(roster, process);
+        i++;
+    }
+    return true;
+}
+
+static bool has_unmoved_waiter(const struct resource *resource)
+{
+    list_each(thread, &resource->waiters)
+        if ((*thread)->progress.activity != ACTIVITY_WORKING)
+            return true;
+    return false;
+}
+
+bool roster_add_holders(struct roster *roster)
+{
+    struct scene *scene = &roster->scene;
+    size_t before = scene->processes.count;
+
+    list_each(process, &scene->processes)
+        (*process)->awaited = false;
+    list_each(resource, &scene->resources) {
+        bool wanted = (*resource)->shown.holders.count && has_unmoved_waiter(*resource);
+        list_each(holder, &(*resource)->shown.holders) {
+            struct process *process = scene_process(scene, holder->pid);
+            if (process)
+                process->awaited |= (*resource)->process->target || (*resource)->process->awaited;
+            if (process || !wanted || !holder->alive)
+                continue;
+            roster->holders_left_out |= roster->outside_holders == MOST_OUTSIDE_HOLDERS;
+            process = roster->outside_holders < MOST_OUTSIDE_HOLDERS
+                          ? admit(roster, holder->pid, false)
+                          : NULL;
+            roster->outside_holders += process && look_at(roster, process, true);
+        }
+    }
+    return scene->processes.count > before;
+}
+
+struct error *roster_check(struct roster *roster)
+{
+    struct error *error = roster->first_error;
+
+    list_each(process, &roster->scene.processes)
+        if ((*process)->target)
+            return NULL;
+    roster->first_error = NULL;
+    return error ? error : error_create(ESRCH, "the target has exited");
+}

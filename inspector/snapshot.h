@@ -1,0 +1,76 @@
+/* What capture has seen of a process, as plain data. It is the same for a core file or a fake. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/list.h"
+#include "unwind/space.h"
+
+/* The top of a stack, as it was when the thread's registers were read. */
+struct stack_copy {
+    uint64_t address;
+    size_t size;
+    const uint8_t *bytes;
+};
+
+struct thread_snapshot {
+    pid_t tid;
+    pid_t inner_tid; /* in its own PID namespace, which is how locks record it */
+    char name[16];
+    char state;       /* the kernel's letter, or 0 */
+    bool running;     /* on a CPU or ready for one, and not blocked */
+    bool exiting;     /* it runs no more code of its own */
+    const char *note; /* why it was read in place, or not at all */
+
+    struct registers registers; /* none is known if it could not be read */
+    uint64_t vector_digest;     /* of a running thread's other registers */
+    struct system_call call;
+    struct stack_copy stack;
+
+    unsigned reading;   /* goes up each time that the thread is found to have moved */
+    int64_t idle_since; /* on clock_now()'s scale, so it may be negative; see `idle_known` */
+    bool idle_known;
+    uint64_t run_time, user_ticks, system_ticks;
+};
+
+struct process_snapshot {
+    pid_t pid, parent, inner_pid;
+    const struct arch *arch; /* null if we cannot read its code; `notes` says why */
+    const char *arch_name;
+    struct string_list command;
+    int rank; /* negative if none */
+    bool forked_without_exec;
+    uint64_t caught_signals; /* bit N-1 for signal N, up to 31 */
+    struct string_list notes;
+    struct LIST_OF(struct thread_snapshot *) threads; /* by rising tid */
+    int64_t pause; /* how long the latest look held running threads; negative if it held none */
+
+    struct memory memory;
+    const struct target_files *files;
+    struct mapping_list mappings;
+    unsigned mappings_reading; /* goes up when `mappings` is read anew */
+    unsigned program_reading;  /* goes up after an exec */
+};
+
+/* A futex call's arguments. */
+struct futex_wait {
+    uint64_t address;
+    int command; /* FUTEX_WAIT, FUTEX_WAIT_BITSET, ..., without flags */
+    uint32_t value;
+    bool private, timed;
+};
+
+/* False unless the call is a futex call that sleeps. */
+bool futex_wait_from_call(const struct system_call *call, struct futex_wait *ret);
+
+/* Whether the arguments alone show that the call will end by itself. */
+bool call_has_timeout(const struct system_call *call);
+
+/*
+ * After any stop, the kernel resumes sleeps, polls and timed futex waits as restart_syscall, with
+ * their arguments intact. This puts the first call back. `sleeps_in` is the kernel function, or
+ * null.
+ */
+void recover_restarted_call(const struct arch *arch, const char *sleeps_in,
+                            struct system_call *call);

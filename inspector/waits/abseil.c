@@ -1,0 +1,71 @@
+/*
+ * absl::Mutex. A waiter sleeps on a futex in a record of its own. The mutex is one word: flags in
+ * its low byte, above them the last record in a ring of waiters.
+ */
+#include "inspector/waits/families.h"
+
+enum { READ_LOCKED = 0x01, HAS_WAITERS = 0x04, WRITE_LOCKED = 0x08, FLAGS = 0xff };
+enum { DEPTH = 8, LONGEST_RING = 1 << 16 };
+
+static bool unlocks(uint64_t before, uint64_t after)
+{
+    return (before & (READ_LOCKED | WRITE_LOCKED)) && !(after & (READ_LOCKED | WRITE_LOCKED));
+}
+
+static const struct lock_protocol protocol = {
+    8, unlocks, "absl::*Mutex::*Unlock* absl::*Mutex::unlock*",
+    "absl::*Mutex::*Lock* absl::*Mutex::lock* absl::*Mutex::Await*"
+};
+
+static bool is_queued_on(const struct thread *thread, uint64_t mutex, uint64_t record)
+{
+    uint64_t word = peek64(thread, mutex), last = word & ~(uint64_t)FLAGS, at = last;
+
+    /* Each record starts with a pointer to the next. */
+    for (int i = 0; (word & HAS_WAITERS) && at && !(at & FLAGS) && i < LONGEST_RING; i++) {
+        if (at == record)
+            return true;
+        if ((at = peek64(thread, at)) == last)
+            break;
+    }
+    return false;
+}
+
+static uint64_t find_mutex(struct thread *thread, const struct futex_wait *futex)
+{
+    struct address_list addresses = addresses_in_frames(thread, DEPTH);
+    uint64_t sp = thread->snapshot->registers.value[thread->process->arch->stack_pointer];
+    uint64_t on_stack = 0;
+
+    /* The frames also keep copies of the word, and may keep pointers to those. */
+    list_each(address, &addresses) {
+        if (!is_queued_on(thread, *address, futex->address & ~(uint64_t)FLAGS))
+            continue;
+        if (*address - sp > 4096)
+            return *address;
+        on_stack = *address;
+    }
+    return on_stack;
+}
+
+bool recognise_abseil(struct thread *thread, const struct futex_wait *futex)
+{
+    if (!thread_has_frame(thread, DEPTH, "absl::*Mutex::Block* absl::*Mutex::LockSlow*"))
+        return thread_has_frame(thread, DEPTH, "absl::*CondVar::Wait*") &&
+               wait_simply(thread, WAIT_CONDVAR, "an absl::CondVar");
+
+    uint64_t address = find_mutex(thread, futex), word = peek64(thread, address);
+    if (!address)
+        return false;
+    if (!(word & (READ_LOCKED | WRITE_LOCKED)) ||
+        thread_has_frame(thread, DEPTH,
+                         "absl::*Mutex::Await* absl::*Mutex::*LockWhen* absl::*Notification::*"))
+        return wait_for_unheld(thread, WAIT_CONDVAR, address, "condition of absl::Mutex");
+
+    struct resource *resource = wait_for_object(thread, WAIT_MUTEX, address, "absl::Mutex");
+    if (resource) {
+        resource->shown.needs_all = true;
+        resource_set_ownerless(resource, address, &protocol)->holds = word & WRITE_LOCKED ? 1 : 0;
+    }
+    return true;
+}

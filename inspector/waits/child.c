@@ -1,0 +1,84 @@
+/* wait and its kin, and the suspended parent of a vfork. */
+#include <sched.h>
+#include <sys/wait.h>
+
+#include "inspector/waits/families.h"
+
+struct selection {
+    enum { ANY_CHILD, ONE_CHILD, IN_GROUP, SHARING_MEMORY, UNKNOWN_CHILD } how;
+    pid_t id; /* as the waiter knows it */
+};
+
+/* False if the call waits for no child. */
+static bool read_selection(const struct thread *thread, struct selection *ret)
+{
+    const struct system_call *call = &thread->snapshot->call;
+    int first = (int)call->args[0], second = (int)call->args[1];
+
+    *ret = (struct selection){ SHARING_MEMORY, 0 };
+    switch (call->kind) {
+    case CALL_WAIT4:
+        /* 0, its own group, is taken as any child: that can only make the wait easier to end. */
+        *ret = first > 0    ? (struct selection){ ONE_CHILD, first }
+               : first < -1 ? (struct selection){ IN_GROUP, (pid_t) - (unsigned)first }
+                            : (struct selection){ ANY_CHILD, 0 };
+        return true;
+    case CALL_WAITID:
+        *ret = first == P_PID              ? (struct selection){ ONE_CHILD, second }
+               : first == P_PGID && second ? (struct selection){ IN_GROUP, second }
+               : first > P_PGID            ? (struct selection){ UNKNOWN_CHILD, 0 }
+                                           : (struct selection){ ANY_CHILD, 0 };
+        return true;
+    case CALL_CLONE:
+        return call->args[0] & CLONE_VFORK;
+    case CALL_CLONE3:
+        return peek64(thread, call->args[0]) & CLONE_VFORK;
+    default:
+        return true;
+    }
+}
+
+static bool is_selected(const struct selection *selection, const struct child *child)
+{
+    switch (selection->how) {
+    case ONE_CHILD:
+        return child->inner_pid == selection->id;
+    case IN_GROUP:
+        return child->inner_group == selection->id;
+    case SHARING_MEMORY:
+        return child->shares_memory;
+    default:
+        return selection->how == ANY_CHILD;
+    }
+}
+
+void recognise_child_wait(struct thread *thread)
+{
+    struct host *host = thread->process->scene->host;
+    struct child_list children = { 0 };
+    struct selection selection;
+
+    if (!read_selection(thread, &selection))
+        return;
+    bool is_vfork = selection.how == SHARING_MEMORY;
+    thread->wait.timed = !is_vfork && may_have_alarm(thread);
+    struct resource *resource = wait_for(
+        thread, WAIT_CHILD, hash_word(selection.how, is_vfork ? thread->tid : selection.id));
+    if (!resource)
+        return;
+
+    if (host)
+        host->children(host, thread->process->snapshot, &children);
+    list_each(child, &children)
+        if (is_selected(&selection, child))
+            resource_add_process(resource, child->pid, "it is a child that this call waits for");
+    /* Another thread may start a child that exits at once. */
+    resource->also_itself = selection.how == ANY_CHILD || selection.how == IN_GROUP;
+    if (is_vfork)
+        resource->shown.description = "its vfork child to exec or exit";
+    else if (selection.how == ONE_CHILD && resource->shown.holders.count)
+        resource->shown.description =
+            resource_printf(resource, "child %d to exit", resource->shown.holders.items[0].pid);
+    else
+        resource->shown.description = "a child to exit";
+}

@@ -1,0 +1,47 @@
+/* libstdc++'s static guards and futures. Its mutexes are the pthread ones. */
+#include "base/strings.h"
+#include "inspector/waits/families.h"
+#include "unwind/symbols.h"
+
+enum { GUARD_PENDING = 0x100, GUARD_WAITING = 0x10000 };
+static const uint32_t future_has_waiter = 0x80000000;
+
+static bool ends_initialisation(uint64_t before, uint64_t after)
+{
+    return (before & GUARD_PENDING) && !(after & GUARD_PENDING);
+}
+
+static const struct lock_protocol guard = { 4, ends_initialisation,
+                                            "__cxa_guard_release __cxa_guard_abort",
+                                            "__cxa_guard_acquire" };
+
+static void describe_guard(struct resource *resource)
+{
+    static const char prefix[] = "guard variable for ";
+    struct symbol symbol;
+
+    resource_set_ownerless(resource, resource->shown.address, &guard);
+    resource->hint = "a function-local static is built under a lock of its own, so two whose "
+                     "constructors need each other can deadlock";
+    if (space_symbol_at(resource->process->space, resource->shown.address, &symbol) &&
+        string_starts_with(symbol.name, prefix)) {
+        resource->shown.name = symbol.name + strlen(prefix);
+        resource->shown.description =
+            resource_printf(resource, "the initialisation of static %s", resource->shown.name);
+    }
+}
+
+bool recognise_cxx(struct thread *thread, const struct futex_wait *futex)
+{
+    if (futex->value == future_has_waiter &&
+        thread_has_frame(thread, WAIT_DEPTH, "std::__atomic_futex_unsigned_base::*"))
+        return wait_for_unheld(thread, WAIT_FUTEX, futex->address, "std::future");
+    if (futex->value != (GUARD_PENDING | GUARD_WAITING) || futex->private ||
+        (thread_function(thread, 1) && !thread_has_frame(thread, 3, "__cxa_guard_acquire")))
+        return false;
+
+    struct resource *resource = wait_for_object(thread, WAIT_ONCE, futex->address, "static guard");
+    if (resource)
+        describe_guard(resource);
+    return true;
+}

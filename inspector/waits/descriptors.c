@@ -1,0 +1,146 @@
+/* Waits on one descriptor: pipes, FIFOs, sockets and other files. */
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+
+#include "inspector/waits/families.h"
+
+/* Those that a program catches in order to be woken, rather than to report a crash. */
+static bool catches_wake_signals(const struct process *process)
+{
+    const uint64_t faults = 1 << (SIGILL - 1) | 1 << (SIGTRAP - 1) | 1 << (SIGABRT - 1) |
+                            1 << (SIGBUS - 1) | 1 << (SIGFPE - 1) | 1 << (SIGSEGV - 1) |
+                            1 << (SIGSYS - 1);
+
+    return process->snapshot->caught_signals & ~faults & INT32_MAX;
+}
+
+static bool give_up(struct resource *resource, const char *why)
+{
+    resource->open = true;
+    resource->shown.holder_note = why;
+    return false;
+}
+
+bool add_other_ends(struct resource *resource, const struct descriptor *descriptor, bool reading)
+{
+    struct host *host = resource->process->scene->host;
+    struct descriptor other = *descriptor;
+    bool is_pipe = descriptor->type == DESCRIPTOR_PIPE, own = false, others = false;
+
+    if (!is_pipe) {
+        other.inode = host->socket(host, descriptor)->peer;
+        other.path = resource_printf(resource, "socket:[%ju]", (uintmax_t)other.inode);
+        if (!other.inode)
+            return give_up(resource, "its other end is not known to be on this host");
+    }
+    const struct openers *openers = host->openers(host, &other);
+    list_each(opener, &openers->list) {
+        if (!(reading ? opener->writes : opener->reads))
+            continue;
+        *(opener->pid == resource->process->snapshot->pid ? &own : &others) = true;
+        resource_add_process(resource, opener->pid,
+                             resource_printf(resource, "it has the %s end open, as descriptor %d",
+                                             !is_pipe  ? "other"
+                                             : reading ? "write"
+                                                       : "read",
+                                             opener->number));
+    }
+    if (!openers->complete)
+        return give_up(resource,
+                       "some processes are hidden from us, and may have the other end too");
+    if (!own && !others)
+        return give_up(resource, "no process was seen to have the other end");
+    if (own && descriptor->path[0] == '/')
+        return give_up(resource, "any process may open this FIFO");
+    if (reading && !others && catches_wake_signals(resource->process))
+        return give_up(resource, "a signal handler of its own may write to it");
+    return !resource->open;
+}
+
+static void describe_pipe(struct resource *resource, const struct descriptor *pipe, bool reading)
+{
+    int queued, capacity;
+
+    resource->shown.name = pipe->path;
+    if (!reading && resource->process->scene->host->pipe_level(pipe, &queued, &capacity))
+        resource->shown.detail =
+            queued == capacity
+                ? resource_printf(resource, "full at %d bytes", capacity)
+                : resource_printf(resource, "full, with %d of %d bytes", queued, capacity);
+}
+
+static const char *action(enum call_kind call, bool reading)
+{
+    if (call == CALL_ACCEPT || call == CALL_CONNECT)
+        return call == CALL_ACCEPT ? "a connection to" : "the connection of";
+    return call == CALL_FILE_IO ? "I/O on" : reading ? "data from" : "room in";
+}
+
+static const char *standard_name(int number)
+{
+    static const char *const names[] = { ", stdin", ", stdout", ", stderr" };
+
+    return number >= 0 && number < (int)COUNT_OF(names) ? names[number] : "";
+}
+
+void recognise_descriptor_wait(struct thread *thread)
+{
+    const struct system_call *call = &thread->snapshot->call;
+    struct host *host = thread->process->scene->host;
+    int number = (int)call->args[0];
+    const struct descriptor *descriptor =
+        host ? host->descriptor(host, thread->process->snapshot, number) : NULL;
+    enum descriptor_type type = descriptor ? descriptor->type : DESCRIPTOR_OTHER;
+    bool reading = call->kind == CALL_READ || call->kind == CALL_READ_VECTOR ||
+                   call->kind == CALL_RECEIVE || call->kind == CALL_RECEIVE_MESSAGE ||
+                   call->kind == CALL_ACCEPT;
+    bool is_socket =
+        type == DESCRIPTOR_SOCKET || (call->kind >= CALL_RECEIVE && call->kind <= CALL_CONNECT);
+    const struct socket_facts *socket =
+        type == DESCRIPTOR_SOCKET ? host->socket(host, descriptor) : NULL;
+
+    thread->wait.timed =
+        may_have_alarm(thread) || (type == DESCRIPTOR_TIMER && descriptor->armed) ||
+        (socket &&
+         (!socket->timeouts_known || (reading ? socket->receive_timeout : socket->send_timeout)));
+    struct resource *resource = wait_for(thread,
+                                         is_socket                 ? WAIT_SOCKET
+                                         : type == DESCRIPTOR_PIPE ? WAIT_PIPE
+                                                                   : WAIT_IO,
+                                         (uint64_t)number << 8 | call->kind);
+    if (!resource)
+        return;
+    resource->reads_input = reading;
+    resource->shown.name = socket ? socket->description : descriptor ? descriptor->path : NULL;
+    if (type == DESCRIPTOR_PIPE)
+        describe_pipe(resource, descriptor, reading);
+    resource->shown.description =
+        resource->shown.name
+            ? resource_printf(resource, "%s %s (descriptor %d%s)", action(call->kind, reading),
+                              resource->shown.name, number, standard_name(number))
+            : resource_printf(resource, "%s descriptor %d", action(call->kind, reading), number);
+    if ((socket || type == DESCRIPTOR_PIPE) && call->kind < CALL_ACCEPT)
+        add_other_ends(resource, descriptor, reading);
+}
+
+void recognise_open(struct thread *thread)
+{
+    const uint64_t *args =
+        thread->snapshot->call.args + (thread->snapshot->call.kind == CALL_OPENAT);
+    struct host *host = thread->process->scene->host;
+    char path[PATH_MAX];
+
+    if (!memory_read_string(&thread->process->memory, args[0], path, sizeof path))
+        return;
+    bool is_fifo = host && host->opens_fifo(thread->process->snapshot, thread->tid);
+    struct resource *resource =
+        wait_for(thread, is_fifo ? WAIT_PIPE : WAIT_IO, hash_string(args[1], path));
+    if (!resource)
+        return;
+    resource->shown.name = resource_printf(resource, "%s", path);
+    resource->shown.description =
+        is_fifo ? resource_printf(resource, "someone to open FIFO %s for %s", path,
+                                  (args[1] & O_ACCMODE) == O_RDONLY ? "writing" : "reading")
+                : resource_printf(resource, "the opening of %s", path);
+}

@@ -1,0 +1,53 @@
+/*
+ * The families of waits, a file each. A recogniser returns true once it has given the thread a
+ * wait. It goes by the system call, and confirms by the object and the frames: memory that merely
+ * looks like a lock is not one.
+ */
+#pragma once
+
+#include <linux/futex.h>
+
+#include "inspector/holders/poll_loop.h"
+#include "inspector/runtimes.h"
+#include "inspector/waits/resource.h"
+
+/* How many of the innermost frames can belong to a wait's own implementation. */
+enum { WAIT_DEPTH = 6 };
+
+typedef bool futex_recogniser(struct thread *thread, const struct futex_wait *futex);
+
+/* For futex calls that libc makes for itself. */
+futex_recogniser recognise_glibc_mutex, recognise_glibc_rwlock, recognise_glibc_join;
+futex_recogniser recognise_glibc_stdio, recognise_glibc_sync, recognise_glibc_internal;
+futex_recogniser recognise_musl, recognise_python;
+/* For all others. */
+futex_recogniser recognise_sanitizer, recognise_cxx, recognise_rust, recognise_abseil;
+futex_recogniser recognise_glib, recognise_openmp, recognise_handmade_lock;
+
+/* For a thread that runs in a loop on one word. */
+bool recognise_sanitizer_spin(struct thread *thread, const struct polled_word *word);
+bool recognise_spinlock(struct thread *thread, const struct polled_word *word);
+
+/* For other system calls. */
+void recognise_descriptor_wait(struct thread *thread);
+void recognise_open(struct thread *thread);
+void recognise_poll(struct thread *thread);
+void recognise_file_lock(struct thread *thread);
+void recognise_child_wait(struct thread *thread);
+
+/* Shared between families. */
+
+/* A wait for `other` to exit. */
+bool wait_for_exit(struct thread *thread, uint64_t word, const struct thread *other);
+/* The condition variable that a glibc futex word is part of. */
+uint64_t glibc_condvar_address(struct process *process, uint64_t word);
+/* The title and hint for a lock inside glibc, by who waits for it; or null. */
+const struct known_lock *find_glibc_lock(const struct thread *thread);
+/* Adds whoever has the other end of a pipe or socket. False if that may be anyone. */
+bool add_other_ends(struct resource *resource, const struct descriptor *descriptor, bool reading);
+/* Whether a signal that the process catches may serve as the thread's timeout. */
+bool may_have_alarm(const struct thread *thread);
+
+struct address_list LIST_OF(uint64_t);
+/* The aligned, mapped addresses in the registers and stack slots of the first `depth` frames. */
+struct address_list addresses_in_frames(struct thread *thread, size_t depth);

@@ -1,0 +1,26 @@
+/* GMutex and GCond. GLib's other locks are the pthread ones. */
+#include "base/strings.h"
+#include "inspector/waits/families.h"
+
+static const struct lock_protocol protocol = { 4, releases_to_zero, "g_mutex_unlock",
+                                               "g_mutex_lock g_mutex_trylock" };
+
+bool recognise_glib(struct thread *thread, const struct futex_wait *futex)
+{
+    /* GCond is {unused pointer, counter}. */
+    enum { COND_COUNTER = 8, CONTENDED = 2 };
+    const struct module *caller = thread_module(thread, 1);
+
+    if (thread_has_frame(thread, 2, "g_cond_wait*"))
+        return wait_for_unheld(thread, WAIT_CONDVAR, futex->address - COND_COUNTER, "GCond");
+    /* The slow path is a static function, so in a stripped GLib it is the caller with no name. */
+    bool nameless = caller && !thread_function(thread, 1) &&
+                    string_starts_with(path_base_name(module_path(caller)), "libglib-2");
+    if (futex->value != CONTENDED || !(nameless || thread_has_frame(thread, 2, "g_mutex_lock*")))
+        return false;
+
+    struct resource *resource = wait_for_object(thread, WAIT_MUTEX, futex->address, "GMutex");
+    if (resource)
+        resource_set_ownerless(resource, futex->address, &protocol);
+    return true;
+}

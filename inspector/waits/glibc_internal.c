@@ -1,0 +1,69 @@
+/* glibc's own locks, known by the exported functions that take them. Most record no owner. */
+#include "inspector/waits/families.h"
+
+enum { LIBC_DEPTH = 12 };
+
+static const struct known_lock known_locks[] = {
+    { "malloc calloc realloc free cfree *memalign aligned_alloc malloc_* mallinfo* __libc_malloc* "
+      "__libc_free _int_free* _int_malloc arena_get* __malloc_fork_lock_parent",
+      "the malloc arena lock",
+      "malloc is not async-signal-safe: a signal handler must not allocate, or call what does" },
+    { "dl_iterate_phdr __dl_iterate_phdr", "the loader's lock on its list of libraries",
+      "a dl_iterate_phdr callback runs with the loader's list locked; it must not wait for "
+      "others" },
+    { "dlopen dlmopen dlclose dlsym dlvsym dladdr* _dl_* __tls_get_addr __cxa_thread_atexit_impl",
+      "the loader lock",
+      "constructors and destructors of libraries run with the loader locked; they must not wait "
+      "for a thread that may call dlopen or dlsym" },
+    { "localtime* __localtime* gmtime* mktime ctime* tzset __tz_convert strftime*",
+      "the time zone lock",
+      "localtime and its kin are not safe in a signal handler, or in a child between fork and "
+      "exec" },
+    { "syslog vsyslog __*syslog* openlog closelog", "the syslog lock",
+      "syslog is not safe in a signal handler, or in a child between fork and exec" },
+    { "exit __run_exit_handlers __cxa_atexit atexit __cxa_finalize on_exit quick_exit",
+      "the exit handlers' lock", "call _exit, not exit, in a signal handler or a forked child" },
+    { "_IO_list_lock _IO_flush_all* _IO_link_in _IO_un_link fopen* fclose fflush",
+      "the lock on stdio's list of streams", NULL },
+    { "setenv unsetenv putenv clearenv", "the environment lock", NULL },
+    { "random rand srandom srand", "the lock of random()", NULL },
+    { "fork __libc_fork __register_atfork", "one of the locks that fork takes", NULL },
+    { 0 },
+};
+
+const struct known_lock *find_glibc_lock(const struct thread *thread)
+{
+    size_t depth = thread_libc_depth(thread);
+
+    return find_known_lock(thread, depth && depth < LIBC_DEPTH ? depth : LIBC_DEPTH, known_locks);
+}
+
+static bool unlocks(uint64_t before, uint64_t after)
+{
+    return after < before && after <= 1;
+}
+
+bool recognise_glibc_internal(struct thread *thread, const struct futex_wait *futex)
+{
+    /* Before 2.31, x86_64 released by decrementing the word. */
+    static const struct lock_protocol decrementing = { .size = 4, .releases = unlocks };
+    struct process *process = thread->process;
+
+    if (futex->value != 2 || futex->command != FUTEX_WAIT || futex->timed ||
+        (process->runtimes.libc != LIBC_GLIBC && !thread_has_frame(thread, 1, "__lll_lock_wait*")))
+        return false;
+
+    struct resource *resource = wait_for_object(thread, WAIT_MUTEX, futex->address, "libc lock");
+    if (!resource)
+        return true;
+    unsigned version = glibc_minor_version(process);
+    struct ownerless_lock *lock = resource_set_ownerless(
+        resource, futex->address, version && version < 31 ? &decrementing : &zero_when_free);
+    const struct known_lock *known = find_glibc_lock(thread);
+    if (known) {
+        resource_entitle(resource, known->title);
+        resource->hint = known->hint;
+        lock->subsystem = known->frames;
+    }
+    return true;
+}

@@ -1,0 +1,96 @@
+/* Condition variables, semaphores, barriers and pthread_once. None of them records a thread. */
+#include "inspector/waits/families.h"
+
+struct barrier {
+    uint32_t arrived, round, needed, shared;
+};
+
+enum { ONCE_IN_PROGRESS = 1, ONCE_DONE = 2 };
+
+static bool finishes_once(uint64_t before, uint64_t after)
+{
+    return (before & ONCE_IN_PROGRESS) && after == ONCE_DONE;
+}
+
+static const struct lock_protocol once = { .size = 4, .releases = finishes_once };
+
+uint64_t glibc_condvar_address(struct process *process, uint64_t word)
+{
+    return word - word % 8 - (glibc_minor_version(process) >= 41 ? 32 : 40);
+}
+
+static bool is_condvar(const struct thread *thread, const struct futex_wait *futex)
+{
+    enum { WAITERS_SHIFT = 3, MOST_WAITERS = 1 << 22 };
+    /* In every layout since glibc 2.25, the count of waiters is just before the two futex words. */
+    uint32_t references = peek32(thread, futex->address - futex->address % 8 - 4);
+
+    if (thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_*wait* cnd_*wait"))
+        return true;
+    return references >> WAITERS_SHIFT && references >> WAITERS_SHIFT < MOST_WAITERS &&
+           (references & 1) == !futex->private && futex->command == FUTEX_WAIT_BITSET;
+}
+
+static bool is_semaphore(const struct thread *thread, const struct futex_wait *futex)
+{
+    uint32_t waiters = peek32(thread, futex->address + 4);
+
+    if (thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_*wait*"))
+        return false;
+    return thread_has_frame(thread, WAIT_DEPTH, "*sem_*wait*") ||
+           (!futex->value && futex->address % 8 == 0 && waiters && waiters <= 1 << 22 &&
+            peek32(thread, futex->address + 8) == (futex->private ? 0 : FUTEX_PRIVATE_FLAG));
+}
+
+static bool recognise_barrier(struct thread *thread, const struct futex_wait *futex)
+{
+    uint64_t address = futex->address - offsetof(struct barrier, round);
+    struct barrier barrier;
+
+    if (futex->command != FUTEX_WAIT || futex->timed ||
+        !memory_read(&thread->process->memory, address, &barrier, sizeof barrier))
+        return false;
+    uint32_t arrived = barrier.arrived - barrier.round;
+    bool consistent = barrier.round == futex->value && arrived && arrived < barrier.needed &&
+                      barrier.round % barrier.needed == 0 &&
+                      barrier.shared == (futex->private ? 0 : FUTEX_PRIVATE_FLAG);
+    if (!thread_has_frame(thread, 2, "*pthread_barrier_wait") &&
+        (!consistent || thread_function(thread, 0)))
+        return false;
+
+    struct resource *resource = wait_for_object(thread, WAIT_BARRIER, address, "barrier");
+    if (resource && consistent)
+        resource->shown.detail =
+            resource_printf(resource, "%u of %u arrived", arrived, barrier.needed);
+    return true;
+}
+
+static bool recognise_once(struct thread *thread, const struct futex_wait *futex)
+{
+    /* The upper bits count forks. */
+    if (futex->command != FUTEX_WAIT || !futex->private || futex->timed ||
+        (futex->value & 3) != ONCE_IN_PROGRESS ||
+        (!thread_has_frame(thread, 2, "*pthread_once*") &&
+         (thread_function(thread, 0) || thread->process->runtimes.libc != LIBC_GLIBC)))
+        return false;
+
+    struct resource *resource =
+        wait_for_object(thread, WAIT_ONCE, futex->address, "once-only initialiser");
+    if (resource)
+        resource_set_ownerless(resource, futex->address, &once)->waiter_keeps = true;
+    return true;
+}
+
+bool recognise_glibc_sync(struct thread *thread, const struct futex_wait *futex)
+{
+    if (recognise_barrier(thread, futex))
+        return true;
+    if (is_semaphore(thread, futex))
+        return wait_for_unheld(thread, WAIT_SEMAPHORE, futex->address, "semaphore");
+    /* A condition's waiter takes one of libc's own locks now and then. */
+    if (!thread_has_frame(thread, 1, "__lll_lock_wait*") && is_condvar(thread, futex))
+        return wait_for_unheld(thread, WAIT_CONDVAR,
+                               glibc_condvar_address(thread->process, futex->address),
+                               "condition variable");
+    return recognise_once(thread, futex);
+}

@@ -1,0 +1,52 @@
+/* The barriers and locks of GCC's OpenMP runtime, which is stripped on most machines. */
+#include "base/strings.h"
+#include "inspector/waits/families.h"
+
+/* gomp_barrier_t, from its futex word: the count still awaited has a cache line to itself. */
+enum { BARRIER_TOTAL = -4, BARRIER_AWAITED = 60, BARRIER_AWAITED_FINAL = 64 };
+
+static const struct lock_protocol protocol = { .size = 4, .releases = releases_to_zero };
+
+static bool recognise_barrier(struct thread *thread, const struct futex_wait *futex)
+{
+    uint32_t total = peek32(thread, futex->address + BARRIER_TOTAL);
+    uint32_t awaited = peek32(thread, futex->address + BARRIER_AWAITED);
+    uint32_t awaited_final = peek32(thread, futex->address + BARRIER_AWAITED_FINAL);
+
+    if (futex->address % 64 != 4 || !total || awaited > total)
+        return false;
+    struct resource *resource =
+        wait_for_object(thread, WAIT_BARRIER, futex->address + BARRIER_TOTAL, "barrier");
+    if (!resource)
+        return true;
+    resource_entitle(resource, "an OpenMP barrier");
+    if (awaited < total)
+        resource->shown.detail =
+            resource_printf(resource, "%u of %u arrived", total - awaited, total);
+    if (awaited < total && awaited_final && awaited_final < total)
+        resource->shown.detail =
+            resource_printf(resource, "%s, and %u at the end of the parallel region",
+                            resource->shown.detail, total - awaited_final);
+    return true;
+}
+
+bool recognise_openmp(struct thread *thread, const struct futex_wait *futex)
+{
+    const struct module *module = thread_module(thread, 0);
+
+    if (!thread_has_frame(thread, 2, "gomp_* GOMP_*") &&
+        !(module && string_starts_with(path_base_name(module_path(module)), "libgomp")))
+        return false;
+    /* A contended lock is -1, and so is an awaited semaphore, which only `ordered` uses. */
+    if (futex->value != UINT32_MAX || thread_has_frame(thread, 3, "*ordered*"))
+        return recognise_barrier(thread, futex);
+
+    struct resource *resource = wait_for_object(thread, WAIT_MUTEX, futex->address, "OpenMP lock");
+    if (!resource)
+        return true;
+    resource_set_ownerless(resource, futex->address, &protocol);
+    if (space_module_at(thread->process->space, futex->address) == module &&
+        thread->process->runtimes.libc != LIBC_STATIC)
+        resource_entitle(resource, "OpenMP's unnamed critical section");
+    return true;
+}

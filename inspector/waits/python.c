@@ -1,0 +1,76 @@
+/* CPython's global interpreter lock, and the semaphores that its other locks are made of. */
+#include "inspector/waits/families.h"
+
+/* The start of struct _gil_runtime_state, which is the same from 3.7 on. The condition follows. */
+struct gil {
+    uint64_t interval; /* microseconds */
+    uint64_t last_holder;
+    int32_t locked, padding;
+    uint64_t switch_count;
+};
+
+/* Where PyThreadState keeps its pthread_t differs with each version. From 3.11 the id follows it.
+ */
+static void find_holder(struct resource *resource, uint64_t thread_state)
+{
+    enum { STATE_BYTES = 256 };
+    const struct thread *waiter = resource->waiters.items[0];
+
+    for (uint64_t at = thread_state; at < thread_state + STATE_BYTES; at += 8) {
+        const struct thread *holder = thread_of_descriptor(resource->process, peek64(waiter, at));
+        if (!holder)
+            continue;
+        bool confirmed = peek64(waiter, at + 8) == (uint64_t)holder->snapshot->inner_tid;
+        resource_add_holder(resource, (confirmed ? proven_holder : inferred_holder)(
+                                          holder, "the GIL records its thread state"));
+        return;
+    }
+    resource->shown.holder_note = "the thread state that the GIL records names no live thread";
+}
+
+static bool recognise_gil(struct thread *thread, const struct futex_wait *futex)
+{
+    enum { LONGEST_INTERVAL = 60 * 1000 * 1000 };
+    uint64_t address = glibc_condvar_address(thread->process, futex->address) - sizeof(struct gil);
+    struct gil gil;
+
+    if (!futex->timed || !memory_read(&thread->process->memory, address, &gil, sizeof gil) ||
+        gil.locked != 1 || !gil.interval || gil.interval > LONGEST_INTERVAL ||
+        !space_mapping_at(thread->process->space, gil.last_holder))
+        return false;
+
+    /* Its waiters wake every few milliseconds, but only to ask for it again. */
+    thread->wait.timed = false;
+    thread->wait.polling = true;
+    struct resource *resource = wait_for_object(thread, WAIT_GIL, address, "GIL");
+    if (!resource)
+        return true;
+    resource_entitle(resource, "Python's GIL");
+    resource->hint = "native code must release the GIL (Py_BEGIN_ALLOW_THREADS) before it waits "
+                     "for anything that another Python thread may hold";
+    resource->may_change = true;
+    resource_witness(resource, address + offsetof(struct gil, switch_count), 8);
+    find_holder(resource, gil.last_holder);
+    return true;
+}
+
+bool recognise_python(struct thread *thread, const struct futex_wait *futex)
+{
+    const struct module *python = thread->process->runtimes.python;
+
+    if (!python || thread_module(thread, thread_libc_depth(thread)) != python)
+        return false;
+    if (thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_*wait*") &&
+        recognise_gil(thread, futex))
+        return true;
+    if (futex->value || !thread_has_frame(thread, WAIT_DEPTH,
+                                          "PyThread_acquire_lock* _PySemaphore_* _PyParkingLot_*"))
+        return false;
+
+    struct resource *resource =
+        wait_for_object(thread, WAIT_SEMAPHORE, futex->address, "Python lock");
+    if (resource)
+        resource->shown.holder_note = "any thread may release a Python lock; Event, Queue and "
+                                      "Thread.join wait on one too";
+    return true;
+}

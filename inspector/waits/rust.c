@@ -1,0 +1,46 @@
+/* Rust's std::sync, which has been bare futex words since 1.62. */
+#include "inspector/waits/families.h"
+
+enum { HOLDS_MASK = (1 << 30) - 1, WRITE_LOCKED = HOLDS_MASK, WRITER_NOTIFY = 4 };
+
+static bool drops_hold(uint64_t before, uint64_t after)
+{
+    return (after & HOLDS_MASK) < (before & HOLDS_MASK);
+}
+
+static const struct lock_protocol rwlock = { .size = 4, .releases = drops_hold };
+
+/* {state, writer_notify}: readers sleep on the first word, and writers on the second. */
+static bool wait_for_rwlock(struct thread *thread, uint64_t address)
+{
+    struct resource *resource = wait_for_object(thread, WAIT_RWLOCK, address, "RwLock");
+    uint32_t holds = peek32(thread, address) & HOLDS_MASK;
+
+    if (!resource || !holds)
+        return true;
+    resource->shown.needs_all = true;
+    resource->shown.detail =
+        holds == WRITE_LOCKED
+            ? "locked for writing"
+            : resource_printf(resource, "locked by %u reader%s", holds, holds == 1 ? "" : "s");
+    resource_set_ownerless(resource, address, &rwlock)->holds = holds == WRITE_LOCKED ? 1 : holds;
+    return true;
+}
+
+bool recognise_rust(struct thread *thread, const struct futex_wait *futex)
+{
+    enum { DEPTH = 3 };
+
+    if (thread_has_frame(thread, DEPTH, "*std::sys*RwLock*::read_contended"))
+        return wait_for_rwlock(thread, futex->address);
+    if (thread_has_frame(thread, DEPTH, "*std::sys*RwLock*::write_contended"))
+        return wait_for_rwlock(thread, futex->address - WRITER_NOTIFY);
+    if (!thread_has_frame(thread, DEPTH, "*std::sys*Mutex*::lock_contended"))
+        return thread_has_frame(thread, DEPTH, "*std::sys*Condvar*::wait*") &&
+               wait_for_unheld(thread, WAIT_CONDVAR, futex->address, "Condvar");
+
+    struct resource *resource = wait_for_object(thread, WAIT_MUTEX, futex->address, "Mutex");
+    if (resource)
+        resource_set_ownerless(resource, futex->address, &zero_when_free);
+    return true;
+}
