@@ -9,3 +9,11 @@ void *list_grow(struct arena *arena, const void *items, size_t count, size_t *ca
 
     return count ? memcpy(larger, items, count * size) : larger;
 }
+
+bool pid_list_has(const struct pid_list *list, pid_t id)
+{
+    list_each(item, list)
+        if (*item == id)
+            return true;
+    return false;
+}

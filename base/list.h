@@ -1,6 +1,7 @@
 /* Growing arrays in an arena. A zeroed list is empty. Growth moves the items. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -35,3 +36,5 @@ struct string_list LIST_OF(const char *);
 
 void *list_grow(struct arena *arena, const void *items, size_t count, size_t *capacity, size_t size)
     __attribute__((returns_nonnull));
+
+bool pid_list_has(const struct pid_list *list, pid_t id);

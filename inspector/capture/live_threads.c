@@ -19,14 +19,6 @@ enum {
 };
 enum { GLANCES = 5, IN_PLACE_ROUNDS = 40 };
 
-static bool is_listed(const struct pid_list *list, pid_t tid)
-{
-    list_each(item, list)
-        if (*item == tid)
-            return true;
-    return false;
-}
-
 static void plan_in_place(struct live_thread *thread, const char *note)
 {
     thread->plan = READ_IN_PLACE;
@@ -56,7 +48,7 @@ static void plan_thread(struct live_process *process, struct live_thread *thread
     }
     call_from_proc(process->snapshot.arch, &thread->seen, &call);
     if (request->stop == STOP_NONE ||
-        (request->stop_only && !is_listed(request->stop_only, snapshot->tid)))
+        (request->stop_only && !pid_list_has(request->stop_only, snapshot->tid)))
         plan_in_place(thread, NULL);
     else if (snapshot->state == 'D')
         plan_in_place(thread, "read in place: it sleeps uninterruptibly");
