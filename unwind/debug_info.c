@@ -17,12 +17,16 @@ struct debug_info {
     bool units_indexed;
     struct ranges units;
     struct map unit_contents;
+    struct LIST_OF(struct unit_contents *) used_units;
+    struct map variables;
+    size_t entries_searched; /* for variables */
 };
 
 struct unit_contents {
     Dwarf_Die root;
     enum { INDEXED_NONE, INDEXED_TOP, INDEXED_ALL } indexed;
     struct ranges functions;
+    bool variables_indexed;
 };
 
 /* The section is hidden from libdw, which would open whatever it names, in our root. */
@@ -133,6 +137,7 @@ static struct unit_contents *unit_contents(struct module *module, Dwarf_Die *uni
         contents->root = *unit;
         find_split_unit(module, unit, &contents->root);
         map_put(&info->arena, &info->unit_contents, (uintptr_t)unit->addr, contents);
+        list_add(&info->arena, &info->used_units, contents);
     }
     return contents;
 }
@@ -254,4 +259,68 @@ bool module_scopes_at(struct module *module, uint64_t address, struct scopes *re
     while (ret->count < MAX_SCOPES &&
            die_walk(&ret->items[ret->count - 1], find_inner_scope, &search));
     return true;
+}
+
+static bool fixed_address(Dwarf_Die *variable, Dwarf_Addr *ret)
+{
+    Dwarf_Attribute location, indexed;
+    Dwarf_Op *operations;
+    size_t count;
+
+    if (!dwarf_attr(variable, DW_AT_location, &location) ||
+        (location.form != DW_FORM_exprloc && location.form != DW_FORM_block1) ||
+        dwarf_getlocation(&location, &operations, &count) != 0 || count != 1)
+        return false;
+    *ret = operations->number;
+    if (operations->atom != DW_OP_addrx && operations->atom != DW_OP_GNU_addr_index)
+        return operations->atom == DW_OP_addr;
+    return dwarf_getlocation_attr(&location, operations, &indexed) == 0 &&
+           dwarf_formaddr(&indexed, ret) == 0;
+}
+
+static enum die_visit index_variable(Dwarf_Die *die, void *context)
+{
+    struct debug_info *info = context;
+    int tag = dwarf_tag(die);
+    Dwarf_Addr address;
+
+    info->entries_searched++;
+    if (tag == DW_TAG_variable && fixed_address(die, &address))
+        map_put(&info->arena, &info->variables, address,
+                arena_copy(&info->arena, die, sizeof *die));
+    return tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block
+               ? DIE_ENTER
+               : DIE_SKIP;
+}
+
+static const Dwarf_Die *search_unit(struct debug_info *info, struct unit_contents *contents,
+                                    uint64_t address)
+{
+    if (!contents->variables_indexed)
+        die_walk(&contents->root, index_variable, info);
+    contents->variables_indexed = true;
+    return map_get(&info->variables, address);
+}
+
+/* DWARF has no index of variables. A lock is most often defined in a file that is on a stack. */
+bool module_variable_at(struct module *module, uint64_t address, Dwarf_Die *ret)
+{
+    enum { MAX_ENTRIES = 3000000 };
+    struct debug_info *info = module_debug_info(module);
+    Dwarf_Die unit;
+
+    if (!info)
+        return false;
+
+    const Dwarf_Die *found = map_get(&info->variables, address);
+    for (size_t i = 0; !found && i < info->used_units.count; i++)
+        found = search_unit(info, info->used_units.items[i], address);
+    for (Dwarf_CU *next = NULL;
+         !found && info->entries_searched < MAX_ENTRIES &&
+         !dwarf_get_units(info->dwarf, next, &next, NULL, NULL, &unit, NULL);)
+        if (unit.addr)
+            found = search_unit(info, unit_contents(module, &unit), address);
+    if (found)
+        *ret = *found;
+    return found;
 }

@@ -26,3 +26,6 @@ struct scopes {
 
 /* `address` is the file's. False if no unit covers it. */
 bool module_scopes_at(struct module *module, uint64_t address, struct scopes *ret);
+
+/* The global or static variable that starts at `address`, which is the file's. */
+bool module_variable_at(struct module *module, uint64_t address, Dwarf_Die *ret);

@@ -46,11 +46,61 @@ bool die_number(Dwarf_Die *die, unsigned attribute, Dwarf_Word *ret)
     return dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), ret) == 0;
 }
 
-bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *ret)
+const char *die_string(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Attribute value;
 
-    return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &value), ret);
+    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &value));
+}
+
+bool die_bare_type(Dwarf_Die *die, Dwarf_Die *ret)
+{
+    Dwarf_Attribute value;
+    Dwarf_Die type;
+
+    if (!dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &value), &type) ||
+        dwarf_peel_type(&type, ret) != 0)
+        return false;
+    /* With -fdebug-types-section, the definition is in a unit of its own. */
+    if (dwarf_formref_die(dwarf_attr(ret, DW_AT_signature, &value), &type))
+        *ret = type;
+    return true;
+}
+
+bool die_is_pointer(Dwarf_Die *type)
+{
+    int tag = dwarf_tag(type);
+
+    return tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
+           tag == DW_TAG_rvalue_reference_type;
+}
+
+static const char *declaring_file(Dwarf_Die *die)
+{
+    Dwarf_Attribute value;
+    Dwarf_Word index;
+    Dwarf_Files *files;
+    Dwarf_Die unit;
+
+    if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &value), &index) != 0 ||
+        !dwarf_cu_die(value.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return NULL;
+    return dwarf_filesrc(files, index, NULL, NULL);
+}
+
+bool die_is_from_library(struct arena *arena, Dwarf_Die *die)
+{
+    const char *file = declaring_file(die);
+
+    if (file)
+        return string_matches(
+            file, "/usr/include/* /usr/local/include/* /usr/*-linux-*/include/* "
+                  "*/include/c++/* */lib/gcc/* /rustc/* */rustc-*/library/* */.cargo/registry/* "
+                  "*/absl/synchronization/* */boost/thread/*");
+    /* Rust records no file for a type. */
+    return string_matches(die_qualified_name(arena, die),
+                          "std::* core::* alloc::* lock_api::* parking_lot*");
 }
 
 /* The entry that sits inside the namespace or class. */
@@ -89,6 +139,8 @@ static const char *scope_name(Dwarf_Die *scope)
     case DW_TAG_structure_type:
     case DW_TAG_union_type:
         return dwarf_diename(scope) ?: "{unnamed type}";
+    case DW_TAG_enumeration_type:
+        return dwarf_hasattr(scope, DW_AT_enum_class) ? dwarf_diename(scope) : NULL;
     case DW_TAG_subprogram:
         return dwarf_diename(scope);
     default:
@@ -121,10 +173,8 @@ const char *die_qualified_name(struct arena *arena, Dwarf_Die *die)
 
 const char *die_function_name(struct arena *arena, Dwarf_Die *die)
 {
-    Dwarf_Attribute value;
     const char *mangled =
-        dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &value)
-                             ?: dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &value));
+        die_string(die, DW_AT_linkage_name) ?: die_string(die, DW_AT_MIPS_linkage_name);
 
     /* In C it is an assembler name, such as glibc's __GI_abort. */
     if (string_starts_with(mangled, "_Z") || string_starts_with(mangled, "_R"))

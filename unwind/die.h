@@ -21,8 +21,14 @@ bool die_walk(Dwarf_Die *parent, enum die_visit (*visit)(Dwarf_Die *die, void *c
 const char *die_own_string(Dwarf_Die *die, unsigned attribute);
 
 /* These also look in the declaration or the inlined function that the entry stands for. */
+const char *die_string(Dwarf_Die *die, unsigned attribute);
 bool die_number(Dwarf_Die *die, unsigned attribute, Dwarf_Word *ret);
-bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *ret);
+/* Its type, or the one that it points at or holds, less typedefs and qualifiers. False for void. */
+bool die_bare_type(Dwarf_Die *die, Dwarf_Die *ret);
+/* A reference is one too. */
+bool die_is_pointer(Dwarf_Die *type);
+/* Whether a type or function comes from a system header, or a language's standard library. */
+bool die_is_from_library(struct arena *arena, Dwarf_Die *die);
 /* Its name with the namespaces and classes around it; or null. */
 const char *die_qualified_name(struct arena *arena, Dwarf_Die *die);
 /* The same with a function's parameter types, where the compiler recorded a mangled name. */
