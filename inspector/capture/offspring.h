@@ -1,0 +1,17 @@
+/* The processes below one process, for those who must signal them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/list.h"
+
+/* False if /proc is absent or belongs to another PID namespace, so that its ids are not ours. */
+bool offspring_is_visible(void);
+
+/* Appends the descendants of `root` that still run, parents first. Skips the trees of `spared`. */
+void offspring_list(struct arena *arena, pid_t root, const struct pid_list *spared,
+                    struct pid_list *ret);
+
+/* When the process started, which tells it from a later one with its pid; 0 once it has exited. */
+uint64_t process_birth(pid_t pid);

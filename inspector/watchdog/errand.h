@@ -1,0 +1,26 @@
+/* Waiting and output that cannot hang the job. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/attributes.h"
+
+#define NEVER INT64_MAX
+
+/* `start + duration`, where a duration of 0, or an enormous one, never ends. */
+int64_t deadline_after(int64_t start, int64_t duration);
+
+/* Takes one of the blocked `signals`, or returns 0 at the deadline. `info_ret` may be null. */
+int await_signal(const sigset_t *signals, int64_t deadline, siginfo_t *info_ret);
+
+/* Writes one short line to stderr, unless stderr is full. */
+void say(const char *format, ...) PRINTF(1, 2);
+
+/*
+ * Forks a process for work that may crash or block. Returns true in it, and it must then call
+ * errand_end(). In the caller, returns false when the work is done or the deadline has ended it.
+ */
+bool errand_begin(const char *work, int64_t deadline);
+_Noreturn void errand_end(void);

@@ -1,0 +1,230 @@
+#include "inspector/watchdog/suspects.h"
+
+#include <linux/futex.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "inspector/cpus.h"
+
+/* What a system call alone says about a wait. */
+enum call_class {
+    CALM,    /* it cannot be the only kind of wait in a hang */
+    JOINING, /* it takes two for a cycle */
+    READING, /* in a cycle only if no thread of its process can run */
+    LOCKING,
+};
+
+int64_t suspects_patience(const struct watchdog_options *options)
+{
+    int64_t patience = options->early || options->stall || options->spin ? options->confirm : 0;
+
+    if (options->stall)
+        patience = MIN(patience, options->stall);
+    return options->spin ? MIN(patience, options->spin) : patience;
+}
+
+static enum call_class classify_futex(const struct watch *watch, const uint64_t *args)
+{
+    int operation = (int)args[1];
+    uint32_t value = (uint32_t)args[2];
+    bool glibc_cancellable =
+        (operation & ~FUTEX_PRIVATE_FLAG) == (FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME);
+
+    if (args[3] && !(watch->options->stall && value))
+        return CALM;
+    /* An idle pool: glibc's condition variables and semaphores. Its locks never wait on a 0. */
+    if (glibc_cancellable && !value)
+        return CALM;
+    if (glibc_cancellable && !(operation & FUTEX_PRIVATE_FLAG) &&
+        pulse_find(&watch->pulse, (pid_t)value))
+        return JOINING;
+    return LOCKING;
+}
+
+static enum call_class classify(const struct watch *watch, const struct pulse_thread *thread)
+{
+    struct system_call call;
+
+    if (thread->marks & MARK_HARMLESS)
+        return CALM;
+    arch_identify_call(arch_of_host(), thread->call.number, &call);
+    switch (call.kind) {
+    case CALL_FUTEX:
+        return classify_futex(watch, thread->call.args);
+    case CALL_FUTEX_WAITV:
+    case CALL_WRITE:
+    case CALL_WRITE_VECTOR:
+    case CALL_SEND:
+    case CALL_SEND_MESSAGE:
+    case CALL_FILE_IO:
+    case CALL_FLOCK:
+    case CALL_FCNTL:
+    case CALL_SEMOP:
+    case CALL_VFORK:
+    case CALL_CLONE:
+    case CALL_CLONE3:
+        return LOCKING;
+    case CALL_READ:
+    case CALL_READ_VECTOR:
+    case CALL_RECEIVE:
+    case CALL_RECEIVE_MESSAGE:
+    case CALL_POLL:
+    case CALL_PPOLL:
+    case CALL_SELECT:
+    case CALL_EPOLL:
+    case CALL_EPOLL2:
+        return READING;
+    default:
+        return CALM;
+    }
+}
+
+static bool stands(const struct watch *watch, const struct pulse_thread *thread)
+{
+    return watch_stood(watch, thread) >= suspects_patience(watch->options);
+}
+
+static bool is_busy(const struct watch *watch, const struct pulse_thread *thread)
+{
+    return thread->busy.since &&
+           watch->pulse.time - thread->busy.since >= suspects_patience(watch->options);
+}
+
+static bool yields(const struct watch *watch, const struct pulse_thread *thread)
+{
+    return is_busy(watch, thread) && thread->busy.like_yielding;
+}
+
+/* Whether the user has asked for this running thread to be stopped, to see if it spins. */
+static bool is_due_for_probe(const struct watch *watch, const struct pulse_thread *thread)
+{
+    const struct watchdog_options *options = watch->options;
+    bool probed = thread->probed_at >= thread->busy.since;
+
+    if (options->spin && is_busy(watch, thread))
+        return !probed || watch->pulse.time - thread->probed_at >= options->spin;
+    return options->stall && yields(watch, thread) && !probed;
+}
+
+/* A runtime's helper wakes often, and does next to nothing. */
+static bool may_be_helper(const struct pulse_process *process, const struct pulse_thread *thread)
+{
+    return thread->tid != process->pid && thread->recent_run_time < (uint64_t)MILLISECOND;
+}
+
+void suspects_find(const struct watch *watch, struct arena *arena, struct suspects *ret)
+{
+    list_each(process, &watch->pulse.processes) {
+        size_t counts[LOCKING + 1] = { 0 }, moving = 0;
+        bool fresh = false, probe = false;
+
+        list_each(thread, &process->threads) {
+            probe |= is_due_for_probe(watch, thread);
+            if (!stands(watch, thread)) {
+                moving += !may_be_helper(process, thread);
+                continue;
+            }
+            counts[classify(watch, thread)]++;
+            fresh |= !(thread->marks & MARK_LOOKED_AT);
+        }
+        if (probe || counts[LOCKING] || counts[JOINING] > 1 || (counts[READING] && !moving)) {
+            list_add(arena, &ret->processes, process->pid);
+            ret->fresh |= fresh || probe;
+        } else {
+            ret->others_fresh |= fresh;
+        }
+    }
+}
+
+static bool is_harmless(const struct report_wait *wait)
+{
+    return !wait || (!wait_kind_is_lock(wait->kind) && wait->kind != WAIT_JOIN &&
+                     !wait->holders.count && wait->kind != WAIT_PIPE && wait->kind != WAIT_SOCKET);
+}
+
+void suspects_note_look(struct watch *watch)
+{
+    list_each(process, &watch->pulse.processes)
+        list_each(thread, &process->threads)
+            if (stands(watch, thread))
+                thread->marks |= MARK_LOOKED_AT;
+}
+
+void suspects_clear_harmless(struct watch *watch, const struct report *report)
+{
+    list_each(process, &report->processes) {
+        list_each(thread, &process->threads) {
+            struct pulse_thread *known = pulse_find(&watch->pulse, thread->tid);
+            if (known && stands(watch, known) && is_harmless(thread->wait))
+                known->marks |= MARK_HARMLESS;
+        }
+    }
+}
+
+struct open_questions {
+    bool lock_waiter;    /* a thread stands in a wait for a lock */
+    bool unknown_holder; /* that reading in place could not name */
+    bool yielder;
+    struct pid_list busy_holders;
+};
+
+static void list_questions(const struct watch *watch, const struct report_process *process,
+                           struct arena *arena, struct open_questions *ret)
+{
+    list_each(thread, &process->threads) {
+        const struct pulse_thread *known = pulse_find(&watch->pulse, thread->tid);
+        const struct report_wait *wait = thread->wait;
+
+        ret->yielder |= known && yields(watch, known);
+        if (!known || !stands(watch, known) || !wait || !wait_kind_is_lock(wait->kind) ||
+            wait->kind == WAIT_FILE_LOCK)
+            continue;
+        ret->lock_waiter = true;
+        ret->unknown_holder |= !wait->holders.count;
+        list_each(holder, &wait->holders) {
+            const struct pulse_thread *busy = pulse_find(&watch->pulse, holder->tid);
+            if (watch->options->stall && busy && is_busy(watch, busy) &&
+                !pid_list_has(&ret->busy_holders, holder->tid))
+                list_add(arena, &ret->busy_holders, holder->tid);
+        }
+    }
+}
+
+static void plan_process(struct watch *watch, const struct report_process *process,
+                         struct arena *arena, struct stop_plan *ret)
+{
+    struct open_questions open = { 0 };
+    size_t planned = ret->threads.count;
+
+    list_questions(watch, process, arena, &open);
+    bool all_standing = open.lock_waiter && (open.unknown_holder || open.yielder);
+    list_each(thread, &process->threads) {
+        struct pulse_thread *known = pulse_find(&watch->pulse, thread->tid);
+        if (!known)
+            continue;
+        bool probe = is_due_for_probe(watch, known);
+        if (probe || (open.lock_waiter && yields(watch, known)) ||
+            pid_list_has(&open.busy_holders, thread->tid)) {
+            ret->state = hash_word(hash_word(ret->state, thread->tid),
+                                   probe ? watch->pulse.time : known->busy.since);
+            known->probed_at = probe ? watch->pulse.time : known->probed_at;
+            ret->runners = true;
+        } else if (all_standing && stands(watch, known)) {
+            /* One that naps is stopped with the rest, but its waking makes no new state. */
+            if (thread->wait && !thread->wait->timed)
+                ret->state = hash_word(hash_word(ret->state, thread->tid), known->still_since);
+        } else {
+            continue;
+        }
+        list_add(arena, &ret->threads, thread->tid);
+    }
+    if (ret->threads.count > planned)
+        list_add(arena, &ret->processes, process->pid);
+}
+
+void suspects_plan_stops(struct watch *watch, const struct report *report, struct arena *arena,
+                         struct stop_plan *ret)
+{
+    list_each(process, &report->processes)
+        plan_process(watch, process, arena, ret);
+}

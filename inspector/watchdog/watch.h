@@ -1,0 +1,44 @@
+/* The command's tree as the watcher knows it, and the means of looking closer. */
+#pragma once
+
+#include "inspector/capture/pulse.h"
+#include "inspector/watchdog/watchdog.h"
+
+/* For pulse_thread.marks. */
+enum {
+    MARK_LOOKED_AT = 1, /* it has been taken into account since it stood still */
+    MARK_HARMLESS = 2,  /* its wait has no holder that could complete a cycle */
+};
+/* For pulse_thread.lasting_marks. */
+enum { MARK_IDENTIFIED = 1, MARK_HELPER = 2 };
+
+struct watch {
+    const struct watchdog_options *options;
+    struct pulse pulse;
+    bool (*progress)(void *context, const char *activity, size_t done, size_t total);
+    void *progress_context;
+
+    /* CPU time that looks have used beyond their share, as of `debt_time`. */
+    int64_t debt, debt_time;
+};
+
+struct look {
+    const struct pid_list *targets;
+    enum stop_policy stop;
+    const struct pid_list *stop_only;
+    int64_t watch;
+};
+
+/* Inspects, then polls again. The stops that it makes do not count as moves. */
+struct error *watch_look(struct watch *watch, const struct look *look, struct report *ret)
+    MUST_CHECK;
+
+/* Whether looks have left room in their share of a core. Urgent ones may overdraw it. */
+bool watch_can_afford(const struct watch *watch, bool urgent);
+
+static inline int64_t watch_stood(const struct watch *watch, const struct pulse_thread *thread)
+{
+    return watch->pulse.time - thread->still_since;
+}
+
+int64_t own_cpu_time(void);

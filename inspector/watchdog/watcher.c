@@ -1,0 +1,251 @@
+/* The command's parent: polls the tree, has it judged, reports, and ends what has hung. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "inspector/capture/offspring.h"
+#include "inspector/watchdog/ending.h"
+#include "inspector/watchdog/errand.h"
+#include "inspector/watchdog/idle.h"
+#include "inspector/watchdog/judge.h"
+#include "inspector/watchdog/link.h"
+
+/* Polls are spaced to use at most 1 part in this many of a core. */
+enum { POLL_SHARE = 160 };
+static const int64_t shortest_interval = 20 * MILLISECOND, usual_interval = 250 * MILLISECOND,
+                     longest_interval = 10 * SECOND;
+
+/* A process that has had its first signal, and gets KILL if it stays. */
+struct doomed {
+    pid_t pid;
+    uint64_t birth;
+    int64_t kill_at;
+};
+
+struct watcher {
+    const struct watchdog_options *options;
+    struct link *link;
+    struct arena arena;
+    struct watch watch;
+    struct judge judge;
+    struct LIST_OF(struct doomed) doomed;
+    int64_t poll_at;
+    bool command_exited, concluding;
+};
+
+static _Noreturn void become_command(const struct watchdog_options *options, struct link *link)
+{
+    link->command = getpid();
+    sigaction(SIGCHLD, &link->first_child_action, NULL);
+    sigprocmask(SIG_SETMASK, &link->first_mask, NULL);
+    execvp(options->command[0], options->command);
+
+    int cause = errno;
+    say("cannot run '%s': %s", options->command[0], strerror(cause));
+    _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+}
+
+/* Leaves the command for the guard. Never runs while a thread is traced, so it steals no stop. */
+static void collect_orphans(struct watcher *watcher)
+{
+    while (!watcher->command_exited) {
+        siginfo_t info = { 0 };
+        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || !info.si_pid)
+            return;
+        if (info.si_pid == watcher->link->command && info.si_code != CLD_TRAPPED)
+            watcher->command_exited = true;
+        else
+            waitpid(info.si_pid, NULL, WNOHANG);
+    }
+}
+
+static bool is_needed_elsewhere(const struct watcher *watcher)
+{
+    return watcher->command_exited || watcher->link->request || getppid() != watcher->link->guard;
+}
+
+static bool keep_looking(void *context, __attribute__((unused)) const char *activity,
+                         __attribute__((unused)) size_t done, __attribute__((unused)) size_t total)
+{
+    struct watcher *watcher = context;
+
+    watcher->link->heartbeat++;
+    if (watcher->concluding)
+        return true;
+    collect_orphans(watcher);
+    return !is_needed_elsewhere(watcher);
+}
+
+static void report(struct watcher *watcher, struct incident *incident)
+{
+    const struct watchdog_options *options = watcher->options;
+
+    incident->elapsed = watcher->watch.pulse.time - watcher->link->start;
+    watcher->link->reporting = true;
+    watcher->link->heartbeat++;
+    if (errand_begin("writing the report", deadline_after(clock_now(), options->report_budget))) {
+        options->report(options->context, incident);
+        errand_end();
+    }
+    watcher->link->reporting = false;
+}
+
+static void report_on_tree(struct watcher *watcher, enum incident_cause cause)
+{
+    CLEANUP(report_deinit) struct report whole = { 0 };
+    struct incident incident = { .cause = cause };
+    int64_t elapsed = clock_now() - watcher->link->start;
+    /* Whoever sends TERM may follow it with KILL after a second. */
+    int64_t longest = cause == INCIDENT_TERMINATED ? 400 * MILLISECOND : SECOND;
+
+    watcher->concluding = true;
+    if (cause == INCIDENT_IDLE)
+        watcher->link->idle = true;
+    link_ring(watcher->link->guard);
+    CLEANUP(error_cleanup)
+    struct error *error = idle_inspect_tree(
+        &watcher->watch, elapsed, MIN(longest, MAX(elapsed / 4, longest / 10)), &whole, &incident);
+    incident.report = error ? NULL : &whole;
+    incident.failure = error ? error->message : NULL;
+    report(watcher, &incident);
+}
+
+static void end_finding(struct watcher *watcher, struct incident *incident)
+{
+    const struct watchdog_options *options = watcher->options;
+    struct LIST_OF(struct doomed) victims = { 0 };
+
+    list_each(pid, &incident->victims)
+        list_add(&watcher->arena, &victims, (struct doomed){ *pid, process_birth(*pid), 0 });
+    watcher->link->ended_early = true;
+    report(watcher, incident);
+    ending_announce(options, options->signal, "the processes of the finding");
+    list_each(victim, &victims) {
+        if (!victim->birth || victim->birth != process_birth(victim->pid))
+            continue;
+        ending_send(victim->pid, options->signal);
+        victim->kill_at = deadline_after(clock_now(), options->kill_after);
+        if (victim->kill_at != NEVER)
+            list_add(&watcher->arena, &watcher->doomed, *victim);
+    }
+}
+
+/* Kills those whose time is up by `now`, and returns when the next one's is. */
+static int64_t kill_doomed(struct watcher *watcher, int64_t now)
+{
+    int64_t next = NEVER;
+    size_t kept = 0;
+
+    list_each(doomed, &watcher->doomed) {
+        if (process_birth(doomed->pid) != doomed->birth)
+            continue;
+        if (doomed->kill_at > now) {
+            next = MIN(next, doomed->kill_at);
+            watcher->doomed.items[kept++] = *doomed;
+            continue;
+        }
+        ending_announce(watcher->options, SIGKILL, "a process of the finding");
+        kill(doomed->pid, SIGKILL);
+    }
+    watcher->doomed.count = kept;
+    return next;
+}
+
+static int64_t poll_interval(const struct watchdog_options *options, int64_t cost)
+{
+    const int64_t limits[] = { options->confirm, options->stall, options->spin, options->idle };
+    int64_t interval = usual_interval;
+
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        if (limits[i])
+            interval = MIN(interval, MAX(limits[i] / 4, shortest_interval));
+    return MIN(MAX(interval, cost * POLL_SHARE), longest_interval);
+}
+
+static void poll_tree(struct watcher *watcher)
+{
+    CLEANUP(report_deinit) struct report found = { 0 };
+    struct incident incident = { .cause = INCIDENT_FINDING, .report = &found };
+    int64_t spent = own_cpu_time();
+
+    pulse_poll(&watcher->watch.pulse, getpid());
+    watcher->poll_at = clock_now() + poll_interval(watcher->options, own_cpu_time() - spent);
+    if (judge_review(&watcher->judge, &watcher->watch, &found, &incident)) {
+        end_finding(watcher, &incident);
+    } else if (watcher->options->idle && idle_is_reached(&watcher->watch) &&
+               !is_needed_elsewhere(watcher)) {
+        report_on_tree(watcher, INCIDENT_IDLE);
+        watcher->link->reported = true;
+        link_ring(watcher->link->guard);
+    }
+}
+
+static void watch_command(struct watcher *watcher)
+{
+    struct link *link = watcher->link;
+    sigset_t doorbell;
+
+    sigemptyset(&doorbell);
+    sigaddset(&doorbell, SIGCHLD);
+    for (;; link->heartbeat++) {
+        collect_orphans(watcher);
+        if (link->request && !link->reported && watcher->poll_at != NEVER)
+            report_on_tree(watcher, link->request);
+        if (link->request && !link->reported) {
+            link->reported = true;
+            link_ring(link->guard);
+        }
+        if (watcher->command_exited || getppid() != link->guard)
+            return;
+        if (!link->reported && clock_now() >= watcher->poll_at) {
+            poll_tree(watcher);
+            continue;
+        }
+        int64_t wake_at = MIN(kill_doomed(watcher, clock_now()), clock_now() + longest_interval);
+        await_signal(&doorbell, link->reported ? wake_at : MIN(wake_at, watcher->poll_at), NULL);
+    }
+}
+
+void watcher_main(const struct watchdog_options *options, struct link *link)
+{
+    bool sees_tree = offspring_is_visible();
+    struct watcher watcher = {
+        .options = options,
+        .link = link,
+        .watch = { .options = options, .progress = keep_looking, .progress_context = &watcher },
+        .poll_at = sees_tree ? link->start + shortest_interval : NEVER,
+    };
+    sigset_t blocked;
+
+    /* Signals to the group are for the command, though Ctrl-Z should suspend the watching too. */
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGTSTP);
+    sigprocmask(SIG_BLOCK, &blocked, NULL);
+    if (link->own_group)
+        setpgid(0, 0);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, SIGCHLD);
+
+    pid_t command = fork();
+    if (command == 0)
+        become_command(options, link);
+    if (command < 0) {
+        say("cannot start a process: %s", strerror(errno));
+        _exit(STATUS_OWN_FAILURE);
+    }
+    link->command = command;
+    link_ring(link->guard);
+    watch_command(&watcher);
+    kill_doomed(&watcher, NEVER);
+
+    /* A KILL for the guard's process group was meant for the command too. */
+    if (getppid() != link->guard && link->own_group && sees_tree)
+        ending_kill_tree(&(struct pid_list){ 0 });
+    _exit(0);
+}

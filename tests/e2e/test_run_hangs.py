@@ -1,0 +1,199 @@
+"""What `hangtrace run` ends early, and what it leaves alone."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import harness
+from harness import ROOT, TOOL, hangtrace, state_of
+
+# ABBA, after which a TERM is ignored if there is an argument. A third thread keeps ticking.
+DEADLOCK_BESIDE_TICKER = r"""
+#include <signal.h>
+static pthread_mutex_t a = PTHREAD_MUTEX_INITIALIZER, b = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t both;
+static void *take(void *first) {
+    pthread_mutex_lock(first);
+    pthread_barrier_wait(&both);
+    pthread_mutex_lock(first == &a ? &b : &a);
+    return first;
+}
+int main(int argc, char **argv) {
+    if (argc > 1) signal(SIGTERM, SIG_IGN);
+    pthread_barrier_init(&both, NULL, 2);
+    start(take, &a);
+    start(take, &b);
+    for (;;) nap_ms(10);
+}
+"""
+
+
+class RunCase(harness.TestCase):
+    def run_case(self, name, *options):
+        """Returns the finished run and its one JSON report."""
+        program = self.build(name) if isinstance(name, str) else name
+        reports = self.folder()
+        done = hangtrace("run", "--timeout", "10m", "--report-dir", reports, *options, "--",
+                         *program.argv, env=program.env, cwd=program.folder,
+                         stdin=self.silent_pipe())
+        self.assertEqual(done.returncode, 124, done.stderr)
+        return done, json.loads(min(reports.glob("*.json")).read_text())
+
+    def silent_pipe(self):
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, reader)
+        self.addCleanup(os.close, writer)
+        return reader
+
+    def assert_left_alone(self, names, seconds, *options):
+        """The programs run side by side for that long, and nothing is said of them."""
+        runs = []
+        for program in [self.build(name) for name in names]:
+            with (program.folder / "log").open("w") as log:
+                child = self.spawn("nice", TOOL, "run", *options, "--", *program.argv, stderr=log,
+                                   stdin=self.silent_pipe(), stdout=subprocess.PIPE,
+                                   cwd=program.folder, env=os.environ | program.env)
+            runs.append((program, child))
+        for _, child in runs:
+            self.assertEqual(child.stdout.readline(), b"ready\n")
+        time.sleep(seconds)
+        for program, child in runs:
+            self.assertNotIn("hangtrace", (program.folder / "log").read_text(), program.case.name)
+            self.assertIsNone(child.poll(), program.case.name)
+
+
+class EarlyEnds(RunCase):
+    def test_abba_under_sh_under_make(self):
+        self.need("make")
+        program = self.build("locks/abba")
+        (program.folder / "Makefile").write_text("test:\n\tsh -c './prog; exit $$?'\n")
+        done = hangtrace("run", "--timeout", "10m", "--", "make", "test", cwd=program.folder)
+        self.assertEqual(done.returncode, 124)
+        self.assertRegex(done.stderr, r"DEADLOCK")
+        self.assertRegex(done.stderr, r"left .*lock_b.*right")
+        self.assertRegex(done.stderr, r"right .*lock_a.*left")
+        self.assertRegex(done.stderr, r"make.*Error 143")  # make and sh were left to see it fail
+
+    def test_the_runner_goes_on_while_threads_tick_and_term_is_ignored(self):
+        program = self.build_c(DEADLOCK_BESIDE_TICKER)
+        script = f"{program.path}; echo $?; {program.path} stubborn; echo $?"
+        done = hangtrace("run", "--confirm", "0.3", "-k", "0.3", "sh", "-c", script)
+        self.assertEqual((done.returncode, done.stdout), (124, "143\n137\n"), done.stderr)
+        self.assertEqual(done.stderr.count("DEADLOCK"), 2)
+
+    def test_preserve_status_and_signal_apply(self):
+        program = self.build("locks/abba")
+        done = hangtrace("run", "--confirm", "0.2", "--preserve-status", "-s", "USR1", *program.argv)
+        self.assertEqual(done.returncode, 128 + signal.SIGUSR1)
+
+    def test_a_daemonised_deadlock_is_found(self):
+        self.need("setsid")
+        program = self.build("locks/abba")
+        done = hangtrace("run", "--confirm", "0.3", "sh", "-c", f"(setsid {program.path} &) | cat")
+        self.assertEqual(done.returncode, 124)
+        self.assertIn("DEADLOCK", done.stderr)
+
+    def test_kinds_of_finding(self):
+        for name, verdict in (("locks/owner_exited", "abandoned"),
+                              ("locks/held_over_fork", "abandoned"),
+                              ("locks/join_cycle", "deadlock"),
+                              ("locks/python_gil_vs_mutex", "deadlock"),
+                              ("processes/flock_cycle", "deadlock"),
+                              ("processes/waitpid_full_pipe", "deadlock")):
+            with self.subTest(name):
+                self.assertEqual(self.run_case(name, "--confirm", "0.1")[1]["verdict"], verdict)
+
+    def test_a_tsan_cycle_must_stand_ten_times_as_long(self):
+        _, report = self.run_case("sanitizer/tsan_hook_cycle@gcc-12", "--confirm", "0.2")
+        self.assertEqual((report["verdict"], report["findings"][0]["confidence"]),
+                         ("deadlock", "inferred"))
+        self.assertGreaterEqual(report["watched_seconds"], 2)
+
+    def test_no_early(self):
+        program = self.build("locks/abba")
+        done = hangtrace("run", "--no-early", "--confirm", "0.1", 1.5 * harness.PATIENCE,
+                         *program.argv)
+        self.assertEqual(done.returncode, 124)
+        self.assertRegex(done.stderr, r"(?s)time limit.*is stuck.*DEADLOCK")
+
+
+class OnRequest(RunCase):
+    def test_stall_ends_the_partial_tsan_hang(self):
+        _, report = self.run_case("sanitizer/tsan_partial_170@gcc-12", "--stall", "1")
+        self.assertEqual(report["verdict"], "stalled")
+        self.assertEqual(report["findings"][0]["threads"],
+                         [harness.thread_named(report, "reporter")["tid"]])
+
+    def test_spin(self):
+        _, report = self.run_case("locks/spin_on_flag", "--spin", "0.5")
+        self.assertEqual(report["verdict"], "spinning")
+
+    def test_idle(self):
+        done, _ = self.run_case("locks/lost_wakeup", "--idle", "0.5")
+        self.assertIn("nothing has run", done.stderr)
+
+    def test_idle_overlooks_the_tsan_helper_thread(self):
+        program = self.build_c("static void *nop(void *arg) { return arg; }\n"
+                               "int main(void) { start(nop, NULL); pause(); }",
+                               "-fsanitize=thread")
+        done = hangtrace("run", "--idle", "1", "setarch", "-R", program.path)
+        self.assertEqual(done.returncode, 124)
+        self.assertIn("nothing has run", done.stderr)
+
+    def test_stall_never_ends_a_holder_outside_the_tree(self):
+        self.need("flock")
+        lock = self.folder() / "lock"
+        holder = self.spawn("flock", "-o", lock, "sh", "-c", "echo; exec sleep 600",
+                            stdout=subprocess.PIPE)
+        holder.stdout.readline()
+        done = hangtrace("run", "--stall", "0.5", "flock", lock, "true")
+        self.assertEqual(done.returncode, 124)
+        self.assertIn(str(holder.pid), done.stderr)
+        self.assertEqual(state_of(holder.pid), "S")
+
+
+class LeftAlone(RunCase):
+    def test_healthy_cases_and_unrequested_kinds(self):
+        healthy = [f"healthy/{path.stem}" for path in sorted(ROOT.glob("tests/cases/healthy/*.c"))]
+        self.assertGreater(len(healthy), 10)
+        self.assert_left_alone([*healthy, "locks/holder_reads_stdin", "locks/lost_wakeup",
+                                "locks/timed_cycle", "locks/spin_on_flag"], 10, "--confirm", "1")
+
+    def test_work_is_no_stall_spin_or_idleness(self):
+        self.assert_left_alone(["healthy/slow_holder", "healthy/long_computation"], 5,
+                               "--confirm", "1", "--stall", "2", "--spin", "2", "--idle", "2")
+
+    def test_a_working_command_is_never_traced(self):
+        self.need("strace")
+        folder = self.folder()
+
+        def ptrace_calls(name, seconds):
+            program = self.build(name)
+            hangtrace("run", "--confirm", "0.2", "sh", "-c",
+                      f"{shlex.join(program.argv)} & sleep {seconds}; kill $!", cwd=folder,
+                      under=["strace", "-f", "-b", "execve", "-e", "trace=ptrace", "-o", "calls"])
+            return Path(folder, "calls").read_text().count("PTRACE_SEIZE")
+        self.assertEqual(ptrace_calls("healthy/slow_holder", 1.5), 0)
+        self.assertEqual(ptrace_calls("healthy/idle_pool", 1), 0)
+        self.assertGreater(ptrace_calls("locks/abba", 3), 0)
+
+    def test_leak_checking_works_as_it_does_alone(self):
+        program = self.build_c("""
+            static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+            static void *waiter(void *arg) { pthread_mutex_lock(&lock); return arg; }
+            void *volatile kept;
+            int main(int argc, char **argv) {
+                pthread_mutex_lock(&lock);
+                start(waiter, NULL);
+                for (int i = 0; i < 60; i++, nap_ms(10)) if (argc > 1) kept = malloc(77);
+            }""", "-fsanitize=address")
+        for args, status in (([], 0), (["leak"], 1)):
+            command = ["setarch", "-R", str(program.path), *args]
+            alone = subprocess.run(command, capture_output=True, text=True)
+            done = hangtrace("run", "--confirm", "0.1", "--", *command)
+            self.assertEqual((alone.returncode, done.returncode), (status, status), done.stderr)
+            self.assertEqual(done.stderr.splitlines()[-1:], alone.stderr.splitlines()[-1:])

@@ -1,0 +1,186 @@
+/* Puts an incident into words. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/strings.h"
+#include "base/text.h"
+#include "ui/ci/ci.h"
+#include "ui/formats/format.h"
+
+enum { MOST_NAMED_VICTIMS = 8 };
+
+static const char *in_words(struct arena *arena, int64_t duration)
+{
+    double seconds = (double)duration / (double)SECOND;
+
+    if (seconds < 100)
+        return arena_printf(arena, "%.2g s", seconds);
+    if (seconds < 2 * 3600)
+        return arena_printf(arena, "%.3g min", seconds / 60);
+    return arena_printf(arena, "%.3g h", seconds / 3600);
+}
+
+const char *command_line(struct arena *arena, char *const *command)
+{
+    enum { LONGEST = 200 };
+    const char *line = command[0];
+
+    for (size_t i = 1; command[i]; i++) {
+        if (strlen(line) + strlen(command[i]) > LONGEST)
+            return arena_printf(arena, "%s ...", line);
+        line = arena_printf(arena, "%s %s", line, command[i]);
+    }
+    return line;
+}
+
+static const struct report_thread *find_thread(const struct report *report, pid_t tid,
+                                               const struct report_process **process_ret)
+{
+    list_each(process, &report->processes) {
+        *process_ret = process;
+        list_each(thread, &process->threads)
+            if (thread->tid == tid)
+                return thread;
+    }
+    return NULL;
+}
+
+const struct report_frame *own_frame(const struct report *report, pid_t tid)
+{
+    const struct report_process *process;
+    const struct report_thread *thread = find_thread(report, tid, &process);
+    const struct report_frame *named = NULL;
+
+    if (!thread)
+        return NULL;
+    list_each(frame, &process->stacks.items[thread->stack].frames) {
+        if (frame->function && !frame->library && !frame->guessed)
+            return frame;
+        if (frame->function && !named)
+            named = frame;
+    }
+    return named;
+}
+
+static const char *name_process(struct arena *arena, const struct report *report, pid_t pid)
+{
+    list_each(process, &report->processes)
+        if (process->pid == pid && process->command.count)
+            return arena_printf(arena, "%d (%s)", pid, path_base_name(process->command.items[0]));
+    return arena_printf(arena, "%d", pid);
+}
+
+static const char *finding_headline(struct arena *arena, const struct incident *incident)
+{
+    static const char *const kinds[VERDICT_COUNT] = {
+        [VERDICT_DEADLOCK] = "a deadlock",
+        [VERDICT_ABANDONED] = "a wait for an abandoned lock",
+        [VERDICT_STALLED] = "a stall",
+        [VERDICT_SPINNING] = "a spin",
+    };
+    const struct pid_list *victims = &incident->victims;
+    const char *names = name_process(arena, incident->report, victims->items[0]);
+
+    for (size_t i = 1; i < victims->count && i < MOST_NAMED_VICTIMS; i++)
+        names = arena_printf(arena, "%s, %s", names,
+                             name_process(arena, incident->report, victims->items[i]));
+    if (victims->count > MOST_NAMED_VICTIMS)
+        names = arena_printf(arena, "%s and %zu more", names, victims->count - MOST_NAMED_VICTIMS);
+    return arena_printf(arena, "%s has stood for %s; ending %s %s",
+                        kinds[incident->report->verdict], in_words(arena, incident->stood),
+                        victims->count > 1 ? "processes" : "process", names);
+}
+
+static const char *tree_headline(struct arena *arena, const struct watchdog_options *options,
+                                 const struct incident *incident)
+{
+    const char *state = "is slow but still working";
+    const char *rest =
+        arena_printf(arena, "nothing has run for %s", in_words(arena, incident->stood));
+
+    if (incident->cause == INCIDENT_IDLE)
+        return arena_printf(arena, "%s; ending the command", rest);
+    if (incident->report && verdict_is_hang(incident->report->verdict))
+        state = "is stuck";
+    else if (!incident->working)
+        state = arena_printf(arena, "is stuck: %s", rest);
+    if (incident->cause == INCIDENT_TIMEOUT && options->timeout &&
+        incident->elapsed >= options->timeout)
+        return arena_printf(arena, "the time limit of %s is reached; the command %s",
+                            in_words(arena, options->timeout), state);
+    return arena_printf(arena, "got %s after %s; the command %s",
+                        incident->cause == INCIDENT_TIMEOUT ? "ALRM" : "TERM",
+                        in_words(arena, incident->elapsed), state);
+}
+
+/* A finding names its own threads. Without one, the thread that ran last says the most. */
+static const char *describe_place(struct arena *arena, const struct incident *incident)
+{
+    const struct report *report = incident->report;
+    const struct report_process *process;
+
+    if (!report)
+        return arena_printf(arena, "there are no stacks: %s", incident->failure);
+
+    const struct report_thread *thread = find_thread(report, incident->latest_thread, &process);
+    if (!thread || verdict_is_hang(report->verdict))
+        return NULL;
+
+    const struct report_frame *frame = own_frame(report, thread->tid);
+    const char *place = arena_printf(arena, "the %s is %s (%d) of process %s",
+                                     incident->working ? "busiest thread" : "thread that ran last",
+                                     thread->name ? thread->name : "?", thread->tid,
+                                     name_process(arena, report, process->pid));
+    if (frame)
+        place = arena_printf(arena, "%s, in %s", place, frame->function);
+    if (frame && frame->file && frame->line)
+        place = arena_printf(arena, "%s at %s:%d", place, path_base_name(frame->file), frame->line);
+    if (thread->wait && thread->wait->description && thread->wait->kind != WAIT_SLEEP)
+        place = arena_printf(arena, "%s; it waits for %s", place, thread->wait->description);
+    return place;
+}
+
+void account_write(const struct account *account, FILE *out, bool color)
+{
+    fprintf(out, "hangtrace: %s\n", account->headline);
+    if (account->place)
+        fprintf(out, "hangtrace: %s\n", account->place);
+    if (account->incident->report) {
+        fputc('\n', out);
+        text_format.write(out, account->incident->report, 1,
+                          &(struct render_options){ .color = color });
+    }
+}
+
+static const char *render(struct arena *arena, const struct account *account, bool cause_only)
+{
+    CLEANUP(free_pointer) char *text = NULL;
+    size_t size;
+    FILE *out = allocated(open_memstream(&text, &size));
+
+    if (!cause_only)
+        account_write(account, out, false);
+    else if (account->incident->report)
+        text_format.write(out, account->incident->report, 1,
+                          &(struct render_options){ .cause_only = true });
+    fclose(out);
+    return arena_strdup(arena, text);
+}
+
+void account_init(struct account *account, struct arena *arena, const struct ci *ci,
+                  const struct incident *incident)
+{
+    const char *headline = incident->cause == INCIDENT_FINDING
+                               ? finding_headline(arena, incident)
+                               : tree_headline(arena, ci->watchdog, incident);
+
+    *account = (struct account){
+        .incident = incident,
+        .headline = text_printable(arena, headline),
+        .place = text_printable(arena, describe_place(arena, incident)),
+    };
+    account->cause = render(arena, account, true);
+    account->text = render(arena, account, false);
+}

@@ -1,0 +1,70 @@
+#include "ui/ci/ci.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "ui/command.h"
+
+const char *random_token(struct arena *arena, size_t digits)
+{
+    unsigned char *token = arena_alloc(arena, digits + 1, 1);
+
+    if (getrandom(token, digits, 0) != (ssize_t)digits)
+        snprintf((char *)token, digits + 1, "%d%lld", getpid(), (long long)clock_now());
+    for (size_t i = 0; i < digits; i++)
+        token[i] = "0123456789abcdef"[token[i] % 16];
+    return (char *)token;
+}
+
+void ci_prepare(struct ci *ci)
+{
+    /* A closed standard stream stays closed for the command, but no file of ours may become it. */
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+    ci->journal = ci->junit_path ? memfd_create("hangtrace-journal", MFD_CLOEXEC) : -1;
+}
+
+static void complain_of(struct error *error)
+{
+    if (error)
+        fail(error);
+}
+
+/* Files come first: stderr may be full, or its reader gone. */
+void ci_report(void *context, const struct incident *incident)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    const struct ci *ci = context;
+    struct error *errors[3] = { 0 };
+    const char *stem = NULL;
+    struct account account;
+
+    account_init(&account, &arena, ci, incident);
+    if (ci->report_directory)
+        errors[0] = report_folder_save(ci, &account, &arena, &stem);
+    /* It is written again at the end, if we live that long. */
+    if (ci->junit_path && dprintf(ci->journal, "%s\n", account.text) > 0)
+        errors[1] = junit_save(ci, &(struct outcome){ .elapsed = incident->elapsed });
+    if (github_is_here())
+        errors[2] = github_add_summary(ci, &account);
+
+    setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
+    if (github_is_here())
+        github_write_log(stderr, &account);
+    else
+        account_write(&account, stderr, ci->color);
+    for (size_t i = 0; i < COUNT_OF(errors); i++)
+        complain_of(errors[i]);
+    if (stem && !errors[0])
+        complain("saved as %s.%s", stem, incident->report ? "{txt,json,html}" : "txt");
+}
+
+void ci_finish(void *context, const struct outcome *outcome)
+{
+    complain_of(junit_save(context, outcome));
+}
