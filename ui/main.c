@@ -10,6 +10,8 @@
 
 static const struct command *const commands[] = {
     &dump_command,
+    &run_command,
+    &sample_command,
     NULL,
 };
 
