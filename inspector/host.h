@@ -43,7 +43,8 @@ struct opener {
 
 struct openers {
     struct LIST_OF(struct opener) list;
-    bool complete; /* no process was hidden from us */
+    bool complete; /* no process that could have inherited it is hidden from us */
+    bool certain;  /* nor is any that could have been sent it, our own ancestors aside */
 };
 
 struct socket_facts {

@@ -1,7 +1,5 @@
 #include "inspector/runtimes.h"
 
-#include <stdlib.h>
-
 #include "base/strings.h"
 #include "unwind/symbols.h"
 
@@ -128,28 +126,6 @@ struct thread *thread_of_descriptor(struct process *process, uint64_t descriptor
                                                registers->value[process->arch->stack_pointer])
                ? thread
                : NULL;
-}
-
-/* gnu_get_libc_version only returns the address of a string, so it can be run on paper. */
-unsigned glibc_minor_version(struct process *process)
-{
-    enum { MOST_STEPS = 8 };
-    struct module *libc = process->runtimes.libc_module;
-    struct symbol function;
-    struct machine machine;
-    struct step step = { .flow = FLOW_NEXT };
-    char version[16];
-
-    if (!libc || !module_find_export(libc, "gnu_get_libc_version", &function))
-        return 0;
-    machine_init(&machine, &(struct registers){ .pc = function.address });
-    for (int i = 0; i < MOST_STEPS && step.flow == FLOW_NEXT; i++)
-        machine_step(&machine, &process->code, &process->scene->arena, &step);
-    struct value text = machine_get(&machine, process->arch->result_register);
-    if (!text.known || !memory_read_string(&process->memory, text.bits, version, sizeof version) ||
-        !string_starts_with(version, "2."))
-        return 0;
-    return (unsigned)strtoul(version + 2, NULL, 10);
 }
 
 bool is_helper_thread(const struct thread *thread)

@@ -28,8 +28,5 @@ size_t thread_libc_depth(const struct thread *thread);
 /* The thread whose pthread_t is `descriptor`, or null. */
 struct thread *thread_of_descriptor(struct process *process, uint64_t descriptor);
 
-/* The N of glibc 2.N, or 0 if unknown. */
-unsigned glibc_minor_version(struct process *process);
-
 /* Whether it is one of a runtime's own threads, which tick in a hung process too. */
 bool is_helper_thread(const struct thread *thread);

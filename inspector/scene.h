@@ -67,6 +67,7 @@ struct runtimes {
     enum libc_kind libc;
     struct module *libc_module, *pthread_module, *loader; /* all null in a static program */
     unsigned descriptor_tid;  /* the offset of the thread id in glibc's struct pthread */
+    unsigned condvar_words;   /* their offset in pthread_cond_t; 0 until it is needed */
     struct module *sanitizer; /* with clang, the program itself */
     const char *sanitizer_name;
     struct module *python;

@@ -16,7 +16,9 @@ struct live_host {
     struct arena arena; /* of one round */
     struct map descriptors, openers, sockets, sharers;
     struct slow_index open_files, tcp_tables;
-    bool open_files_complete;
+    /* Of the processes whose descriptors we may not read: when the youngest started, or 0. */
+    uint64_t youngest_hidden;
+    bool strangers_hidden;
     struct arena ancestors_arena;
     struct pid_list ancestors;
 };

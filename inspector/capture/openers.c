@@ -6,6 +6,7 @@
 #include <linux/kcmp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
@@ -75,18 +76,59 @@ static bool index_process(struct slow_index *index, pid_t pid)
     return true;
 }
 
+static bool read_process_stat(pid_t pid, struct task_stat *ret)
+{
+    CLEANUP(close_descriptor) int tasks = procfs_open_tasks(pid);
+
+    return procfs_read_stat(tasks, pid, ret);
+}
+
+static void note_hidden(struct live_host *host, pid_t pid)
+{
+    struct task_stat stat = { .start_time = UINT64_MAX };
+
+    if (!read_process_stat(pid, &stat) && (errno == ENOENT || errno == ESRCH))
+        return;
+    host->youngest_hidden = MAX(host->youngest_hidden, stat.start_time);
+    host->strangers_hidden |= !host->host.is_off_limits(&host->host, pid);
+}
+
 static void index_everyone(struct live_host *host)
 {
     struct pid_list everyone = { 0 };
     int64_t start = clock_now();
 
+    procfs_list(&host->arena, &everyone, "/proc");
     /* With the mount option hidepid, other users' processes are not even listed. */
-    host->open_files_complete =
-        procfs_list(&host->arena, &everyone, "/proc") && everyone.count && everyone.items[0] == 1;
-    list_each(pid, &everyone)
-        if (clock_now() - start > scan_limit || !index_process(&host->open_files, *pid))
-            host->open_files_complete = false;
+    host->strangers_hidden = !everyone.count || everyone.items[0] != 1;
+    host->youngest_hidden = host->strangers_hidden ? UINT64_MAX : 0;
+    list_each(pid, &everyone) {
+        if (clock_now() - start > scan_limit)
+            host->youngest_hidden = UINT64_MAX;
+        else if (!index_process(&host->open_files, *pid))
+            note_hidden(host, *pid);
+    }
     slow_index_keep(&host->open_files, start);
+}
+
+/*
+ * Even root may be barred from some process, such as init. A pipe is made by one of its openers or
+ * by the parent of one, and passes only to processes that are younger than that.
+ */
+static bool hidden_process_could_inherit(const struct live_host *host,
+                                         const struct openers *openers)
+{
+    struct task_stat stat;
+
+    for (size_t i = 0; host->youngest_hidden && i < openers->list.count; i++) {
+        if (!read_process_stat(openers->list.items[i].pid, &stat))
+            return true;
+        if (stat.parent > 1)
+            read_process_stat(stat.parent, &stat);
+        if (host->youngest_hidden >= stat.start_time)
+            return true;
+    }
+    return false;
 }
 
 /* "1: POSIX  ADVISORY  WRITE 4711 fd:01:1234 100 199", where the last may be "EOF". */
@@ -148,10 +190,11 @@ const struct openers *live_openers(struct host *host, const struct descriptor *d
     if (!live->open_files.expires)
         index_everyone(live);
     openers = arena_new(&live->arena, struct openers);
-    openers->complete = live->open_files_complete;
     for (const struct open_file *file = map_get(&live->open_files.map, name_key(descriptor->path));
          file; file = file->next)
         add_opener(&live->arena, file, descriptor, openers);
+    openers->complete = !hidden_process_could_inherit(live, openers);
+    openers->certain = !live->strangers_hidden;
     map_put(&live->arena, &live->openers, key, openers);
     return openers;
 }

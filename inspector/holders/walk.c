@@ -10,13 +10,16 @@
 #include "unwind/symbols.h"
 
 enum {
-    FRAME_STEPS = 6000,
+    FRAME_STEPS = 20000,
     /* For a callee that is given the lock, and for any other. */
     RELATED_DEPTH = 8,
     UNRELATED_DEPTH = 3,
-    UNRELATED_STEPS = 250,
+
     NEARBY = 256, /* bytes: a pointer this close may be to the object that holds the lock */
 };
+
+/* What an unrelated callee may cost, by the depth of its caller. */
+static const int64_t unrelated_steps[UNRELATED_DEPTH] = { 2000, 200, 60 };
 
 struct path {
     struct machine machine;
@@ -146,20 +149,22 @@ static bool follow_call(struct activation *activation, struct path *path, struct
     const struct callee *callee = target.known ? find_callee(walker->process, target.bits) : NULL;
     bool related = is_given_lock(walker, &path->machine);
     struct activation inner = { .walker = walker, .depth = activation->depth + 1 };
+    bool ends = false;
 
     if (callee && (judge_by_name(activation, &path->machine, callee) || !callee->returns))
         return false;
     if (callee && is_worth_entering(activation, path, callee, related)) {
         struct path entry = { path->machine, callee->start, callee->end };
-        int64_t limit = related ? 0 : walker->steps - UNRELATED_STEPS;
+        int64_t limit = related ? 0 : walker->steps - unrelated_steps[activation->depth];
         inner.stop_at = limit > activation->stop_at ? limit : activation->stop_at;
         machine_enter_call(&entry.machine, arch, &walker->arena, callee->address);
         run_activation(&inner, &entry);
+        ends = !inner.outlook.returns && !inner.outlook.unfinished;
     }
     activation->outlook.releases |= inner.outlook.releases;
     activation->outlook.acquires |= inner.outlook.acquires;
     bool touches = inner.outlook.releases || inner.outlook.acquires;
-    if (touches && (related || !inner.outlook.returns))
+    if (ends || (touches && (related || !inner.outlook.returns)))
         return false;
 
     machine_skip_call(&path->machine, arch);
@@ -231,8 +236,12 @@ static bool take_step(struct activation *activation, struct path *path)
     case FLOW_RETURN:
         note_return(activation, &path->machine);
         return false;
+    case FLOW_STOP:
+        activation->outlook.unfinished |=
+            !code_reader_get(&walker->process->code, path->machine.pc);
+        return false;
     default:
-        return step.flow != FLOW_STOP;
+        return true;
     }
 }
 

@@ -46,6 +46,8 @@ bool add_other_ends(struct resource *resource, const struct descriptor *descript
                                                        : "read",
                                              opener->number));
     }
+    list_each(holder, &resource->shown.holders)
+        holder->confidence = openers->certain ? holder->confidence : CONFIDENCE_INFERRED;
     if (!openers->complete)
         return give_up(resource,
                        "some processes are hidden from us, and may have the other end too");

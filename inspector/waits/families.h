@@ -40,7 +40,7 @@ void recognise_child_wait(struct thread *thread);
 /* A wait for `other` to exit. */
 bool wait_for_exit(struct thread *thread, uint64_t word, const struct thread *other);
 /* The condition variable that a glibc futex word is part of. */
-uint64_t glibc_condvar_address(struct process *process, uint64_t word);
+uint64_t glibc_condvar_address(const struct thread *thread, uint64_t word);
 /* The title and hint for a lock inside glibc, by who waits for it; or null. */
 const struct known_lock *find_glibc_lock(const struct thread *thread);
 /* Adds whoever has the other end of a pipe or socket. False if that may be anyone. */

@@ -1,5 +1,6 @@
 /* Condition variables, semaphores, barriers and pthread_once. None of them records a thread. */
 #include "inspector/waits/families.h"
+#include "unwind/symbols.h"
 
 struct barrier {
     uint32_t arrived, round, needed, shared;
@@ -14,9 +15,36 @@ static bool finishes_once(uint64_t before, uint64_t after)
 
 static const struct lock_protocol once = { .size = 4, .releases = finishes_once };
 
-uint64_t glibc_condvar_address(struct process *process, uint64_t word)
+/*
+ * The futex words moved in glibc 2.41, and in older releases that took the same fix. They follow
+ * the count of waiters, which is the first thing that pthread_cond_signal reads.
+ */
+static unsigned find_condvar_words(struct process *process, struct module *libc)
 {
-    return word - word % 8 - (glibc_minor_version(process) >= 41 ? 32 : 40);
+    enum { USUAL = 40, CONDVAR_BYTES = 48, MOST_STEPS = 32, MARK = 0x1000 };
+    struct step step = { .flow = FLOW_NEXT };
+    struct symbol function;
+    struct machine machine;
+
+    if (!module_find_symbol(libc, "pthread_cond_signal", &function))
+        return USUAL;
+    machine_init(&machine, &(struct registers){ .pc = function.address });
+    machine_set(&machine, process->arch->argument_registers[0], (struct value){ MARK, true });
+    for (int i = 0; i < MOST_STEPS && step.flow == FLOW_NEXT; i++) {
+        machine_step(&machine, &process->code, &process->scene->arena, &step);
+        if (step.access.size == 4 && step.access.address - MARK < CONDVAR_BYTES)
+            return step.access.address - MARK + 4;
+    }
+    return USUAL;
+}
+
+uint64_t glibc_condvar_address(const struct thread *thread, uint64_t word)
+{
+    struct runtimes *runtimes = &thread->process->runtimes;
+
+    if (!runtimes->condvar_words)
+        runtimes->condvar_words = find_condvar_words(thread->process, thread_module(thread, 0));
+    return word - word % 8 - runtimes->condvar_words;
 }
 
 static bool is_condvar(const struct thread *thread, const struct futex_wait *futex)
@@ -89,8 +117,7 @@ bool recognise_glibc_sync(struct thread *thread, const struct futex_wait *futex)
         return wait_for_unheld(thread, WAIT_SEMAPHORE, futex->address, "semaphore");
     /* A condition's waiter takes one of libc's own locks now and then. */
     if (!thread_has_frame(thread, 1, "__lll_lock_wait*") && is_condvar(thread, futex))
-        return wait_for_unheld(thread, WAIT_CONDVAR,
-                               glibc_condvar_address(thread->process, futex->address),
+        return wait_for_unheld(thread, WAIT_CONDVAR, glibc_condvar_address(thread, futex->address),
                                "condition variable");
     return recognise_once(thread, futex);
 }

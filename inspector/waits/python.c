@@ -31,7 +31,7 @@ static void find_holder(struct resource *resource, uint64_t thread_state)
 static bool recognise_gil(struct thread *thread, const struct futex_wait *futex)
 {
     enum { LONGEST_INTERVAL = 60 * 1000 * 1000 };
-    uint64_t address = glibc_condvar_address(thread->process, futex->address) - sizeof(struct gil);
+    uint64_t address = glibc_condvar_address(thread, futex->address) - sizeof(struct gil);
     struct gil gil;
 
     if (!futex->timed || !memory_read(&thread->process->memory, address, &gil, sizeof gil) ||

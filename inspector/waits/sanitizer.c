@@ -9,6 +9,7 @@ enum { WRITERS_SEMAPHORE = 8, READERS_SEMAPHORE = 12 };
 enum { COUNT_BITS = 20, COUNT_MASK = (1 << COUNT_BITS) - 1, WRITE_LOCK_BIT = 60 };
 /* ThreadSanitizer's stand-in for pthread_once and static guards. */
 enum { GUARD_RUNNING = 1 << 16, GUARD_WAITER = 1 << 17 };
+enum { OLD_ONCE_RUNNING = 1, OLD_ONCE_DONE = 2 }; /* up to GCC 11 */
 
 static bool mutex_unlocks(uint64_t before, uint64_t after)
 {
@@ -17,7 +18,8 @@ static bool mutex_unlocks(uint64_t before, uint64_t after)
 
 static bool guard_ends(uint64_t before, uint64_t after)
 {
-    return (before & GUARD_RUNNING) && !(after & GUARD_RUNNING);
+    return ((before & GUARD_RUNNING) && !(after & GUARD_RUNNING)) ||
+           (before == OLD_ONCE_RUNNING && after == OLD_ONCE_DONE);
 }
 
 static bool decreases(uint64_t before, uint64_t after)
@@ -198,7 +200,10 @@ bool recognise_sanitizer_spin(struct thread *thread, const struct polled_word *w
     const struct thread *owner = word->size == 8 ? thread_of_descriptor(process, value) : NULL;
     if (word->atomic && (owner || (value && word->address == find_report_lock_by_name(process))))
         return wait_for_report_lock(thread, word->address, owner);
-    if (word->size == 4 && value == GUARD_RUNNING)
+    if (word->size == 4 &&
+        (value == GUARD_RUNNING ||
+         (value == OLD_ONCE_RUNNING &&
+          string_ends_with(thread_function(thread, word->frame), "pthread_once"))))
         return wait_for_guard(thread, word->address);
     if (string_is(thread_function(thread, word->frame), "__tsan_thread_start_func"))
         return wait_for_creator(thread, word->address);
