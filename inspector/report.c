@@ -38,3 +38,12 @@ void report_deinit(struct report *report)
     arena_deinit(&report->arena);
     *report = (struct report){ 0 };
 }
+
+void report_set_time(struct report *report, time_t when)
+{
+    struct tm parts;
+    char text[32];
+
+    if (gmtime_r(&when, &parts) && strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts))
+        report->time = arena_strdup(&report->arena, text);
+}

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "base/arena.h"
 #include "base/list.h"
@@ -166,3 +167,4 @@ struct report {
 
 /* A zeroed report is empty and ready. */
 void report_deinit(struct report *report);
+void report_set_time(struct report *report, time_t when);

@@ -26,7 +26,7 @@ struct elf_file {
     struct build_id build_id;
 };
 
-/* Each of these three gives null for what is no such file. This one closes the descriptor. */
+/* Each of these gives null for what is no such file. This one closes the descriptor. */
 struct elf_file *elf_file_open(int descriptor);
 /* Takes over `bytes`, which are from malloc. */
 struct elf_file *elf_file_adopt(void *bytes, size_t size);
@@ -35,6 +35,8 @@ struct elf_file *elf_file_adopt(void *bytes, size_t size);
  * symbols need. What cannot be read is left as zeros.
  */
 struct elf_file *elf_file_from_memory(const struct memory *memory, uint64_t address);
+/* A copy of just the headers and notes at the start of a file. */
+struct elf_file *elf_file_from_first_page(const void *page, size_t size);
 /* Accepts null. */
 void elf_file_close(struct elf_file *file);
 

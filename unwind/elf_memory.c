@@ -73,6 +73,14 @@ static void undo_relocation(const struct loaded_file *loaded, uint8_t *entries, 
     }
 }
 
+static struct elf_file *adopt_without_sections(void *bytes, size_t size)
+{
+    Elf64_Ehdr *header = bytes;
+
+    header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+    return elf_file_adopt(bytes, size);
+}
+
 struct elf_file *elf_file_from_memory(const struct memory *memory, uint64_t address)
 {
     struct loaded_file loaded = { .memory = memory };
@@ -88,7 +96,10 @@ struct elf_file *elf_file_from_memory(const struct memory *memory, uint64_t addr
         if (segment->p_type == PT_DYNAMIC)
             undo_relocation(&loaded, bytes + segment->p_offset, segment->p_filesz);
     }
-    loaded.header.e_shoff = loaded.header.e_shnum = loaded.header.e_shstrndx = 0;
-    memcpy(bytes, &loaded.header, sizeof loaded.header);
-    return elf_file_adopt(bytes, loaded.size);
+    return adopt_without_sections(bytes, loaded.size);
+}
+
+struct elf_file *elf_file_from_first_page(const void *page, size_t size)
+{
+    return adopt_without_sections(memcpy(alloc_zeroed(1, size), page, size), size);
 }

@@ -7,7 +7,8 @@
 /* What is known of one pc, whichever thread is there. */
 struct site {
     bool is_code, signal_return;
-    bool planted; /* a "return address" that no call made, such as makecontext's */
+    bool code_missing; /* as when a core file outlives a library */
+    bool planted;      /* a "return address" that no call made, such as makecontext's */
     struct module *module;
     const struct frame_rule *rule; /* from the unwind tables; or null */
 };

@@ -49,6 +49,7 @@ static const struct site *site_of(const struct unwinder *unwinder, const struct 
         site->planted = !frame->exact_pc && !(site->rule && site->rule->signal_return) &&
                         is_planted(unwinder, pc);
     }
+    site->code_missing = !site->rule && !memory_read_sized(unwinder->memory, pc, 1, &address);
     return site;
 }
 
@@ -133,7 +134,7 @@ static enum step_result step(struct unwinder *unwinder)
         caller->found_by = steppers[i].name;
         if (result != STEP_FAILED)
             return result;
-        if (unwinder->lack.kind == PLACE_UNREADABLE)
+        if (unwinder->lack.kind == PLACE_UNREADABLE || unwinder->site->code_missing)
             break;
     }
     return STEP_FAILED;
@@ -161,6 +162,8 @@ static bool end_with_failure(const struct unwinder *unwinder, struct frames *fra
 {
     if (unwinder->lack.kind == PLACE_UNREADABLE)
         return end_with(frames, "cannot read the stack at 0x%" PRIx64, unwinder->lack.number);
+    if (unwinder->site->code_missing)
+        return end_with(frames, "the last frame's code cannot be read: its file is missing");
     if (unwinder->lack.kind == PLACE_UNKNOWN_REGISTER)
         return end_with(frames, "the last frame needs a register whose value is unknown");
     return end_with(frames, "no unwind rule for the last frame, and no caller found on the stack");

@@ -102,7 +102,8 @@ static int64_t recorded_tid_offset(const struct process_snapshot *process, uint6
         int64_t offset = arch->descriptor_below_pointer ? -distance : distance;
         uint64_t head = pointer + offset + 2 * sizeof(uint64_t);
         if (memory_read(&process->memory, pointer + offset, &words, sizeof words) &&
-            words.previous == head && words.head == head && words.mutex_from_link == MUTEX_FROM_LINK)
+            words.previous == head && words.head == head &&
+            words.mutex_from_link == MUTEX_FROM_LINK)
             return offset;
     }
     return 0;
@@ -122,7 +123,8 @@ static void find_inner_ids(struct process_snapshot *process)
         list_each(item, &process->threads) {
             struct thread_snapshot *thread = *item;
             uint32_t tid;
-            if (!memory_read_u32(&process->memory, thread->registers.thread_pointer + offset, &tid) ||
+            if (!memory_read_u32(&process->memory, thread->registers.thread_pointer + offset,
+                                 &tid) ||
                 tid == 0 || tid > MOST_TID)
                 continue;
             if (pass == 0 && (pid_t)tid == thread->tid)
@@ -196,7 +198,8 @@ static struct error *check_legible(const struct core_capture *source, const char
 
     list_each(thread, &process->threads) {
         const struct registers *registers = &(*thread)->registers;
-        if (memory_read_u64(&process->memory, registers->value[process->arch->stack_pointer], &word) &&
+        if (memory_read_u64(&process->memory, registers->value[process->arch->stack_pointer],
+                            &word) &&
             (!(*thread)->running || memory_read_u64(&process->memory, registers->pc, &word)))
             return NULL;
     }

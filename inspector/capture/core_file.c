@@ -157,12 +157,16 @@ struct error *core_file_init(struct core_file *core, struct elf_file *elf, const
 {
     *core = (struct core_file){ .elf = elf, .name = "", .command = "" };
     if (elf && elf->header.e_type != ET_CORE)
-        return error_create(EINVAL, "%s is a program or a library, not a core file; name the core "
-                                    "file, and give a program with --exe", path);
+        return error_create(EINVAL,
+                            "%s is a program or a library, not a core file; name the core "
+                            "file, and give a program with --exe",
+                            path);
     core->arch = elf ? arch_for_machine(elf->header.e_machine) : NULL;
     if (!core->arch)
-        return error_create(EINVAL, "%s is damaged, or is not the core file of a 64-bit x86_64 or "
-                                    "aarch64 process; try gdb", path);
+        return error_create(EINVAL,
+                            "%s is damaged, or is not the core file of a 64-bit x86_64 or "
+                            "aarch64 process; try gdb",
+                            path);
     read_segments(core);
 
     const Elf64_Phdr *notes = elf_file_segment(elf, PT_NOTE);

@@ -18,7 +18,7 @@ struct core_file {
     struct arena arena;
     struct elf_file *elf;
     const struct arch *arch;
-    uint64_t whole_size; /* more than the file's if that is truncated */
+    uint64_t whole_size;    /* more than the file's if that is truncated */
     struct ranges segments; /* each item is an Elf64_Phdr */
 
     pid_t pid, parent;

@@ -127,8 +127,9 @@ static void find_binary(struct core_space *space, struct core_binary *binary)
         try_place(space, binary, sysroot, name - (name > path));
         try_place(space, binary, NULL, path);
     }
-    try_place(space, binary, NULL,
-              arena_printf(&space->arena, "%.*s%s", (int)(path_base_name(core) - core), core, name));
+    try_place(
+        space, binary, NULL,
+        arena_printf(&space->arena, "%.*s%s", (int)(path_base_name(core) - core), core, name));
 }
 
 static struct core_binary *binary_for(struct core_space *space, struct mapping *mapping)
@@ -185,7 +186,8 @@ static uint32_t flags_in_file(const struct elf_file *file, const struct mapping 
 
 static int compare_starts(const void *a, const void *b)
 {
-    uint64_t first = ((const struct mapping *)a)->start, second = ((const struct mapping *)b)->start;
+    uint64_t first = ((const struct mapping *)a)->start,
+             second = ((const struct mapping *)b)->start;
 
     return first < second ? -1 : first > second;
 }
@@ -213,7 +215,8 @@ static void complete_mappings(struct core_space *space)
         const struct elf_file *file = binary->found ?: binary->dumped;
         set_access(mapping, segment ? ((const Elf64_Phdr *)segment->item)->p_flags
                                     : flags_in_file(file, mapping));
-        /* A core does not say. Taking data files to be shared keeps us from calling an owner dead. */
+        /* A core does not say. Taking data files to be shared keeps us from calling an owner dead.
+         */
         mapping->shared = !file && !binary->is_program && mapping->writable;
     }
 
@@ -223,7 +226,8 @@ static void complete_mappings(struct core_space *space)
                                    .end = segment->end,
                                    .path = segment->start == core->vdso ? "[vdso]" : "" };
         set_access(&mapping, ((const Elf64_Phdr *)segment->item)->p_flags);
-        /* Address masks go by the highest mapping, and the kernel's half is none of the process's. */
+        /* Address masks go by the highest mapping, and the kernel's half is none of the process's.
+         */
         if (!mapping_at(&of_files, segment->start) && segment->start >> 63 == 0)
             list_add(&space->arena, &space->mappings, mapping);
     }

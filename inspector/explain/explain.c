@@ -171,13 +171,10 @@ static bool explain_process(struct writer *writer, struct process *process, size
 static void stamp(struct report *report)
 {
     struct utsname system;
-    struct tm now;
-    char text[32];
 
     if (uname(&system) == 0)
         report->host = arena_strdup(&report->arena, system.nodename);
-    if (strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){ time(NULL) }, &now)))
-        report->time = arena_strdup(&report->arena, text);
+    report_set_time(report, time(NULL));
 }
 
 static void add_notes(const struct writer *writer)
