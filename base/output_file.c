@@ -28,7 +28,8 @@ static char *beside(struct arena *arena, const char *path, const char *name)
     return arena_printf(arena, "%.*s%s", (int)(path_base_name(path) - path), path, name);
 }
 
-/* Where the links lead, whether or not a file is there yet. Null if they name an open descriptor. */
+/* Where the links lead, whether or not a file is there yet. Null if they name an open descriptor.
+ */
 static const char *follow_links(struct arena *arena, const char *path)
 {
     for (int i = 0; i < MOST_LINKS; i++) {
@@ -73,8 +74,12 @@ struct error *output_file_open(struct output_file *file, const char *path)
     CLEANUP(arena_deinit) struct arena arena = { 0 };
     struct stat old;
     bool exists = stat(path, &old) == 0;
-    const char *destination = exists && !S_ISREG(old.st_mode) ? NULL : follow_links(&arena, path);
 
+    /* We follow links by hand, so we must not go where the kernel refuses to. */
+    if (!exists && errno != ENOENT)
+        return write_error(path);
+
+    const char *destination = exists && !S_ISREG(old.st_mode) ? NULL : follow_links(&arena, path);
     *file = (struct output_file){ .path = path };
     if (!destination) {
         /* Appending keeps what `>> log` already holds when the path is /dev/stdout. */

@@ -6,9 +6,9 @@
 #include "base/arena.h"
 
 /*
- * `text` as valid UTF-8 on one line, with nothing that a terminal would obey. Each byte of a control
- * character or of an invalid sequence becomes \xNN, or \n, \r or \t. Gives `text` itself when that
- * is already so; null stays null.
+ * `text` as valid UTF-8 on one line, with nothing that a terminal would obey. Each byte of a
+ * control character or of an invalid sequence becomes \xNN, or \n, \r or \t. Gives `text` itself
+ * when that is already so; null stays null.
  */
 const char *text_printable(struct arena *arena, const char *text);
 /* The same, but control characters are kept: for formats that can quote them. */

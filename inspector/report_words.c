@@ -1,0 +1,116 @@
+#include "inspector/report_words.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/strings.h"
+
+/* How much of a demangled name comes before its parameter list. */
+static size_t length_without_parameters(const char *name)
+{
+    const char *at = strrchr(name, ')');
+    int depth = 0;
+
+    if (!at || (at[1] && !string_matches(at + 1, "?const ?const?& ?& ?&&")))
+        return strlen(name);
+    for (; at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (!depth)
+            break;
+    }
+
+    size_t length = at - name;
+    size_t keyword = strlen("operator");
+    bool is_call_operator = length >= keyword && string_starts_with(at - keyword, "operator(");
+    return !length || at[-1] == ' ' || is_call_operator ? strlen(name) : length;
+}
+
+const char *frame_name(struct arena *arena, const struct report_frame *frame)
+{
+    if (!frame->function)
+        return frame_address(arena, frame);
+
+    size_t length = length_without_parameters(frame->function);
+    return frame->function[length] ? arena_strndup(arena, frame->function, length)
+                                   : frame->function;
+}
+
+const char *frame_address(struct arena *arena, const struct report_frame *frame)
+{
+    if (!frame->module)
+        return arena_printf(arena, "0x%" PRIx64, frame->pc);
+    return arena_printf(arena, "%s+0x%" PRIx64, path_base_name(frame->module), frame->offset);
+}
+
+const char *frame_source(struct arena *arena, const struct report_frame *frame)
+{
+    if (!frame->file)
+        return "";
+
+    const char *file = path_base_name(frame->file);
+    return frame->line ? arena_printf(arena, "%s:%d", file, frame->line) : file;
+}
+
+const char *frame_place(struct arena *arena, const struct report_frame *frame)
+{
+    return arena_printf(arena, "%s%s%s%s", frame_name(arena, frame), frame->file ? " at " : "",
+                        frame_source(arena, frame), frame->guessed ? " (guessed)" : "");
+}
+
+const struct report_frame *stack_own_frame(const struct report_stack *stack)
+{
+    list_each(frame, &stack->frames)
+        if (!frame->library && !frame->signal_return && !string_is(frame->function, "_start"))
+            return frame;
+    return NULL;
+}
+
+const struct report_frame *stack_telling_frame(const struct report_stack *stack)
+{
+    const struct report_frame *own = stack_own_frame(stack);
+
+    if (own)
+        return own;
+    list_each(frame, &stack->frames)
+        if (frame->function)
+            return frame;
+    return stack->frames.count ? stack->frames.items : NULL;
+}
+
+const char *thread_label(struct arena *arena, const struct report_thread *thread)
+{
+    return arena_printf(arena, "%s (%d)", thread->name && *thread->name ? thread->name : "thread",
+                        thread->tid);
+}
+
+const char *process_label(struct arena *arena, const struct report_process *process)
+{
+    enum { LONGEST_PATH = 24 };
+
+    if (!process->command.count)
+        return arena_printf(arena, "%d", process->pid);
+
+    const char *program = process->command.items[0];
+    return arena_printf(arena, "%d (%s)", process->pid,
+                        strlen(program) > LONGEST_PATH ? path_base_name(program) : program);
+}
+
+const char *wait_object(const struct report_wait *wait)
+{
+    if (wait->description)
+        return wait->description;
+    return wait->name ? wait->name : wait_kind_names[wait->kind];
+}
+
+const char *seconds_brief(struct arena *arena, double seconds)
+{
+    static const struct {
+        double seconds;
+        char letter;
+    } units[] = { { 86400, 'd' }, { 3600, 'h' }, { 60, 'm' }, { 1, 's' } };
+
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (seconds >= 2 * units[i].seconds)
+            return arena_printf(arena, "%d%c", (int)(seconds / units[i].seconds), units[i].letter);
+    return arena_printf(arena, "%.1fs", (int)(seconds * 10) / 10.0);
+}

@@ -1,0 +1,153 @@
+#include "ui/formats/json_schema.h"
+
+#include "inspector/report.h"
+
+/* These describe a member of `struct OWNER`. Names are for ever: add rows, but never change one. */
+#define MEMBER(member, ...)                                                                        \
+    {                                                                                              \
+        .name = #member, .offset = offsetof(struct OWNER, member), .type = __VA_ARGS__             \
+    }
+#define WORD(member, names, ...)                                                                   \
+    MEMBER(member, FIELD_WORD, .words = (names), .size = COUNT_OF(names), __VA_ARGS__)
+#define LIST(member, ...)                                                                          \
+    MEMBER(member, FIELD_LIST, .size = sizeof(__typeof__(*((struct OWNER *)0)->member.items)),     \
+           .fields = &(const struct field){ .required = true, .type = __VA_ARGS__ })
+#define OBJECTS(member, item_fields) LIST(member, FIELD_OBJECT, .fields = (item_fields))
+
+#define OWNER report_frame
+static const struct field frame_fields[] = {
+    MEMBER(pc, FIELD_ADDRESS),
+    MEMBER(function, FIELD_TEXT),
+    MEMBER(inlined, FIELD_FLAG),
+    MEMBER(file, FIELD_TEXT),
+    MEMBER(line, FIELD_NUMBER),
+    MEMBER(module, FIELD_TEXT),
+    MEMBER(offset, FIELD_ADDRESS),
+    MEMBER(found_by, FIELD_TEXT),
+    MEMBER(unnamed_reason, FIELD_TEXT),
+    MEMBER(library, FIELD_FLAG),
+    MEMBER(signal_return, FIELD_FLAG),
+    MEMBER(guessed, FIELD_FLAG),
+    { 0 },
+};
+#undef OWNER
+
+#define OWNER report_stack
+static const struct field stack_fields[] = {
+    MEMBER(end, FIELD_TEXT),
+    OBJECTS(frames, frame_fields),
+    { 0 },
+};
+#undef OWNER
+
+#define OWNER report_holder
+static const struct field holder_fields[] = {
+    MEMBER(pid, FIELD_NUMBER),
+    MEMBER(tid, FIELD_NUMBER),
+    MEMBER(alive, FIELD_FLAG, .required = true),
+    WORD(confidence, confidence_names, .required = false),
+    MEMBER(evidence, FIELD_TEXT),
+    { 0 },
+};
+#undef OWNER
+
+#define OWNER report_wait
+static const struct field resource_fields[] = {
+    MEMBER(name, FIELD_TEXT),
+    MEMBER(address, FIELD_ADDRESS),
+    MEMBER(description, FIELD_TEXT),
+    MEMBER(detail, FIELD_TEXT),
+    { 0 },
+};
+
+static const struct field wait_fields[] = {
+    WORD(kind, wait_kind_names, .required = true),
+    MEMBER(timed, FIELD_FLAG),
+    { .name = "resource", .type = FIELD_OBJECT, .fields = resource_fields },
+    MEMBER(needs_all, FIELD_FLAG),
+    OBJECTS(holders, holder_fields),
+    OBJECTS(candidates, holder_fields),
+    MEMBER(holder_note, FIELD_TEXT),
+    { 0 },
+};
+#undef OWNER
+
+#define OWNER report_argument
+static const struct field argument_fields[] = {
+    MEMBER(frame, FIELD_INDEX, .required = true),
+    MEMBER(name, FIELD_TEXT),
+    MEMBER(value, FIELD_TEXT),
+    { 0 },
+};
+#undef OWNER
+
+#define OWNER report_thread
+static const struct field thread_fields[] = {
+    MEMBER(tid, FIELD_NUMBER, .required = true),
+    MEMBER(name, FIELD_TEXT),
+    MEMBER(state, FIELD_LETTER),
+    MEMBER(stack, FIELD_INDEX, .required = true),
+    MEMBER(system_call, FIELD_TEXT),
+    LIST(kernel_frames, FIELD_TEXT),
+    OBJECTS(args, argument_fields),
+    MEMBER(wait, FIELD_POINTER, .size = sizeof(struct report_wait), .fields = wait_fields),
+    MEMBER(situation, FIELD_TEXT),
+    MEMBER(capture_note, FIELD_TEXT),
+    MEMBER(idle_seconds, FIELD_SECONDS),
+    MEMBER(moved, FIELD_FLAG),
+    MEMBER(spinning, FIELD_FLAG),
+    MEMBER(helper, FIELD_FLAG),
+    { 0 },
+};
+#undef OWNER
+
+#define OWNER report_process
+static const struct field process_fields[] = {
+    MEMBER(pid, FIELD_NUMBER, .required = true),
+    MEMBER(parent, FIELD_NUMBER),
+    MEMBER(arch, FIELD_TEXT),
+    LIST(command, FIELD_TEXT),
+    MEMBER(rank, FIELD_NUMBER, .absent = -1),
+    MEMBER(target, FIELD_FLAG, .absent = true),
+    LIST(notes, FIELD_TEXT),
+    OBJECTS(threads, thread_fields),
+    OBJECTS(stacks, stack_fields),
+    { 0 },
+};
+#undef OWNER
+
+#define OWNER report_finding
+static const struct field finding_fields[] = {
+    WORD(kind, verdict_names, .required = true),
+    WORD(confidence, confidence_names, .required = false),
+    MEMBER(summary, FIELD_TEXT),
+    MEMBER(situation, FIELD_TEXT),
+    MEMBER(hint, FIELD_TEXT),
+    LIST(threads, FIELD_NUMBER),
+    LIST(blocked, FIELD_NUMBER),
+    { 0 },
+};
+#undef OWNER
+
+#define OWNER report_skipped
+static const struct field skipped_fields[] = {
+    MEMBER(pid, FIELD_NUMBER),
+    MEMBER(reason, FIELD_TEXT),
+    { 0 },
+};
+#undef OWNER
+
+#define OWNER report
+const struct field report_fields[] = {
+    WORD(verdict, verdict_names, .required = true),
+    MEMBER(host, FIELD_TEXT),
+    MEMBER(time, FIELD_TEXT),
+    MEMBER(core_file, FIELD_TEXT),
+    MEMBER(watched_seconds, FIELD_SECONDS),
+    MEMBER(paused_seconds, FIELD_SECONDS),
+    OBJECTS(findings, finding_fields),
+    OBJECTS(skipped, skipped_fields),
+    LIST(notes, FIELD_TEXT),
+    OBJECTS(processes, process_fields),
+    { 0 },
+};

@@ -1,0 +1,100 @@
+/* One report or many, indexed and grouped for display. It takes time and memory in proportion. */
+#pragma once
+
+#include "base/map.h"
+#include "inspector/report.h"
+
+enum role { ROLE_CULPRIT, ROLE_VICTIM, ROLE_OTHER };
+
+/* A thread in its surroundings. */
+struct node {
+    const struct report *report;
+    const struct report_process *process;
+    const struct report_thread *thread;
+    const struct report_stack *stack;
+    uint64_t stack_key; /* equal for equal stacks, whatever their load addresses */
+    struct place *place;
+    struct group *group;
+    enum role role;
+    const struct cause *cause; /* the strongest that it has a role in, or null */
+    size_t position;           /* among the culprits and then the victims of its report */
+};
+
+struct node_list LIST_OF(struct node *);
+
+/*
+ * Where the user's own code stands, and the library function that it has called. Threads that
+ * busy-wait in a library are in one place though their stacks keep changing.
+ */
+struct place {
+    size_t process_count;
+    const struct report_process *last_counted;
+    struct node_list speakers; /* for each process that is best described by it, one thread */
+    bool own;                  /* it is in the user's code at all */
+};
+
+/* Threads with equal stacks and the same role. Culprits of one report are never grouped. */
+struct group {
+    struct node_list members;
+    size_t moved_count, process_count;
+    double idle_seconds;       /* the least of any member */
+    bool same_wait, same_call; /* as the first member */
+    const char *processes;     /* "ranks 0-2, 5"; null if the overview has only one */
+};
+
+/* A finding. Where other reports repeat it, the first stands for all. */
+struct cause {
+    const struct report *report;
+    const struct report_finding *finding;
+    const struct report_process *process; /* null if it names no thread that we know */
+    struct node_list culprits, victims;
+    struct node_list repeats; /* a thread of each report that has it, this one's too */
+    bool repeated;            /* an earlier cause stands for it */
+};
+
+struct overview {
+    struct arena arena;
+    const struct report *reports;
+    size_t report_count, process_count, host_count;
+    enum verdict verdict;
+    struct LIST_OF(struct node) nodes;
+    struct LIST_OF(struct cause *) causes; /* strongest first, without repeats */
+    struct LIST_OF(struct group *) groups; /* culprits, victims, then the rest, odd ones first */
+    struct LIST_OF(struct place *) places; /* those with speakers, odd ones first */
+    struct map threads, processes;
+};
+
+/* The reports must outlive the overview. */
+void overview_init(struct overview *overview, const struct report *reports, size_t count);
+void overview_deinit(struct overview *overview);
+
+/* These give null for what the report does not hold. */
+struct node *overview_thread(const struct overview *overview, const struct report *report,
+                             pid_t tid);
+/* The process's first culprit, or else its first thread. */
+struct node *overview_process(const struct overview *overview, const struct report *report,
+                              pid_t pid);
+/* The thread that stands for a live holder of what `waiter` waits for. */
+struct node *overview_holder(const struct overview *overview, const struct node *waiter,
+                             const struct report_holder *holder);
+
+/* Equal for waits on the same thing with the same holders, in one report. */
+uint64_t node_wait_key(const struct node *node);
+
+static inline size_t overview_index(const struct overview *overview, const struct node *node)
+{
+    return node - overview->nodes.items;
+}
+
+/* As hash_string(), but null is allowed. */
+static inline uint64_t hash_text(uint64_t seed, const char *text)
+{
+    return hash_string(seed, text ? text : "");
+}
+
+/* Orders two values for qsort(). */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Sorts a list of pointers. */
+#define sort_pointers(list, compare)                                                               \
+    ((list)->count ? qsort((void *)(list)->items, (list)->count, sizeof(void *), compare) : (void)0)

@@ -1,0 +1,89 @@
+/* The report as it is read in a terminal or a log: the cause, the stacks, the notes. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "inspector/report_words.h"
+#include "ui/formats/cause_text.h"
+#include "ui/formats/filter.h"
+#include "ui/formats/format.h"
+#include "ui/formats/notes_text.h"
+#include "ui/formats/stack_text.h"
+
+enum { MOST_NAMED = 4 };
+
+/* With --no-group, thousands of threads in a row print the same frames. They are laid out once. */
+struct last_stack {
+    const struct node *node;
+    char *text;
+    size_t size;
+};
+
+static uint64_t hash_kernel_frames(const struct report_thread *thread)
+{
+    uint64_t key = 0;
+
+    list_each(name, &thread->kernel_frames)
+        key = hash_string(key, *name);
+    return key;
+}
+
+static bool prints_alike(const struct node *a, const struct node *b)
+{
+    return a->stack == b->stack && !a->thread->args.count && !b->thread->args.count &&
+           hash_kernel_frames(a->thread) == hash_kernel_frames(b->thread);
+}
+
+static void write_stack(FILE *out, const struct node *node, const struct render_options *options,
+                        struct last_stack *last)
+{
+    if (!last->node || !prints_alike(last->node, node)) {
+        CLEANUP(page_deinit) struct page page = { 0 };
+        add_stack(&page, node, &(struct stack_options){ .fold_recursion = !options->ungrouped });
+
+        free(last->text);
+        FILE *memory = allocated(open_memstream(&last->text, &last->size));
+        page_write(&page, memory, options->color);
+        fclose(memory);
+        last->node = node;
+    }
+    fwrite(last->text, 1, last->size, out);
+}
+
+static void write_stacks(FILE *out, struct overview *overview, const struct render_options *options)
+{
+    struct shown shown = select_groups(overview, options);
+    struct last_stack last = { 0 };
+
+    list_each(group, &shown.groups) {
+        CLEANUP(page_deinit) struct page page = { 0 };
+        page_end_line(&page);
+        add_group_title(&page, overview, group, MOST_NAMED);
+        add_group_state(&page, overview, group);
+        page_write(&page, out, options->color);
+        write_stack(out, group->members.items[0], options, &last);
+    }
+    free(last.text);
+    if (shown.hidden_count)
+        fprintf(out, "\nThe filter leaves out %zu of %zu thread%s.\n", shown.hidden_count,
+                overview->nodes.count, plural(overview->nodes.count));
+}
+
+static void write_text(FILE *out, const struct report *reports, size_t count,
+                       const struct render_options *options)
+{
+    CLEANUP(overview_deinit) struct overview overview;
+    CLEANUP(page_deinit) struct page causes = { 0 };
+    CLEANUP(page_deinit) struct page notes = { 0 };
+
+    overview_init(&overview, reports, count);
+    add_causes(&causes, &overview);
+    page_write(&causes, out, options->color);
+    if (options->cause_only)
+        return;
+    write_stacks(out, &overview, options);
+    page_end_line(&notes);
+    add_notes(&notes, &overview);
+    page_write(&notes, out, options->color);
+}
+
+const struct format text_format = { "text", "*.txt *.text *.log", write_text };
