@@ -202,8 +202,7 @@ static void find_spinners(struct inquest *inquest)
 {
     each_thread(thread, inquest->scene) {
         /* One that spins for a lock whose holder works is only waiting its turn. */
-        if (thread->accounted_for || !thread->progress.spins ||
-            (thread->wait.resource && thread->wait.resource->shown.holders.count))
+        if (thread->accounted_for || !thread->progress.spins || thread->progress.saw_holder)
             continue;
         struct suspicion *suspicion = add_suspicion(inquest, VERDICT_SPINNING, thread);
         suspicion->confidence = CONFIDENCE_INFERRED;

@@ -6,7 +6,7 @@
 enum {
     SPIN_RANGE = 512,  /* bytes of code */
     SPIN_SAMPLES = 4,  /* before a spin is believed */
-    POLL_MISSES = 2,   /* a poller is now and then caught between two polls */
+    POLL_MISSES = 2,   /* one that sleeps between polls is now and then caught awake */
     FRAME_BYTES = 256, /* of the stack count as part of a spinner's state */
 };
 /* One that has barely run between two looks would be in the same state even if it works. */
@@ -77,6 +77,7 @@ static void restart_spin_record(struct spin_record *record, const struct thread 
     const struct thread_snapshot *snapshot = thread->snapshot;
 
     *record = (struct spin_record){ .samples = 1,
+                                    .sleeps = snapshot->sleeps,
                                     .run_time = snapshot->run_time,
                                     .first_user_ticks = snapshot->user_ticks,
                                     .first_system_ticks = snapshot->system_ticks };
@@ -94,6 +95,7 @@ static bool keeps_spinning(struct spin_record *record, const struct thread *thre
 
     if (!record->samples)
         return false;
+    record->sleeps = snapshot->sleeps;
     if (!yields && snapshot->run_time &&
         snapshot->run_time - record->run_time < least_run_between_samples)
         return true;
@@ -126,12 +128,16 @@ static bool keeps_polling(struct progress *progress, const struct thread *thread
     if (progress->poll_key && key == progress->poll_key) {
         progress->poll_misses = 0;
         progress->poll_looks++;
+        progress->saw_holder |= resource->shown.holders.count > 0;
         return true;
     }
-    if (progress->poll_key && !key && ++progress->poll_misses <= POLL_MISSES)
+    if (progress->poll_key && progress->poll_sleeps && !key &&
+        ++progress->poll_misses <= POLL_MISSES)
         return true;
     progress->poll_key = key;
     progress->poll_looks = 1;
+    progress->poll_sleeps = thread->snapshot->call.kind == CALL_FUTEX;
+    progress->saw_holder = key && resource->shown.holders.count;
     progress->poll_misses = 0;
     return false;
 }
@@ -142,15 +148,18 @@ static bool has_advanced(struct progress *progress, const struct thread *thread)
     if (progress->seen && progress->reading == thread->snapshot->reading)
         return false;
 
-    bool polls = keeps_polling(progress, thread);
+    struct spin_record *record = &progress->spin;
+    bool polled = progress->poll_key, polls = keeps_polling(progress, thread);
     if (!could_be_spinning(thread)) {
-        progress->spin.samples = 0;
+        record->samples = 0;
         return !polls;
     }
-    if (keeps_spinning(&progress->spin, thread))
+    bool slept = record->samples && thread->snapshot->sleeps - record->sleeps > 1;
+    if (!slept && polls == polled && keeps_spinning(record, thread))
         return false;
-    restart_spin_record(&progress->spin, thread);
-    return !polls;
+    restart_spin_record(record, thread);
+    /* A spinlock's loop may count its turns, but it does not block, except for our own stop. */
+    return !polls || (slept && !progress->poll_sleeps);
 }
 
 static enum activity current_activity(const struct thread *thread, const struct moment *moment)

@@ -28,7 +28,7 @@ struct spin_record {
     unsigned samples, repeats, yields;
     uint64_t callers;       /* a hash of the outer frames */
     uint64_t yield_callers; /* the same as seen from sched_yield, which is further in */
-    uint64_t run_time, first_user_ticks, first_system_ticks;
+    uint64_t sleeps, run_time, first_user_ticks, first_system_ticks;
 };
 
 struct progress {
@@ -41,6 +41,8 @@ struct progress {
     bool ran;          /* since the previous inspection */
     uint64_t poll_key; /* what it was last seen polling for */
     unsigned poll_looks, poll_misses;
+    bool poll_sleeps;        /* between polls, rather than spinning */
+    bool saw_holder;         /* of what it polls for, in any look */
     uint64_t first_run_time; /* when this inspection began */
     struct spin_record spin;
 };

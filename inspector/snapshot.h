@@ -32,6 +32,7 @@ struct thread_snapshot {
     int64_t idle_since; /* on clock_now()'s scale, so it may be negative; see `idle_known` */
     bool idle_known;
     uint64_t run_time, user_ticks, system_ticks;
+    uint64_t sleeps; /* times that it has blocked, our stops among them; read if it is running */
 };
 
 struct process_snapshot {

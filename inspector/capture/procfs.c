@@ -76,10 +76,12 @@ bool procfs_list(struct arena *arena, struct pid_list *ret, const char *path_for
     va_start(values, path_format);
     int file = open_formatted(AT_FDCWD, O_DIRECTORY, path_format, values);
     va_end(values);
-    if (file < 0)
+    /* This fails too if the process goes in between. */
+    DIR *folder = file < 0 ? NULL : fdopendir(file);
+    if (!folder) {
+        close_descriptor(&file);
         return false;
-
-    DIR *folder = allocated(fdopendir(file));
+    }
     size_t first = ret->count;
     for (const struct dirent *entry; (entry = readdir(folder));)
         if (isdigit((unsigned char)entry->d_name[0]))
@@ -224,6 +226,7 @@ bool procfs_read_status(pid_t tid, struct task_status *ret)
         .pid = (pid_t)number_field(text, "Tgid"),
         .inner_tid = depth ? (pid_t)levels[depth - 1] : tid,
         .tracer = (pid_t)number_field(text, "TracerPid"),
+        .sleeps = number_field(text, "voluntary_ctxt_switches"),
     };
     numbers_field(text, "Uid", ret->uids, COUNT_OF(ret->uids));
     numbers_field(text, "Gid", ret->gids, COUNT_OF(ret->gids));

@@ -61,7 +61,8 @@ struct task_status {
     pid_t pid;       /* of its process */
     pid_t inner_tid; /* in its own PID namespace */
     pid_t tracer;
-    uid_t uids[3]; /* real, effective, saved */
+    uint64_t sleeps; /* voluntary context switches */
+    uid_t uids[3];   /* real, effective, saved */
     gid_t gids[3];
 };
 

@@ -89,6 +89,8 @@ static bool read_state(struct live_process *process, struct live_thread *thread)
         .user_ticks = stat.user_ticks,
         .system_ticks = stat.system_ticks,
     };
+    if (snapshot->running && procfs_read_status(snapshot->tid, &status))
+        snapshot->sleeps = status.sleeps;
     snprintf(snapshot->name, sizeof snapshot->name, "%.15s", stat.name);
     snapshot->idle_known =
         !snapshot->running && read_last_run(process->clocks, process->tasks, snapshot->tid,

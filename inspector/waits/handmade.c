@@ -77,8 +77,14 @@ bool recognise_spinlock(struct thread *thread, const struct polled_word *word)
     struct lock_target target = { &free_at_zero[word->size], word->address, word->address };
     if (is_pthread && process->runtimes.libc != LIBC_MUSL && process->arch->spinlock_free)
         target.protocol = &free_at_one;
-    if (!is_pthread && (!word->atomic || !is_lock(thread, &target)))
+    if (!is_pthread && !word->atomic)
         return false;
+    /* In a static, stripped program glibc's has no name either. */
+    if (!is_pthread && !is_lock(thread, &target)) {
+        target.protocol = &free_at_one;
+        if (word->size != free_at_one.size || !is_lock(thread, &target))
+            return false;
+    }
 
     struct resource *resource = wait_for_object(thread, WAIT_SPINLOCK, word->address, "spinlock");
     if (resource)
