@@ -1,0 +1,123 @@
+"""Many targets in one report, and many looks at one target."""
+
+import os
+import re
+import signal
+import subprocess
+import unittest
+from pathlib import Path
+
+import harness
+from harness import hangtrace, report, thread_named, wait_until
+
+
+def names(parsed):
+    return sorted(Path(process["command"][0]).name for process in parsed["processes"])
+
+
+class ByIds(harness.TestCase):
+    def test_ids_as_pgrep_and_pidof_print_them(self):
+        pids = sorted(self.start(name).pid for name in ("locks/abba", "programs/awkward"))
+        for operands in (pids, ["%d,%d" % tuple(pids)], ["%d\r\n%d\n" % tuple(pids)], pids * 2):
+            parsed = report(*operands)
+            self.assertEqual(sorted(process["pid"] for process in parsed["processes"]), pids)
+            self.assertEqual([finding["kind"] for finding in parsed["findings"]], ["deadlock"])
+
+    def test_a_vanished_target_is_listed(self):
+        done = hangtrace("dump", 4194305, self.start("locks/abba").pid)
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stdout, r"(?i)skipped.*4194305")
+
+    def test_thread_and_grep_narrow_the_stacks_but_not_the_verdict(self):
+        hung, idle = self.start("locks/abba"), self.start("programs/awkward", "epoll")
+        for narrow in (["--thread", "sleep*"], ["--thread", f"nobody,{idle.tid('sleeper')}"],
+                       ["--grep", "sleep_for|nothing"]):
+            done = hangtrace("dump", *narrow, hung.pid, idle.pid)
+            self.assertEqual(done.returncode, 1)
+            self.assertIn("lock_b", done.stdout)
+            frames = re.findall(r"(?m)^ +#\d+ +(\S+)", done.stdout)
+            self.assertIn("sleep_for_ever", frames)
+            self.assertFalse({"poll_for_ever", "take_both"} & set(frames))
+
+
+class Series(harness.TestCase):
+    def setUp(self):
+        self.target = self.start("programs/awkward", "ticking")
+
+    def test_it_tells_who_never_moved(self):
+        parsed = report("--repeat", 3, "--interval", "300ms", self.target.pid)
+        self.assertTrue(thread_named(parsed, "ticker")["moved"])
+        self.assertFalse(thread_named(parsed, "sleeper")["moved"])
+
+    def test_text_has_every_look(self):
+        text = hangtrace("--repeat", 3, "--interval", "300ms", self.target.pid).stdout
+        self.assertEqual(text.count("sleep_for_ever"), 3)
+        self.assertIn("2 of 3 threads never moved in 3 looks", text)
+        self.assertRegex(text, r"never moved in \d+: prog \(\d+\), sleeper \(\d+\)")
+
+    def test_an_exit_keeps_the_looks_so_far(self):
+        path = self.folder() / "series"
+        with path.open("w") as output:
+            tool = self.spawn(harness.TOOL, "--repeat", 10**6, "--interval", "50ms",
+                              self.target.pid, stdout=output)
+        wait_until(lambda: "sleeper" in path.read_text(), "the first look")
+        os.kill(self.target.pid, signal.SIGKILL)
+        self.assertEqual(tool.wait(60), 0)
+        self.assertIn("the series ended early", path.read_text())
+
+    def test_progress_shows_only_on_a_terminal(self):
+        self.need("script")
+        args = ["dump", "--repeat", "2", "--interval", "1", "-o", "/dev/null", str(self.target.pid)]
+        self.assertEqual(hangtrace(*args).stderr, "")
+        seen = subprocess.check_output(
+            ["script", "-qec", f'"$TOOL" {" ".join(args)}', "/dev/null"], stdin=subprocess.DEVNULL,
+            env=os.environ | {"TERM": "xterm", "TOOL": harness.TOOL, "SHELL": "/bin/sh"})
+        self.assertIn(b"waiting for the next look (1 of 2)", seen)
+        self.assertTrue(seen.endswith(b"\r\033[K"), seen)
+
+
+@unittest.skipUnless(os.geteuid() == 0, "only root can make a PID namespace")
+class Selecting(harness.TestCase):
+    """Each test has a PID namespace of its own, so that it can select only what it started."""
+
+    def setUp(self):
+        maker = self.spawn("unshare", "--pid", "--fork", "--mount-proc", "--kill-child",
+                           "sleep", "infinity")
+        first = wait_until(lambda: [
+            tid for tid, status in harness.hang_cases.session_threads(maker.pid).items()
+            if status["Name"] == "sleep"], "the namespace")[0]
+        self.inside = ["nsenter", "--target", first, "--pid", "--mount"]
+        self.start_as("locks/abba", "a-database-server-with-a-long-name")
+        self.idle = self.start_as("programs/awkward", "idler", "zombie")
+
+    def start_as(self, case, name, *args):
+        program = self.build(case)
+        program.path.rename(program.folder / name)
+        program.case.directives["run"] = ["{dir}/" + name]
+        return self.start(program, *args, under=self.inside)
+
+    def test_all_leaves_out_zombies_ourselves_and_our_ancestors(self):
+        parsed = report("--all", under=[*self.inside, "sh", "-c", '"$@"; exit $?', "sh"])
+        self.assertEqual(names(parsed), ["a-database-server-with-a-long-name", "idler", "sleep"])
+        self.assertEqual((parsed["verdict"], parsed["skipped"]), ("deadlock", []))
+
+    def test_name(self):
+        self.assertEqual(names(report("--name", "^idl|^sleep$", under=self.inside)),
+                         ["idler", "sleep"])
+        self.assertEqual(report("--name", "long-name$", under=self.inside)["verdict"], "deadlock")
+        self.assert_refused(hangtrace("--name", "hangtrace", under=self.inside), "no process")
+        self.assert_refused(hangtrace("--name", "idler(", under=self.inside), "regular expression")
+
+    def test_cgroup_and_name_must_both_fit(self):
+        self.assertEqual(names(report("--cgroup", "/", "--name", "idler", under=self.inside)),
+                         ["idler"])
+        self.assert_refused(hangtrace("--cgroup", "/nowhere", under=self.inside), "/nowhere")
+
+    @unittest.skipUnless(os.getenv("HANGTRACE_DISPOSABLE_MACHINE"), "it makes a cgroup")
+    def test_cgroup_takes_in_those_below(self):
+        subprocess.run(["mount", "-t", "cgroup2", "none", "/sys/fs/cgroup"], check=True)
+        group = Path("/sys/fs/cgroup/service/workers")
+        group.mkdir(parents=True)
+        (group / "cgroup.procs").write_text(str(self.idle.tid("idler")))
+        for path in ("/service", group):
+            self.assertEqual(names(report("--cgroup", path, under=self.inside)), ["idler"])

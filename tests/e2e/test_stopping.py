@@ -1,0 +1,57 @@
+"""Which threads are stopped, and what is left of a report when they cannot be."""
+
+import json
+
+import harness
+from harness import functions, hangtrace, report, thread_named
+
+
+class Policies(harness.TestCase):
+    def ptrace_calls(self, *args):
+        self.need("strace")
+        log = self.folder() / "calls"
+        parsed = report(*args, under=["strace", "-f", "-qq", "-e", "trace=ptrace", "-o", log],
+                        env={"LSAN_OPTIONS": "detect_leaks=0"})  # It cannot work under a tracer.
+        return parsed, log.read_text().count("ptrace(")
+
+    def test_no_stop_makes_no_ptrace_call_and_still_finds_the_deadlock(self):
+        target = self.start("locks/abba")
+        self.assertGreater(self.ptrace_calls(target.pid)[1], 0)
+        parsed, calls = self.ptrace_calls("--no-stop", target.pid)
+        self.assertEqual((calls, parsed["verdict"]), (0, "deadlock"))
+        self.assertIn("take_both", functions(thread_named(parsed, "left")))
+
+    def test_only_stop_all_cuts_a_fragile_call_short(self):
+        target = self.start("programs/awkward", "epoll")
+        poller = thread_named(report(target.pid), "poller")
+        self.assertIn("poll_for_ever", functions(poller))
+        self.assertIn("in place", poller["capture_note"])
+        self.assertNotIn("interrupted", target.output())
+
+        poller = thread_named(report("--stop-all", target.pid), "poller")
+        self.assertIn("poll_for_ever", functions(poller))
+        self.assertNotIn("in place", poller.get("capture_note") or "")
+
+
+class PartialReports(harness.TestCase):
+    def test_traced(self):
+        target = self.start("programs/awkward", "traced")
+        parsed = report(target.pid)
+        self.assertIn("sleep_for_ever", functions(thread_named(parsed, "sleeper")))
+        self.assertIn(f"traced by debugger ({target.tid('debugger')})", json.dumps(parsed))
+
+    def test_state_d(self):
+        target = self.start("programs/awkward", "vfork")
+        harness.wait_until(lambda: harness.state_of(target.tid("forker")) == "D", "vfork")
+        forker = next(thread for thread in harness.threads(report("--stop-all", target.pid))
+                      if thread["name"] == "forker" and thread["pid"] == target.pid)
+        self.assertEqual(forker["state"], "D")
+        self.assertIn("in place", forker["capture_note"])
+        self.assertTrue(forker["frames"])
+
+    def test_a_zombie_is_said_to_have_exited(self):
+        target = self.start("programs/awkward", "zombie")
+        corpse = target.tid("corpse")
+        self.assert_refused(hangtrace(corpse), str(corpse), "exit")
+        skipped = report(target.pid, corpse)["skipped"]
+        self.assertEqual([entry["pid"] for entry in skipped], [corpse])
