@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/strings.h"
+#include "inspector/report_words.h"
 
 enum { MOST_HOLDERS = 64, MOST_NOTES = 16 };
 
@@ -160,59 +161,69 @@ static void add_stack(struct profile *profile, struct profile_group *group,
     count_own(group, own ? own : node, running);
 }
 
-static const char *own_function(const struct report_stack *stack)
-{
-    const char *innermost = NULL;
+/* A thread of the report, as one that may hold a lock. */
+struct bystander {
+    const struct report_thread *thread;
+    const struct report_stack *stack;
+};
 
-    list_each(frame, &stack->frames) {
-        if (frame->function && !frame->library)
-            return frame->function;
-        innermost = innermost ? innermost : frame->function;
-    }
-    return innermost;
-}
-
-/* `holders` maps the report's thread and process ids to what they would be as holders. */
-static struct profile_holder name_holder(const struct map *holders,
+static struct profile_holder name_holder(const struct map *holders, const struct report_wait *wait,
                                          const struct report_holder *held)
 {
-    const struct profile_holder *known = map_get(holders, held->tid ? held->tid : held->pid);
-    struct profile_holder holder = { .name = held->alive ? "a thread of another process"
-                                                         : "a thread that has exited" };
+    const struct bystander *known = map_get(holders, held->tid ? held->tid : held->pid);
+    struct profile_holder holder = { .inferred = held->confidence == CONFIDENCE_INFERRED };
 
-    if (known && held->alive)
-        holder = *known;
-    holder.inferred = held->confidence == CONFIDENCE_INFERRED;
+    if (!held->alive || !known) {
+        holder.name = held->alive ? "a thread that was not sampled" : "a thread that has exited";
+        return holder;
+    }
+    holder.name = group_name(known->thread->name);
+
+    /* The lock is read after the stacks: a waiter may have got it in between. */
+    const struct report_wait *own_wait = known->thread->wait;
+    const struct report_frame *frame = stack_telling_frame(known->stack);
+    if (frame && !(own_wait && wait->address && own_wait->address == wait->address))
+        holder.place = frame->function;
     return holder;
 }
 
-static bool same_text(const char *a, const char *b)
+/* A majority vote, which needs no count for each place. */
+static void vote_for_place(struct profile *profile, struct profile_holder *holder,
+                           const char *place)
 {
-    return a == b || string_is(a, b);
+    if (!place)
+        return;
+    if (!holder->place_lead)
+        holder->place = intern(profile, place);
+    if (string_is(holder->place, place))
+        holder->place_lead++;
+    else
+        holder->place_lead--;
 }
 
 static void add_holder(struct profile *profile, struct profile_lock *lock,
-                       struct profile_holder holder, bool always)
+                       struct profile_holder seen)
 {
-    list_each(known, &lock->holders) {
-        if (same_text(known->name, holder.name) && same_text(known->place, holder.place) &&
-            known->inferred == holder.inferred) {
-            known->samples++;
-            return;
-        }
-    }
-    if (lock->holders.count >= MOST_HOLDERS && !always)
+    struct profile_holder *holder = NULL;
+
+    list_each(known, &lock->holders)
+        if ((known->name == seen.name || string_is(known->name, seen.name)) &&
+            known->inferred == seen.inferred)
+            holder = known;
+    if (!holder && seen.name && lock->holders.count >= MOST_HOLDERS)
         return;
-    holder.name = intern(profile, holder.name);
-    holder.place = intern(profile, holder.place);
-    holder.samples = 1;
-    list_add(&profile->arena, &lock->holders, holder);
+    if (!holder)
+        holder = list_add(&profile->arena, &lock->holders,
+                          (struct profile_holder){ .name = intern(profile, seen.name),
+                                                   .inferred = seen.inferred });
+    holder->samples++;
+    vote_for_place(profile, holder, seen.place);
 }
 
 static void add_lock_wait(struct profile *profile, const struct map *holders,
                           const struct report_wait *wait)
 {
-    const char *name = wait->description ? wait->description : wait_kind_names[wait->kind];
+    const char *name = wait_object(wait);
 
     if (profile->locks.count >= PROFILE_MOST_LOCKS &&
         !map_get(&profile->locks_by_name, hash_string(0, name)))
@@ -227,9 +238,9 @@ static void add_lock_wait(struct profile *profile, const struct map *holders,
     }
     lock->samples++;
     if (!wait->holders.count)
-        add_holder(profile, lock, (struct profile_holder){ 0 }, true);
+        add_holder(profile, lock, (struct profile_holder){ 0 });
     list_each(held, &wait->holders)
-        add_holder(profile, lock, name_holder(holders, held), false);
+        add_holder(profile, lock, name_holder(holders, wait, held));
 }
 
 static void add_thread(struct profile *profile, const struct map *holders,
@@ -260,10 +271,9 @@ static void index_holders(struct arena *arena, const struct report *report, stru
 {
     list_each(process, &report->processes) {
         list_each(thread, &process->threads) {
-            struct profile_holder *holder = arena_new(arena, struct profile_holder);
-            holder->name = group_name(thread->name);
-            holder->place = own_function(&process->stacks.items[thread->stack]);
-            map_put(arena, ret, thread->tid, holder);
+            struct bystander *bystander = arena_new(arena, struct bystander);
+            *bystander = (struct bystander){ thread, &process->stacks.items[thread->stack] };
+            map_put(arena, ret, thread->tid, bystander);
         }
     }
 }

@@ -39,8 +39,9 @@ struct profile_group {
 };
 
 struct profile_holder {
-    const char *name;  /* null if none could be named */
-    const char *place; /* its own innermost function; or null */
+    const char *name;    /* null if none could be named */
+    const char *place;   /* its own innermost function, in most of the samples if any is; or null */
+    uint64_t place_lead; /* over all other places */
     bool inferred;
     uint64_t samples;
 };

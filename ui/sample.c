@@ -151,10 +151,10 @@ static struct error *sample_into(struct sample_settings *settings, struct output
     }
     profile_sort(&profile);
     samples_annotate(&last, &profile);
+    if (format->report_format)
+        format->report_format->write(out, &last, 1, &plain);
     if (format->write_profile)
         format->write_profile(out, &profile);
-    else
-        format->report_format->write(out, &last, 1, &plain);
     error = file ? output_file_commit(file) : output_flush(out, "standard output");
     if (error || !settings->view)
         return error;

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/strings.h"
 #include "base/text.h"
+#include "inspector/report_words.h"
 #include "ui/samples/samples.h"
 
 enum { MOST_ROWS = 12, MOST_HOLDER_ROWS = 4 };
@@ -40,8 +40,12 @@ static const char *describe_holder(struct arena *arena, const struct profile_hol
 {
     if (!holder->name)
         return "holder not known";
-    return arena_printf(arena, "held by %s%s%s%s", holder->name, holder->place ? ", in " : "",
-                        holder->place ? holder->place : "", holder->inferred ? " (inferred)" : "");
+
+    const char *text = arena_printf(arena, "held by %s", holder->name);
+    if (holder->place)
+        text = arena_printf(arena, "%s, in %s", text,
+                            frame_name(arena, &(struct report_frame){ .function = holder->place }));
+    return holder->inferred ? arena_printf(arena, "%s (inferred)", text) : text;
 }
 
 static void write_rest(FILE *out, size_t count, size_t shown)
@@ -81,13 +85,8 @@ static void write_functions(FILE *out, struct arena *arena, const struct profile
         const struct profile_function *function = rows.items[i].function;
         const struct profile_node *hottest =
             running ? function->hottest_running : function->hottest_waiting;
-        const char *place = function->module ? path_base_name(function->module) : NULL;
-        if (function->file && hottest->frame.line)
-            place =
-                arena_printf(arena, "%s:%d", path_base_name(function->file), hottest->frame.line);
-        fprintf(out, "  %7.2f  %s%s%s\n", threads(profile, rows.items[i].samples),
-                text_printable(arena, function->name), place ? "  " : "",
-                place ? text_printable(arena, place) : "");
+        fprintf(out, "  %7.2f  %s\n", threads(profile, rows.items[i].samples),
+                text_printable(arena, frame_place(arena, &hottest->frame)));
     }
     write_rest(out, rows.count, MOST_ROWS);
 }
@@ -122,7 +121,7 @@ static void write_groups(FILE *out, struct arena *arena, const struct profile *p
 static const char *describe_sampling(struct arena *arena, const struct profile *profile)
 {
     return arena_printf(arena, "%" PRIu64 " sample%s in %.1f s", profile->rounds,
-                        profile->rounds == 1 ? "" : "s", profile->seconds);
+                        plural(profile->rounds), profile->seconds);
 }
 
 void samples_write_summary(FILE *out, const struct profile *profile)
@@ -154,9 +153,7 @@ static const char *describe_group(struct arena *arena, const struct profile_grou
     return arena_printf(arena, "%s: %s; %.0f%% in %s",
                         group->most_threads > 1 ? "samples of this name" : "samples",
                         describe_time(arena, group), percent(usual->own.all, group->samples.all),
-                        usual->frame.line ? arena_printf(arena, "%s, line %d",
-                                                         usual->frame.function, usual->frame.line)
-                                          : usual->frame.function);
+                        frame_place(arena, &usual->frame));
 }
 
 void samples_annotate(struct report *report, const struct profile *profile)

@@ -1,0 +1,122 @@
+"""`hangtrace sample`"""
+
+import json
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import harness
+from harness import TOOL, hangtrace, wait_until
+
+
+def blockings(tid):
+    """How often the thread has left the CPU of its own accord; each stop adds to it."""
+    return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)",
+                         Path(f"/proc/{tid}/status").read_text())[1])
+
+
+def folded(text):
+    return {stack: int(count) for stack, count in (row.rsplit(" ", 1) for row in text.splitlines())}
+
+
+class Sample(harness.TestCase):
+    def sample(self, target, *options):
+        done = hangtrace("sample", "--duration", 0.5 * harness.PATIENCE, *options, target.pid)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        return done.stdout
+
+    def test_the_summary_names_the_work_the_lock_and_its_holder(self):
+        text = self.sample(self.start("programs/crawl"))
+        self.assertRegex(text, r"Running in\n +1\.00  rehash at crawl\.c:1[12]\n")
+        self.assertRegex(text, r"3\.00  mutex table_lock\n +100%  held by hog, in rehash\n")
+        self.assertRegex(text, r"3\.00  waiter +running 0%, mutex 100%")
+
+    def test_folded_counts_every_thread_in_every_sample(self):
+        stacks = folded(self.sample(self.start("programs/crawl"), "--format", "folded"))
+        self.assertEqual(len(stacks), 3, stacks)
+
+        def count(pattern):
+            return sum(count for stack, count in stacks.items() if re.fullmatch(pattern, stack))
+        rounds = count(r"hog;.*;hog;rehash")
+        self.assertGreater(rounds, 1)
+        self.assertEqual(count(r"waiter;.*;look_up;.*pthread_mutex_lock.*"), 3 * rounds)
+        self.assertEqual(count(r"main;.*;main;.*pause.*"), rounds)
+
+    def test_callgrind_annotate_reads_it(self):
+        self.need("callgrind_annotate")
+        path = self.folder() / "callgrind.out.1"
+        self.assertEqual(self.sample(self.start("programs/crawl"), "-o", path), "")
+        self.assertNotRegex(path.read_text(), r"0x[0-9a-f]")
+
+        def annotate(*options):
+            done = subprocess.run(["callgrind_annotate", *options, path], capture_output=True,
+                                  text=True, check=True)
+            self.assertEqual(done.stderr, "")
+            return done.stdout
+        own = annotate()
+        self.assertRegex(own, r"\(20\.00%\) +\d+ \(100\.0%\) .*crawl\.c:rehash")
+        self.assertRegex(own, r"%\) +for \(volatile unsigned long")
+        self.assertRegex(annotate("--inclusive=yes"), r"\(60\.00%\) .*crawl\.c:look_up")
+
+    def test_unnamed_frames_go_by_their_module(self):
+        text = self.sample(self.start("symbols/stripped"), "--format", "callgrind")
+        self.assertRegex(text, r"fn=\(\d+\) \[prog\]\n")
+        self.assertNotRegex(text, r"0x[0-9a-f]")
+
+    def test_blocked_threads_are_stopped_only_once(self):
+        target = self.start("programs/crawl")
+        waiter, hog = target.tid("waiter"), target.tid("hog")
+        before = blockings(waiter), blockings(hog)
+        child = self.spawn(TOOL, "sample", "--duration", 0, "--rate", 200, target.pid,
+                           stdout=subprocess.PIPE)
+        wait_until(lambda: blockings(hog) - before[1] >= 30, "30 samples")
+        child.send_signal(signal.SIGINT)
+        self.assertRegex(child.communicate()[0].decode(), r"\d\d+ samples(?s:.*)table_lock")
+        self.assertEqual(child.returncode, 0)
+        self.assertLessEqual(blockings(waiter) - before[0], 4)
+
+    def test_the_targets_exit_keeps_the_samples(self):
+        for form in ("text", "json"):
+            target = self.start("programs/crawl")
+            hog = target.tid("hog")
+            before = blockings(hog)
+            child = self.spawn(TOOL, "sample", "--duration", "1h", "--format", form, target.pid,
+                               stdout=subprocess.PIPE)
+            wait_until(lambda: blockings(hog) - before >= 5, "5 samples")
+            os.kill(target.pid, signal.SIGKILL)
+            text = child.communicate(timeout=60 * harness.PATIENCE)[0].decode()
+            self.assertEqual(child.returncode, 0)
+            self.assertIn("rehash", text)
+            self.assertIn("exited", text)
+
+    def test_a_saved_report_shows_the_shares(self):
+        path = self.folder() / "samples.json"
+        self.sample(self.start("programs/crawl"), "-o", path)
+        report = json.loads(path.read_text())
+        self.assertEqual(report["verdict"], "healthy")
+        self.assertRegex(harness.thread_named(report, "hog")["situation"],
+                         r"running 100%; \d+% in rehash")
+        self.assertIn("3.00 threads waited for mutex table_lock",
+                      hangtrace("view", "--format", "text", path).stdout)
+
+    def test_the_view(self):
+        self.need("tmux")
+        target = self.start("programs/crawl")
+        tmux = ["tmux", "-f", "/dev/null", "-S", str(self.folder() / "socket")]
+        subprocess.run([*tmux, "new-session", "-d", "-x", "150", "-y", "50",
+                        f"{TOOL} sample --view -d 0.3 {target.pid}"], check=True)
+        self.addCleanup(subprocess.run, [*tmux, "kill-server"])
+        wait_until(lambda: b"samples: running" in subprocess.check_output(
+            [*tmux, "capture-pane", "-p"]), "the shares in the view")
+
+    def test_refusals(self):
+        gone = self.spawn("true")
+        gone.wait()
+        self.assert_refused(hangtrace("sample", gone.pid), str(gone.pid))
+        self.assert_refused(hangtrace("sample"), "one process id")
+        self.assert_refused(hangtrace("sample", "--rate", "0", gone.pid), "--rate", "1000")
+        self.assert_refused(hangtrace("sample", "--format", "dot", gone.pid), "callgrind")
+        self.assert_refused(hangtrace("sample", "--view", gone.pid), "terminal")
+        self.assert_refused(hangtrace("sample", "-o", "/no/such/file", gone.pid), "/no/such/file")
