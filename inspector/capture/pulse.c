@@ -146,7 +146,7 @@ static int64_t read_cpu_time(pid_t pid)
 
 static bool is_at_rest(const struct pulse_process *known, int64_t cpu_time)
 {
-    if (!known || cpu_time < 0 || cpu_time != known->cpu_time)
+    if (cpu_time < 0 || cpu_time != known->cpu_time)
         return false;
     list_each(thread, &known->threads)
         if (thread->call.running || thread->excused)
@@ -159,7 +159,7 @@ static void read_process(struct poll *poll, pid_t pid, const struct pulse_proces
     struct arena *arena = &poll->now.arena;
     struct pulse_process process = { .pid = pid, .cpu_time = read_cpu_time(pid) };
 
-    if (is_at_rest(known, process.cpu_time)) {
+    if (known && is_at_rest(known, process.cpu_time)) {
         list_each(thread, &known->threads)
             list_add(arena, &process.threads, *thread);
         poll->survivors += process.threads.count;

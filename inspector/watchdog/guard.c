@@ -163,19 +163,26 @@ static void collect_children(struct guard *guard)
     }
 }
 
+/* We hear of it only when the watcher has gone too. */
+static bool command_has_exited(const struct guard *guard)
+{
+    return guard->exited || (guard->sees_tree && !process_birth(guard->link->command));
+}
+
 /* A watcher that is stuck must not keep the command's status, or its orphans, from us. */
 static void check_watcher(struct guard *guard)
 {
     unsigned heartbeat = guard->link->heartbeat;
+    int64_t budget = guard->options->report_budget;
 
     guard->silent_ticks = heartbeat == guard->heartbeat ? guard->silent_ticks + 1 : 0;
     guard->heartbeat = heartbeat;
     guard->tick_at = clock_now() + tick;
     if (!guard->watcher || guard->phase == REPORTING || !guard->silent_ticks)
         return;
-    if (guard->link->reporting && guard->silent_ticks <= guard->options->report_budget / tick + 1)
+    if (guard->link->reporting && (!budget || guard->silent_ticks <= budget / tick + 1))
         return;
-    if (guard->sees_tree && !process_birth(guard->link->command)) {
+    if (command_has_exited(guard)) {
         dismiss_watcher(guard);
     } else if (guard->silent_ticks > MOST_SILENT_TICKS) {
         say("the watcher is stuck; the command goes on, under its time limit alone");
@@ -194,9 +201,12 @@ static void handle_signal(struct guard *guard, const siginfo_t *info)
         begin_ending(guard, INCIDENT_TIMEOUT);
     } else if (signal == SIGTERM && guard->phase != ENDING) {
         begin_ending(guard, INCIDENT_TERMINATED);
-    } else if (signal == SIGTSTP) {
-        pass_on(guard, SIGTSTP);
-        raise(SIGSTOP);
+    } else if (signal == SIGTSTP || signal == SIGCONT) {
+        pass_on(guard, signal);
+        if (guard->watcher)
+            kill(guard->watcher, signal);
+        if (signal == SIGTSTP)
+            raise(SIGSTOP);
     } else if (guard->link->own_group || info->si_code != SI_KERNEL ||
                (signal == SIGHUP && getsid(0) == getpid())) {
         /* The terminal sends its keys to all of our group, but a hang-up to the leader alone. */
@@ -211,7 +221,9 @@ static void keep_deadlines(struct guard *guard)
     const struct link *link = guard->link;
     int64_t now = clock_now();
 
-    if (link->idle || (now >= guard->limit_at && !guard->exited))
+    if (now >= guard->limit_at && command_has_exited(guard))
+        guard->limit_at = NEVER;
+    if (link->idle || now >= guard->limit_at)
         begin_ending(guard, INCIDENT_TIMEOUT);
     if (guard->phase == REPORTING && now >= guard->report_by && !link->reported) {
         say("gave up the report: it took too long (see --report-budget)");
@@ -219,6 +231,9 @@ static void keep_deadlines(struct guard *guard)
     }
     if (guard->phase == REPORTING && (link->reported || !guard->watcher))
         end_tree(guard, guard->timed_out ? guard->options->signal : SIGTERM);
+    /* Its orphans could keep the job's output open for ever. */
+    if (guard->phase == RUNNING && guard->exited && link->ended_command)
+        end_tree(guard, guard->options->signal);
     if (now >= guard->kill_at)
         kill_tree(guard);
     if (now >= guard->tick_at)

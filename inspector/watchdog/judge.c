@@ -7,6 +7,7 @@
 
 /* For the inspector to see that a running thread gets nowhere. */
 static const int64_t spin_watch = 500 * MILLISECOND;
+static const int64_t longest_rest = 300 * SECOND;
 
 static struct charge *find_charge(const struct judge *judge, uint64_t key)
 {
@@ -80,16 +81,18 @@ static bool has_ripe_charge(const struct judge *judge, const struct pulse *pulse
     return false;
 }
 
+/* A look can miss a hang by chance, as when a process that it cannot read comes and goes. */
 static bool is_look_due(const struct judge *judge, const struct watch *watch,
                         const struct suspects *suspects)
 {
+    bool changed = suspects->others_fresh || watch->pulse.last_departure > judge->looked_at;
+    int64_t rest = changed ? suspects_patience(watch->options) : judge->rest;
+
     if (!suspects->processes.count)
         return false;
     if (suspects->fresh)
         return watch_can_afford(watch, true);
-    return (suspects->others_fresh || watch->pulse.last_departure > judge->looked_at) &&
-           watch->pulse.time - judge->looked_at >= suspects_patience(watch->options) &&
-           watch_can_afford(watch, false);
+    return watch->pulse.time - judge->looked_at >= rest && watch_can_afford(watch, false);
 }
 
 static void screen_suspects(struct judge *judge, struct watch *watch)
@@ -103,6 +106,8 @@ static void screen_suspects(struct judge *judge, struct watch *watch)
     suspects_find(watch, &arena, &suspects);
     if (!is_look_due(judge, watch, &suspects))
         return;
+    judge->rest = suspects.fresh || !judge->rest ? suspects_patience(watch->options)
+                                                 : MIN(2 * judge->rest, longest_rest);
     judge->looked_at = watch->pulse.time;
     suspects_note_look(watch);
     look_for_findings(judge, watch,

@@ -13,6 +13,7 @@ struct judge {
     struct arena lasting_arena;
     struct map stopped_states, ended_findings;
     int64_t looked_at;
+    int64_t rest; /* from then to the next look, if nothing changes; it doubles each time */
 };
 
 /*

@@ -136,10 +136,22 @@ void suspects_find(const struct watch *watch, struct arena *arena, struct suspec
     }
 }
 
-static bool is_harmless(const struct report_wait *wait)
+/* Hand-made mutexes sleep on their owner's id, or on a 2 for "locked, with waiters". */
+static bool may_be_lock(const struct watch *watch, const struct report_wait *wait,
+                        const struct pulse_thread *thread)
 {
-    return !wait || (!wait_kind_is_lock(wait->kind) && wait->kind != WAIT_JOIN &&
-                     !wait->holders.count && wait->kind != WAIT_PIPE && wait->kind != WAIT_SOCKET);
+    uint32_t value = (uint32_t)thread->call.args[2];
+
+    return wait && (wait_kind_is_lock(wait->kind) ||
+                    (wait->kind == WAIT_FUTEX &&
+                     (value == 2 || pulse_find(&watch->pulse, (pid_t)(value & FUTEX_TID_MASK)))));
+}
+
+static bool is_harmless(const struct watch *watch, const struct report_wait *wait,
+                        const struct pulse_thread *thread)
+{
+    return wait && !may_be_lock(watch, wait, thread) && !wait->holders.count &&
+           wait->kind != WAIT_JOIN && wait->kind != WAIT_PIPE && wait->kind != WAIT_SOCKET;
 }
 
 void suspects_note_look(struct watch *watch)
@@ -155,7 +167,7 @@ void suspects_clear_harmless(struct watch *watch, const struct report *report)
     list_each(process, &report->processes) {
         list_each(thread, &process->threads) {
             struct pulse_thread *known = pulse_find(&watch->pulse, thread->tid);
-            if (known && stands(watch, known) && is_harmless(thread->wait))
+            if (known && stands(watch, known) && is_harmless(watch, thread->wait, known))
                 known->marks |= MARK_HARMLESS;
         }
     }
@@ -176,7 +188,7 @@ static void list_questions(const struct watch *watch, const struct report_proces
         const struct report_wait *wait = thread->wait;
 
         ret->yielder |= known && yields(watch, known);
-        if (!known || !stands(watch, known) || !wait || !wait_kind_is_lock(wait->kind) ||
+        if (!known || !stands(watch, known) || !may_be_lock(watch, wait, known) ||
             wait->kind == WAIT_FILE_LOCK)
             continue;
         ret->lock_waiter = true;

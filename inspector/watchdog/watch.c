@@ -8,7 +8,7 @@
 
 /* Looks may use 1 part in this many of a core, on average. */
 enum { LOOK_SHARE = 300 };
-static const int64_t small_debt = 200 * MILLISECOND, large_debt = 2 * SECOND;
+static const int64_t small_debt = 60 * MILLISECOND, large_debt = 2 * SECOND;
 /* However large the debt, a new suspect waits no longer than this. */
 static const int64_t longest_delay = 30 * SECOND;
 

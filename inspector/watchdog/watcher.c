@@ -17,7 +17,7 @@
 #include "inspector/watchdog/link.h"
 
 /* Polls are spaced to use at most 1 part in this many of a core. */
-enum { POLL_SHARE = 160 };
+enum { POLL_SHARE = 200 };
 static const int64_t shortest_interval = 20 * MILLISECOND, usual_interval = 250 * MILLISECOND,
                      longest_interval = 10 * SECOND;
 
@@ -124,6 +124,8 @@ static void end_finding(struct watcher *watcher, struct incident *incident)
     list_each(pid, &incident->victims)
         list_add(&watcher->arena, &victims, (struct doomed){ *pid, process_birth(*pid), 0 });
     watcher->link->ended_early = true;
+    if (pid_list_has(&incident->victims, watcher->link->command))
+        watcher->link->ended_command = true;
     report(watcher, incident);
     ending_announce(options, options->signal, "the processes of the finding");
     list_each(victim, &victims) {
@@ -195,7 +197,8 @@ static void watch_command(struct watcher *watcher)
     sigaddset(&doorbell, SIGCHLD);
     for (;; link->heartbeat++) {
         collect_orphans(watcher);
-        if (link->request && !link->reported && watcher->poll_at != NEVER)
+        if (link->request && !link->reported && watcher->poll_at != NEVER &&
+            !watcher->command_exited)
             report_on_tree(watcher, link->request);
         if (link->request && !link->reported) {
             link->reported = true;

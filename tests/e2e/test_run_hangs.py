@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -87,7 +88,8 @@ class EarlyEnds(RunCase):
 
     def test_preserve_status_and_signal_apply(self):
         program = self.build("locks/abba")
-        done = hangtrace("run", "--confirm", "0.2", "--preserve-status", "-s", "USR1", *program.argv)
+        done = hangtrace("run", "--confirm", "0.2", "--preserve-status", "-s", "USR1",
+                         *program.argv)
         self.assertEqual(done.returncode, 128 + signal.SIGUSR1)
 
     def test_a_daemonised_deadlock_is_found(self):
@@ -97,10 +99,26 @@ class EarlyEnds(RunCase):
         self.assertEqual(done.returncode, 124)
         self.assertIn("DEADLOCK", done.stderr)
 
+    def test_a_command_that_is_ended_leaves_no_orphan_on_its_output(self):
+        program = self.build("locks/abba")
+        done = hangtrace("run", "--confirm", "0.2", "sh", "-c",
+                         f"sleep 300 & echo $!; exec {program.path}")
+        self.assertEqual(done.returncode, 124)
+        self.assertIn(state_of(int(done.stdout.split()[0])), ("", "Z"))
+
+    def test_without_privilege(self):
+        program = self.build("locks/abba")
+        tool = shutil.copy(TOOL, program.folder)
+        done = subprocess.run([tool, "run", "--confirm", "0.3", "1m", program.path], text=True,
+                              capture_output=True, user=None if os.getuid() else 65534)
+        self.assertEqual(done.returncode, 124)
+        self.assertRegex(done.stderr, r"(?s)a deadlock has stood.*take_both")
+
     def test_kinds_of_finding(self):
         for name, verdict in (("locks/owner_exited", "abandoned"),
                               ("locks/held_over_fork", "abandoned"),
                               ("locks/join_cycle", "deadlock"),
+                              ("locks/raw_futex", "deadlock"),
                               ("locks/python_gil_vs_mutex", "deadlock"),
                               ("processes/flock_cycle", "deadlock"),
                               ("processes/waitpid_full_pipe", "deadlock")):

@@ -150,6 +150,16 @@ class PassingThrough(harness.TestCase):
             child.send_signal(number)
             self.assertEqual((finish(child), child.stderr.read()), (-number, b""))
 
+    def test_suspending_and_resuming(self):
+        child = self.spawn(TOOL, "run", "sh", "-c", "echo $$; exec cat", stdin=subprocess.PIPE,
+                           stdout=subprocess.PIPE)
+        command = int(child.stdout.readline())
+        child.send_signal(signal.SIGTSTP)
+        wait_until(lambda: state_of(command) == state_of(child.pid) == "T", "the stop")
+        child.send_signal(signal.SIGCONT)
+        child.stdin.close()
+        self.assertEqual(finish(child), 0)
+
     def test_a_daemon_outlives_a_command_that_ends_in_time(self):
         pids = self.folder() / "pids"
         child = self.spawn(TOOL, "run", "1m", "sh", "-c", f"sleep 600 & echo $! >{pids}")

@@ -4,8 +4,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/strings.h"
 #include "base/text.h"
+#include "inspector/report_words.h"
 #include "ui/ci/ci.h"
 #include "ui/formats/format.h"
 
@@ -51,24 +51,15 @@ const struct report_frame *own_frame(const struct report *report, pid_t tid)
 {
     const struct report_process *process;
     const struct report_thread *thread = find_thread(report, tid, &process);
-    const struct report_frame *named = NULL;
 
-    if (!thread)
-        return NULL;
-    list_each(frame, &process->stacks.items[thread->stack].frames) {
-        if (frame->function && !frame->library && !frame->guessed)
-            return frame;
-        if (frame->function && !named)
-            named = frame;
-    }
-    return named;
+    return thread ? stack_telling_frame(&process->stacks.items[thread->stack]) : NULL;
 }
 
 static const char *name_process(struct arena *arena, const struct report *report, pid_t pid)
 {
     list_each(process, &report->processes)
-        if (process->pid == pid && process->command.count)
-            return arena_printf(arena, "%d (%s)", pid, path_base_name(process->command.items[0]));
+        if (process->pid == pid)
+            return process_label(arena, process);
     return arena_printf(arena, "%d", pid);
 }
 
@@ -129,16 +120,13 @@ static const char *describe_place(struct arena *arena, const struct incident *in
         return NULL;
 
     const struct report_frame *frame = own_frame(report, thread->tid);
-    const char *place = arena_printf(arena, "the %s is %s (%d) of process %s",
+    const char *place = arena_printf(arena, "the %s is %s of process %s",
                                      incident->working ? "busiest thread" : "thread that ran last",
-                                     thread->name ? thread->name : "?", thread->tid,
-                                     name_process(arena, report, process->pid));
+                                     thread_label(arena, thread), process_label(arena, process));
     if (frame)
-        place = arena_printf(arena, "%s, in %s", place, frame->function);
-    if (frame && frame->file && frame->line)
-        place = arena_printf(arena, "%s at %s:%d", place, path_base_name(frame->file), frame->line);
-    if (thread->wait && thread->wait->description && thread->wait->kind != WAIT_SLEEP)
-        place = arena_printf(arena, "%s; it waits for %s", place, thread->wait->description);
+        place = arena_printf(arena, "%s, in %s", place, frame_place(arena, frame));
+    if (thread->wait && thread->wait->kind != WAIT_SLEEP)
+        place = arena_printf(arena, "%s; it waits for %s", place, wait_object(thread->wait));
     return place;
 }
 

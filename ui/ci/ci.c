@@ -54,6 +54,7 @@ void ci_report(void *context, const struct incident *incident)
         errors[2] = github_add_summary(ci, &account);
 
     setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
+    fputc('\n', stderr); /* the command may have left a line unfinished */
     if (github_is_here())
         github_write_log(stderr, &account);
     else

@@ -47,7 +47,8 @@ struct error *report_folder_save(const struct ci *ci, const struct account *acco
 struct error *junit_save(const struct ci *ci, const struct outcome *outcome) MUST_CHECK;
 
 bool github_is_here(void);
-/* Writes `text` so that it cannot issue workflow commands, and then the annotations. */
+/* At the start of a line, writes `text` so that it cannot issue workflow commands, and then the
+ * annotations. */
 void github_write_log(FILE *out, const struct account *account);
 struct error *github_add_summary(const struct ci *ci, const struct account *account) MUST_CHECK;
 

@@ -84,8 +84,7 @@ void github_write_log(FILE *out, const struct account *account)
     const char *token = random_token(&arena, 32);
     size_t annotations = 0;
 
-    /* The command may have left a line unfinished, and a workflow command must start one. */
-    fprintf(out, "\n::stop-commands::%s\n%s\n::%s::\n", token, account->text, token);
+    fprintf(out, "::stop-commands::%s\n%s\n::%s::\n", token, account->text, token);
     for (size_t i = 0; report && i < report->findings.count && i < MOST_ANNOTATIONS; i++) {
         const struct report_finding *finding = &report->findings.items[i];
         if (!verdict_is_hang(finding->kind))
