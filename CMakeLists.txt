@@ -58,7 +58,7 @@ add_layer(aarch64 hangtrace_unwind PkgConfig::CAPSTONE)
 add_layer(inspector hangtrace_x86_64 hangtrace_aarch64 Threads::Threads)
 add_layer(ui hangtrace_inspector PkgConfig::JANSSON PkgConfig::NCURSES m)
 
-add_executable(hangtrace EXCLUDE_FROM_ALL ui/main.c)
+add_executable(hangtrace ui/main.c)
 target_compile_definitions(hangtrace PRIVATE HANGTRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hangtrace PRIVATE hangtrace_ui)
 

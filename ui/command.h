@@ -17,7 +17,7 @@ struct command {
     int (*run)(int argc, char **argv);  /* argv[0] is not read. Returns the exit status */
 };
 
-extern const struct command dump_command, run_command, sample_command;
+extern const struct command dump_command, view_command, run_command, sample_command;
 
 /*
  * Reads the options into `settings`, which holds the defaults, and returns the operands. It ends

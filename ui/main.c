@@ -9,10 +9,7 @@
 #include "ui/suggest.h"
 
 static const struct command *const commands[] = {
-    &dump_command,
-    &run_command,
-    &sample_command,
-    NULL,
+    &dump_command, &run_command, &view_command, &sample_command, NULL,
 };
 
 static void print_help(FILE *out)

@@ -40,6 +40,16 @@ struct node *overview_holder(const struct overview *overview, const struct node 
     return overview_process(overview, waiter->report, holder->pid);
 }
 
+bool node_is_blamed(const struct node *node)
+{
+    const struct report_wait *wait = node->thread->wait;
+
+    if (node->role != ROLE_CULPRIT || node->cause->finding->kind == VERDICT_ABANDONED)
+        return false;
+    return node->cause->finding->kind != VERDICT_STALLED || !wait ||
+           !wait_kind_is_lock(wait->kind) || wait->holders.count;
+}
+
 uint64_t node_wait_key(const struct node *node)
 {
     const struct report_wait *wait = node->thread->wait;

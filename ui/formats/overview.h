@@ -78,6 +78,9 @@ struct node *overview_process(const struct overview *overview, const struct repo
 struct node *overview_holder(const struct overview *overview, const struct node *waiter,
                              const struct report_holder *holder);
 
+/* A finding with nobody to blame has the lock's first waiter in its culprit's place. */
+bool node_is_blamed(const struct node *node);
+
 /* Equal for waits on the same thing with the same holders, in one report. */
 uint64_t node_wait_key(const struct node *node);
 

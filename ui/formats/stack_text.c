@@ -10,6 +10,7 @@ enum {
     INDENT = 6,
     WIDEST_NAME = 48,
     WIDEST_SOURCE = 36,
+    USUAL_ADDRESS = 26,
     LONGEST_BRIEF_REASON = 40,
     LONGEST_PERIOD = 32, /* frames in one turn of a recursion */
     FEWEST_TURNS = 4,
@@ -31,7 +32,7 @@ void add_group_title(struct page *page, const struct overview *overview, const s
 {
     const struct node_list *members = &group->members;
     const struct node *first = members->items[0];
-    enum style style = first->role == ROLE_CULPRIT ? STYLE_ALARM : STYLE_THREAD;
+    enum style style = node_is_blamed(first) ? STYLE_ALARM : STYLE_THREAD;
 
     if (members->count == 1)
         page_add(page, style, "%s", thread_label(&page->arena, first->thread));
@@ -103,7 +104,8 @@ struct frame_table {
     struct page *page;
     const struct report_frame *frames;
     size_t count;
-    size_t name_column, source_column, address_column;
+    size_t name_column, source_column;
+    size_t address_column; /* 0 if there is no room for addresses beside the sources */
     struct LIST_OF(const struct report_argument *) * arguments; /* of each frame */
 };
 
@@ -127,6 +129,8 @@ static void measure(struct frame_table *table, size_t screen)
     table->name_column = INDENT + (table->count > 100) + (table->count > 1000);
     table->source_column = table->name_column + name;
     table->address_column = table->source_column + (source ? source + 2 : 0);
+    if (screen && table->address_column + USUAL_ADDRESS > screen)
+        table->address_column = 0;
 }
 
 static void add_arguments(const struct frame_table *table, size_t index)
@@ -158,12 +162,12 @@ static void add_frame(const struct frame_table *table, size_t index)
     if (frame->file)
         page_add(page, frame->library ? STYLE_FAINT : STYLE_SOURCE, "  %s",
                  frame_source(&page->arena, frame));
-    if (frame->function) {
+    if (!frame->function) {
+        page_add(page, STYLE_FAINT, "  (%.*s)", (int)brief_reason_length(reason), reason);
+    } else if (frame->inlined || !frame->file || table->address_column) {
         page_pad(page, table->address_column);
         page_add(page, STYLE_FAINT, "  %s",
                  frame->inlined ? "(inlined)" : frame_address(&page->arena, frame));
-    } else {
-        page_add(page, STYLE_FAINT, "  (%.*s)", (int)brief_reason_length(reason), reason);
     }
     if (frame->signal_return)
         page_add(page, STYLE_WARNING, "  <signal handler called>");

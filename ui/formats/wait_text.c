@@ -37,7 +37,7 @@ const char *crowd_label(struct arena *arena, const struct node_list *nodes)
                         nodes->count > 2 ? ", ..." : "");
 }
 
-static const char *state_words(char state)
+const char *state_words(char state)
 {
     switch (state) {
     case 'R':

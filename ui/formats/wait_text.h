@@ -11,6 +11,9 @@ const char *holder_label(struct arena *arena, const struct overview *overview,
 /* "creator (4831)", or "40 threads (leaver0, leaver1, ...)" */
 const char *crowd_label(struct arena *arena, const struct node_list *nodes);
 
+/* For a thread that waits for nothing: "running", "stopped". */
+const char *state_words(char state);
+
 /* "waits for mutex log_lock", "spins" or "is running", for `count` threads that do as `node`. */
 const char *activity_words(struct arena *arena, const struct node *node, size_t count);
 

@@ -39,7 +39,7 @@ static void add_node(struct builder *builder, struct node *node, bool alone)
     if (*slot)
         return;
     *slot = alone ? new_vertex(builder) : shared_vertex(builder, node_wait_key(node));
-    (*slot)->culprit = node->role == ROLE_CULPRIT;
+    (*slot)->culprit = node_is_blamed(node);
     list_add(builder->arena, &(*slot)->nodes, node);
 }
 
@@ -69,7 +69,8 @@ static void add_threads(struct builder *builder)
 
     list_each(cause, &overview->causes)
         list_each(culprit, &(*cause)->culprits)
-            add_node(builder, *culprit, true);
+            if (node_is_blamed(*culprit))
+                add_node(builder, *culprit, true);
     list_each(node, &overview->nodes) {
         if (!is_drawn_waiting(overview, node))
             continue;

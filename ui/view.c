@@ -1,0 +1,101 @@
+/* `hangtrace view` */
+#include <errno.h>
+
+#include "ui/command.h"
+#include "ui/inspect_settings.h"
+#include "ui/output.h"
+#include "ui/report_files.h"
+#include "ui/tui/tui.h"
+
+struct view {
+    struct report_files files;
+    struct output output;
+};
+
+static void view_deinit(struct view *view)
+{
+    report_set_deinit(&view->files.set);
+    output_deinit(&view->output);
+}
+
+static struct error *load(struct report_files *files, struct operands operands)
+{
+    if (!operands.count)
+        return error_create(EINVAL, "no file; give saved reports, a folder of them, a core file, "
+                                    "or - for standard input");
+    for (size_t i = 0; i < operands.count; i++) {
+        struct error *error = report_files_load(files, operands.items[i]);
+        if (error)
+            return error;
+    }
+
+    /* The missing rank may be the one to blame, so the result says so wherever it goes. */
+    struct report *first = files->set.reports.items;
+    list_each(reason, &files->left_out) {
+        complain("left out: %s", *reason);
+        list_add(&first->arena, &first->notes,
+                 arena_printf(&first->arena, "left out: %s", *reason));
+    }
+    return NULL;
+}
+
+static struct error *show(struct output *output, const struct report *reports, size_t count)
+{
+    bool interactive = output_is_interactive(output);
+    enum verdict shown;
+
+    output_settle(output);
+    if (interactive)
+        return tui_run(&(struct tui_source){ .reports = reports, .count = count }, &output->render,
+                       &shown);
+
+    struct error *error = output_write(output, reports, count);
+    return error ? error : output_finish(output);
+}
+
+static int run_view(int argc, char **argv)
+{
+    CLEANUP(view_deinit) struct view view = { .files.inspect = default_inspect_options() };
+    const struct report_set *set = &view.files.set;
+    struct error *error = load(&view.files, command_parse(&view_command, argc, argv, &view));
+
+    if (!error)
+        error = show(&view.output, set->reports.items, set->reports.count);
+    if (error)
+        return fail(error);
+    list_each(report, &set->reports)
+        if (verdict_is_hang(report->verdict))
+            return STATUS_HANG;
+    return STATUS_NO_HANG;
+}
+
+static const struct option_row core_rows[] = {
+    { "exe", 0, "FILE", "the program that dumped the core, if it has moved", option_text,
+      offsetof(struct core_options, program) },
+    { "sysroot", 0, "DIR", "a copy of the root file system that it ran under", option_text,
+      offsetof(struct core_options, sysroot) },
+    { 0 },
+};
+
+const struct command view_command = {
+    .name = "view",
+    .summary = "open saved reports and core files, or convert them",
+    .usage = "[OPTION]... FILE...",
+    .description =
+        "A FILE is a saved JSON report, a folder of them, a core file, or - for standard\n"
+        "input. Several are merged, odd ones first. On a terminal it opens the\n"
+        "interactive view, unless --format or --output is given.\n"
+        "Exit status: 0 no hang found, 1 hang found, 2 could not read.\n",
+    .examples = "  hangtrace view hang.json\n"
+                "  hangtrace view -o hang.html hang.json\n"
+                "  hangtrace view reports/\n"
+                "  hangtrace view core.4821 --exe ./server\n",
+    .options =
+        (const struct option_group[]){
+            { "Output", output_option_rows, offsetof(struct view, output) },
+            { "Core files", core_rows, offsetof(struct view, files.core) },
+            { NULL, symbol_option_rows, offsetof(struct view, files.inspect) },
+            { 0 },
+        },
+    .run = run_view,
+};
