@@ -1,0 +1,30 @@
+# multiprocessing's documented trap: the parent joins a child before it takes the child's large
+# result from the queue. The child's main thread waits on a Python lock for the thread that feeds
+# the queue, and no holder of such a lock can be known.
+# needs: python3
+# run: /usr/bin/python3 {src}
+# verdict: asleep
+# wait: main child child
+# wait: feeder pipe main,child
+# wait: child semaphore -
+
+import multiprocessing
+
+
+def name_thread(name):
+    with open("/proc/thread-self/comm", "w") as comm:
+        comm.write(name)
+
+
+def produce(queue):
+    name_thread("feeder")  # the thread that put() starts inherits it
+    queue.put(bytes(1 << 20))
+    name_thread("child")
+    print("ready", flush=True)
+
+
+name_thread("main")
+results = multiprocessing.Queue()
+child = multiprocessing.Process(target=produce, args=(results,))
+child.start()
+child.join()
