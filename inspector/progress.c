@@ -206,7 +206,8 @@ void judge_progress(struct thread *thread, const struct moment *moment)
 bool is_busy(const struct thread *thread, const struct moment *moment)
 {
     uint64_t used = thread->snapshot->run_time - thread->progress.first_run_time;
+    enum activity activity = thread->progress.activity;
 
-    return thread->progress.activity == ACTIVITY_WORKING &&
+    return (activity == ACTIVITY_WORKING || activity == ACTIVITY_UNSURE) &&
            (thread->snapshot->running || used > (uint64_t)(moment->now - moment->start) / 20);
 }

@@ -17,7 +17,7 @@ bool link_holders(struct graph *graph, const struct resource *resource, const vo
     (void)context;
     list_each(holder, &resource->shown.holders)
         graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
-    if (resource->also_itself)
+    if (resource->also_itself && graph->nodes.items[resource->process->others_node].waits_for.count)
         graph_add_edge(graph, resource->node, resource->process->others_node);
     return !resource->shown.holders.count || (resource->open && !resource->shown.needs_all);
 }
@@ -60,6 +60,8 @@ void wait_graph_init(struct wait_graph *ret, struct scene *scene, const struct g
     ret->thread_at = arena_array(&scene->arena, graph->nodes.count, struct thread *);
     ret->resource_at = arena_array(&scene->arena, graph->nodes.count, struct resource *);
     ret->released[OUTSIDER_NODE] = true;
+    list_each(process, &scene->processes)
+        link_process(ret, *process);
     each_thread(thread, scene) {
         enum thread_role role = rules->thread(thread, rules->context);
         ret->thread_at[thread->node] = thread;
@@ -71,7 +73,5 @@ void wait_graph_init(struct wait_graph *ret, struct scene *scene, const struct g
         ret->resource_at[(*resource)->node] = *resource;
         ret->released[(*resource)->node] = rules->resource(graph, *resource, rules->context);
     }
-    list_each(process, &scene->processes)
-        link_process(ret, *process);
     graph_release(graph, ret->released);
 }

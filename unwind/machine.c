@@ -125,8 +125,8 @@ struct value machine_load(const struct machine *machine, const struct memory *me
     return value;
 }
 
-static void store(struct machine *machine, struct arena *arena, uint64_t address, unsigned size,
-                  struct value value)
+void machine_store(struct machine *machine, struct arena *arena, uint64_t address, unsigned size,
+                   struct value value)
 {
     struct store *newest = arena_new(arena, struct store);
 
@@ -280,7 +280,7 @@ static void run_store(struct machine *machine, const struct memory *memory, stru
     }
     if (!address.known)
         return;
-    store(machine, arena, address.bits, size, left);
+    machine_store(machine, arena, address.bits, size, left);
     *access = (struct access){ operation->kind == OP_STORE ? ACCESS_STORE : ACCESS_ATOMIC, size,
                                address.bits, expected, written };
 }
@@ -370,7 +370,7 @@ void machine_enter_call(struct machine *machine, const struct arch *arch, struct
         machine_set(machine, arch->link_register, known(machine->pc));
     } else if (sp.known) {
         machine_set(machine, arch->stack_pointer, known(sp.bits - 8));
-        store(machine, arena, sp.bits - 8, 8, known(machine->pc));
+        machine_store(machine, arena, sp.bits - 8, 8, known(machine->pc));
     }
     machine->pc = target;
 }

@@ -68,6 +68,9 @@ void machine_set(struct machine *machine, unsigned slot, struct value value);
 struct value machine_load(const struct machine *machine, const struct memory *memory,
                           uint64_t address, unsigned size);
 
+void machine_store(struct machine *machine, struct arena *arena, uint64_t address, unsigned size,
+                   struct value value);
+
 /* Runs the instruction at pc. The overlay grows in `arena`. */
 void machine_step(struct machine *machine, struct code_reader *code, struct arena *arena,
                   struct step *ret);

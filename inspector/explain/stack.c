@@ -15,19 +15,23 @@ static const char *keep(struct arena *arena, struct map *strings, const char *te
     return copy;
 }
 
-/* Runtimes that are linked into the program are known by their names, or by their source files. */
+/* A runtime that is linked into the program is known by its source files, or else by its names. */
 static bool is_library(const char *module, const struct source_frame *source)
 {
-    return (module && string_matches(path_base_name(module),
-                                     "libc.* libc-* libc++* libpthread* libm.so* libdl.* librt.* "
-                                     "ld-* libstdc++* libgcc_s* libgomp* libomp* lib?san.* "
-                                     "libclang_rt* libglib-* libabsl_* libstd-* *vdso*")) ||
-           string_matches(
-               source->function,
-               "__* _IO_* _dl_* _start pthread_* sem_* start_thread thread_start clone "
-               "clone3 syscall std::* core::* alloc::* <std::* <core::* <alloc::* absl::*") ||
-           string_matches(source->file,
-                          "/usr/include/* /usr/lib/gcc/* /rustc/* */sysdeps/* */compiler-rt/*");
+    if (module && string_matches(path_base_name(module),
+                                 "libc.* libc-* libc++* libpthread* libm.so* libdl.* librt.* ld-* "
+                                 "libstdc++* libgcc_s* libgomp* libomp* lib?san.* libclang_rt* "
+                                 "libglib-* libabsl_* libstd-* *vdso*"))
+        return true;
+    if (source->file)
+        return string_matches(source->file,
+                              "/usr/include/* /usr/*/include/c++/* /usr/lib/gcc/* /rustc/* "
+                              "*/library/std/* */library/core/* */sysdeps/* */nptl/* "
+                              "*/compiler-rt/* */libsanitizer/* */absl/*");
+    return string_matches(
+        source->function,
+        "__* _IO_* _dl_* _start pthread_* sem_* start_thread thread_start clone "
+        "clone3 syscall std::* core::* alloc::* <std::* <core::* <alloc::* absl::*");
 }
 
 static const struct report_stack *frames_at(struct process *process, uint64_t code,

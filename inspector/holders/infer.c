@@ -86,13 +86,16 @@ bool uses_word_as_lock(struct thread *thread, const struct lock_target *target)
 {
     enum { DEEPEST = 8 };
     const struct frames *frames = thread_frames(thread);
-    bool acquires = false;
+    bool taken = false;
 
     for (size_t i = 0; i < frames->count && i < DEEPEST; i++) {
-        struct outlook outlook = walk_frame(thread->process, &frames->items[i], target);
+        struct outlook outlook =
+            (taken ? walk_frame : walk_frame_once_free)(thread->process, &frames->items[i], target);
         if (outlook.releases)
-            return acquires && !outlook.acquires;
-        acquires |= outlook.acquires;
+            return !taken || !outlook.acquires;
+        if (!outlook.returns)
+            return false;
+        taken |= outlook.acquires;
     }
     return false;
 }

@@ -5,6 +5,8 @@
  */
 #include "inspector/holders/walk.h"
 
+#include <sys/param.h>
+
 #include "base/strings.h"
 #include "inspector/holders/callee.h"
 #include "unwind/symbols.h"
@@ -33,7 +35,8 @@ struct walker {
     const struct lock_target *target;
     struct module *module; /* that holds the lock, if it is a global */
     struct arena arena;
-    int64_t steps; /* left */
+    int64_t steps;         /* left */
+    bool once_free, taken; /* see walk_frame_once_free */
 };
 
 /* One function's run, in which each instruction is visited once. */
@@ -59,21 +62,28 @@ static void fork_path(struct activation *activation, struct path_list *list,
         (*list_add(arena, list, arena_copy(arena, path, sizeof *path)))->machine.pc = pc;
 }
 
-/* True if this is a write to the lock word, which ends the path. */
+/* True if this is a write to the lock word that ends the path. */
 static bool judge_access(struct activation *activation, const struct access *access)
 {
-    const struct lock_target *target = activation->walker->target;
-    uint64_t before = access->expected.bits;
+    struct walker *walker = activation->walker;
+    const struct lock_protocol *protocol = walker->target->protocol;
+    uint64_t before = access->expected.bits, after = access->written.bits;
 
-    if (access->kind < ACCESS_STORE || access->address != target->word)
+    if (access->kind < ACCESS_STORE || access->address != walker->target->word)
         return false;
     if (!access->expected.known)
-        memory_read_sized(&activation->walker->process->memory, target->word,
-                          target->protocol->size, &before);
-    if (access->written.known && target->protocol->releases(before, access->written.bits))
-        activation->outlook.releases = true;
-    else
-        activation->outlook.acquires = true;
+        memory_read_sized(&walker->process->memory, access->address, protocol->size, &before);
+    bool releases = access->written.known && protocol->releases(before, after);
+    if (walker->once_free && !releases) {
+        walker->taken |= access->kind == ACCESS_ATOMIC;
+        return !walker->taken;
+    }
+    /* From "contended" to "held" is half of a release by decrement, or of an acquire by exchange.
+     */
+    if (!releases && access->written.known && before == 2 && after == 1)
+        return false;
+    activation->outlook.releases |= releases && (!walker->once_free || walker->taken);
+    activation->outlook.acquires |= !releases;
     return true;
 }
 
@@ -273,30 +283,49 @@ static void run_activation(struct activation *activation, const struct path *fir
     while (activation->pending.count) {
         for (size_t i = 0; i < activation->pending.count; i++)
             run_path(activation, activation->pending.items[i]);
-        if (outlook->releases || outlook->acquires || outlook->returns || outlook->unfinished)
+        if (outlook->releases || outlook->acquires || outlook->returns || outlook->unfinished ||
+            activation->walker->once_free)
             return;
         activation->pending = activation->postponed;
         activation->postponed = (struct path_list){ 0 };
     }
 }
 
-struct outlook walk_frame(struct process *process, const struct frame *frame,
-                          const struct lock_target *target)
+static struct outlook walk(struct walker *walker, const struct frame *frame)
 {
-    int64_t *budget = &process->scene->walk_budget;
-    int64_t steps = *budget < FRAME_STEPS ? *budget : FRAME_STEPS;
-    struct walker walker = {
-        process, target, space_module_at(process->space, target->word), { 0 }, steps
-    };
-    struct activation activation = { .walker = &walker };
+    struct process *process = walker->process;
+    const struct lock_target *target = walker->target;
+    int64_t steps = MIN(process->scene->walk_budget, FRAME_STEPS);
+    struct activation activation = { .walker = walker };
     struct path path;
 
+    walker->module = space_module_at(process->space, target->word);
+    walker->steps = steps;
     machine_init(&path.machine, &frame->registers);
+    if (walker->once_free)
+        machine_store(&path.machine, &walker->arena, target->word, target->protocol->size,
+                      (struct value){ target->protocol->when_free, true });
     if (!space_function_bounds(process->space, frame_code_address(frame), &path.start, &path.end))
         path = (struct path){ path.machine, 0, UINT64_MAX };
     if (path.machine.pc < path.end)
         run_activation(&activation, &path);
-    *budget -= steps - walker.steps;
-    arena_deinit(&walker.arena);
+    process->scene->walk_budget -= steps - walker->steps;
+    arena_deinit(&walker->arena);
     return activation.outlook;
+}
+
+struct outlook walk_frame(struct process *process, const struct frame *frame,
+                          const struct lock_target *target)
+{
+    return walk(&(struct walker){ .process = process, .target = target }, frame);
+}
+
+struct outlook walk_frame_once_free(struct process *process, const struct frame *frame,
+                                    const struct lock_target *target)
+{
+    struct walker walker = { .process = process, .target = target, .once_free = true };
+    struct outlook outlook = walk(&walker, frame);
+
+    outlook.acquires = walker.taken && (outlook.releases || outlook.returns);
+    return outlook;
 }

@@ -13,6 +13,7 @@ struct lock_protocol {
     bool (*releases)(uint64_t before, uint64_t after);
     /* Optional: functions, as for string_matches, that do so to their first argument. */
     const char *release_calls, *acquire_calls;
+    uint64_t when_free;
 };
 
 struct lock_target {
@@ -30,3 +31,10 @@ struct outlook {
 /* Draws on `process->scene->walk_budget`. */
 struct outlook walk_frame(struct process *process, const struct frame *frame,
                           const struct lock_target *target);
+
+/*
+ * The same for a waiter, as if the lock had just come free. `acquires` says that it then takes the
+ * word with an atomic write, and `releases` that it goes on to give it back in this same frame.
+ */
+struct outlook walk_frame_once_free(struct process *process, const struct frame *frame,
+                                    const struct lock_target *target);

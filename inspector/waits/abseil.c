@@ -13,8 +13,10 @@ static bool unlocks(uint64_t before, uint64_t after)
 }
 
 static const struct lock_protocol protocol = {
-    8, unlocks, "absl::*Mutex::*Unlock* absl::*Mutex::unlock*",
-    "absl::*Mutex::*Lock* absl::*Mutex::lock* absl::*Mutex::Await*"
+    .size = 8,
+    .releases = unlocks,
+    .release_calls = "absl::*Mutex::*Unlock* absl::*Mutex::unlock*",
+    .acquire_calls = "absl::*Mutex::*Lock* absl::*Mutex::lock* absl::*Mutex::Await*"
 };
 
 static bool is_queued_on(const struct thread *thread, uint64_t mutex, uint64_t record)

@@ -11,9 +11,11 @@ static bool ends_initialisation(uint64_t before, uint64_t after)
     return (before & GUARD_PENDING) && !(after & GUARD_PENDING);
 }
 
-static const struct lock_protocol guard = { 4, ends_initialisation,
-                                            "__cxa_guard_release __cxa_guard_abort",
-                                            "__cxa_guard_acquire" };
+static const struct lock_protocol guard = { .size = 4,
+                                            .releases = ends_initialisation,
+                                            .release_calls =
+                                                "__cxa_guard_release __cxa_guard_abort",
+                                            .acquire_calls = "__cxa_guard_acquire" };
 
 static void describe_guard(struct resource *resource)
 {

@@ -2,8 +2,10 @@
 #include "base/strings.h"
 #include "inspector/waits/families.h"
 
-static const struct lock_protocol protocol = { 4, releases_to_zero, "g_mutex_unlock",
-                                               "g_mutex_lock g_mutex_trylock" };
+static const struct lock_protocol protocol = { .size = 4,
+                                               .releases = releases_to_zero,
+                                               .release_calls = "g_mutex_unlock",
+                                               .acquire_calls = "g_mutex_lock g_mutex_trylock" };
 
 bool recognise_glib(struct thread *thread, const struct futex_wait *futex)
 {

@@ -38,15 +38,8 @@ const struct known_lock *find_glibc_lock(const struct thread *thread)
     return find_known_lock(thread, depth && depth < LIBC_DEPTH ? depth : LIBC_DEPTH, known_locks);
 }
 
-/* Before 2.31, x86_64 released by decrementing the word, and cleared it afterwards. */
-static bool unlocks(uint64_t before, uint64_t after)
-{
-    return after < before && after <= 1;
-}
-
 bool recognise_glibc_internal(struct thread *thread, const struct futex_wait *futex)
 {
-    static const struct lock_protocol protocol = { .size = 4, .releases = unlocks };
     struct process *process = thread->process;
 
     if (futex->value != 2 || futex->command != FUTEX_WAIT || futex->timed ||
@@ -56,7 +49,7 @@ bool recognise_glibc_internal(struct thread *thread, const struct futex_wait *fu
     struct resource *resource = wait_for_object(thread, WAIT_MUTEX, futex->address, "libc lock");
     if (!resource)
         return true;
-    struct ownerless_lock *lock = resource_set_ownerless(resource, futex->address, &protocol);
+    struct ownerless_lock *lock = resource_set_ownerless(resource, futex->address, &zero_when_free);
     const struct known_lock *known = find_glibc_lock(thread);
     if (known) {
         resource_entitle(resource, known->title);

@@ -57,8 +57,11 @@ static bool unlocks(uint64_t before, uint64_t after)
 /* POSIX forbids it, but glibc lets any thread unlock a plain mutex, and programs rely on that. */
 static void check_for_use_as_semaphore(struct resource *resource)
 {
-    static const struct lock_protocol protocol = { 4, unlocks, "*pthread_mutex_unlock",
-                                                   "*pthread_mutex_*lock *pthread_cond_*wait" };
+    static const struct lock_protocol protocol = { .size = 4,
+                                                   .releases = unlocks,
+                                                   .release_calls = "*pthread_mutex_unlock",
+                                                   .acquire_calls =
+                                                       "*pthread_mutex_*lock *pthread_cond_*wait" };
     const struct report_holder *owner = resource->shown.holders.items;
     const struct thread *holder = scene_thread(resource->process->scene, owner->pid, owner->tid);
     uint64_t address = resource->shown.address;

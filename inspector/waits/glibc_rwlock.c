@@ -18,8 +18,10 @@ static bool drops_reader(uint64_t before, uint64_t after)
     return after >> READER_SHIFT < before >> READER_SHIFT;
 }
 
-static const struct lock_protocol read_lock = { 4, drops_reader, "*pthread_rwlock_unlock",
-                                                "*pthread_rwlock_*lock" };
+static const struct lock_protocol read_lock = { .size = 4,
+                                                .releases = drops_reader,
+                                                .release_calls = "*pthread_rwlock_unlock",
+                                                .acquire_calls = "*pthread_rwlock_*lock" };
 
 /* Where in the rwlock this wait would be, or -1 if none waits with such a value. */
 static int futex_offset(const struct futex_wait *futex)

@@ -58,15 +58,17 @@ static bool releases_to_one(uint64_t before, uint64_t after)
     return before != 1 && after == 1;
 }
 
-#define SPIN_CALLS "pthread_spin_unlock", "pthread_spin_*lock"
+#define SPIN_CALLS .release_calls = "pthread_spin_unlock", .acquire_calls = "pthread_spin_*lock"
 
 bool recognise_spinlock(struct thread *thread, const struct polled_word *word)
 {
-    static const struct lock_protocol free_at_one = { 4, releases_to_one, SPIN_CALLS };
+    static const struct lock_protocol free_at_one = {
+        .size = 4, .releases = releases_to_one, SPIN_CALLS, .when_free = 1
+    };
     static const struct lock_protocol free_at_zero[] = {
         [1] = { .size = 1, .releases = releases_to_zero },
         [2] = { .size = 2, .releases = releases_to_zero },
-        [4] = { 4, releases_to_zero, SPIN_CALLS },
+        [4] = { .size = 4, .releases = releases_to_zero, SPIN_CALLS },
         [8] = { .size = 8, .releases = releases_to_zero },
     };
     const struct process *process = thread->process;

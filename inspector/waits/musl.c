@@ -15,10 +15,15 @@ static bool finishes_once(uint64_t before, uint64_t after)
     return (before & 1) && after == 2;
 }
 
-static const struct lock_protocol plain_mutex = { 4, releases_to_zero, "*pthread_mutex_unlock",
-                                                  "*pthread_mutex_*lock *pthread_cond_*wait" };
-static const struct lock_protocol rwlock = { 4, drops_hold, "*pthread_rwlock_unlock",
-                                             "*pthread_rwlock_*lock" };
+static const struct lock_protocol plain_mutex = { .size = 4,
+                                                  .releases = releases_to_zero,
+                                                  .release_calls = "*pthread_mutex_unlock",
+                                                  .acquire_calls =
+                                                      "*pthread_mutex_*lock *pthread_cond_*wait" };
+static const struct lock_protocol rwlock = { .size = 4,
+                                             .releases = drops_hold,
+                                             .release_calls = "*pthread_rwlock_unlock",
+                                             .acquire_calls = "*pthread_rwlock_*lock" };
 static const struct lock_protocol once = { .size = 4, .releases = finishes_once };
 
 /* {type, lock, waiters} */

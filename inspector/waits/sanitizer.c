@@ -28,9 +28,11 @@ static bool decreases(uint64_t before, uint64_t after)
 }
 
 static const struct lock_protocol mutex = { .size = 8, .releases = mutex_unlocks };
-static const struct lock_protocol guard = { 4, guard_ends,
-                                            "*__cxa_guard_release *__cxa_guard_abort",
-                                            "*__cxa_guard_acquire" };
+static const struct lock_protocol guard = { .size = 4,
+                                            .releases = guard_ends,
+                                            .release_calls =
+                                                "*__cxa_guard_release *__cxa_guard_abort",
+                                            .acquire_calls = "*__cxa_guard_acquire" };
 static const struct lock_protocol spin_byte = { .size = 1, .releases = releases_to_zero };
 static const struct lock_protocol spin_word = { .size = 8, .releases = decreases };
 
