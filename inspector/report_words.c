@@ -35,6 +35,26 @@ const char *frame_name(struct arena *arena, const struct report_frame *frame)
                                    : frame->function;
 }
 
+const char *frame_brief_name(struct arena *arena, const struct report_frame *frame)
+{
+    const char *name = frame_name(arena, frame);
+    char *brief = arena_alloc(arena, strlen(name) + 1, strlen("<..."));
+    char *end = brief;
+    int depth = 0;
+
+    for (const char *at = name; *at; at++) {
+        depth -= *at == '>';
+        if (depth < 0)
+            return name;
+        if (!depth)
+            *end++ = *at;
+        if (*at == '<' && !depth++)
+            end = stpcpy(end, "...");
+    }
+    /* Brackets that do not pair are an operator's; Rust's "<T as Trait>::f" is all brackets. */
+    return depth || *name == '<' || strlen(brief) >= strlen(name) ? name : brief;
+}
+
 const char *frame_address(struct arena *arena, const struct report_frame *frame)
 {
     if (!frame->module)
@@ -53,8 +73,9 @@ const char *frame_source(struct arena *arena, const struct report_frame *frame)
 
 const char *frame_place(struct arena *arena, const struct report_frame *frame)
 {
-    return arena_printf(arena, "%s%s%s%s", frame_name(arena, frame), frame->file ? " at " : "",
-                        frame_source(arena, frame), frame->guessed ? " (guessed)" : "");
+    return arena_printf(arena, "%s%s%s%s", frame_brief_name(arena, frame),
+                        frame->file ? " at " : "", frame_source(arena, frame),
+                        frame->guessed ? " (guessed)" : "");
 }
 
 const struct report_frame *stack_own_frame(const struct report_stack *stack)

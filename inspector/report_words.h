@@ -5,6 +5,8 @@
 
 /* The function without its parameter list; failing that, what frame_address() gives. */
 const char *frame_name(struct arena *arena, const struct report_frame *frame);
+/* The same, with "<...>" for the arguments of templates. */
+const char *frame_brief_name(struct arena *arena, const struct report_frame *frame);
 /* "libc.so.6+0x8612b", or the pc for code in no file. */
 const char *frame_address(struct arena *arena, const struct report_frame *frame);
 /* "pool.c:52"; empty if the file is unknown. */

@@ -183,7 +183,9 @@ static void add_culprits(struct page *page, const struct overview *overview,
         if (node->process != cause->process)
             page_add_line(page, column, STYLE_PLAIN, "in process ",
                           process_label(&page->arena, node->process));
-        page_add_line(page, column, STYLE_WARNING, "", node->thread->situation);
+        if (node->thread->situation &&
+            !string_contains(cause->finding->situation, node->thread->situation))
+            page_add_line(page, column, STYLE_WARNING, "", node->thread->situation);
         add_evidence(page, overview, node, column);
         map_put(&page->arena, explained, node_wait_key(node), node);
     }

@@ -9,7 +9,7 @@
 enum {
     INDENT = 6,
     WIDEST_NAME = 48,
-    WIDEST_SOURCE = 36,
+    WIDEST_SOURCE = 38,
     USUAL_ADDRESS = 26,
     LONGEST_BRIEF_REASON = 40,
     LONGEST_PERIOD = 32, /* frames in one turn of a recursion */
@@ -104,6 +104,7 @@ struct frame_table {
     struct page *page;
     const struct report_frame *frames;
     size_t count;
+    size_t screen; /* its width, or 0 */
     size_t name_column, source_column;
     size_t address_column; /* 0 if there is no room for addresses beside the sources */
     struct LIST_OF(const struct report_argument *) * arguments; /* of each frame */
@@ -114,8 +115,14 @@ static size_t fit(size_t width, size_t needed, size_t most)
     return needed > width && needed <= most ? needed : width;
 }
 
-static void measure(struct frame_table *table, size_t screen)
+static const char *name_of(const struct frame_table *table, const struct report_frame *frame)
 {
+    return (table->screen ? frame_brief_name : frame_name)(&table->page->arena, frame);
+}
+
+static void measure(struct frame_table *table)
+{
+    size_t screen = table->screen;
     struct page *page = table->page;
     size_t widest_name = screen && screen / 2 < WIDEST_NAME ? screen / 2 : WIDEST_NAME;
     size_t name = 0;
@@ -123,7 +130,7 @@ static void measure(struct frame_table *table, size_t screen)
 
     for (size_t i = 0; i < table->count; i++) {
         const struct report_frame *frame = &table->frames[i];
-        name = fit(name, page_measure(page, frame_name(&page->arena, frame)), widest_name);
+        name = fit(name, page_measure(page, name_of(table, frame)), widest_name);
         source = fit(source, page_measure(page, frame_source(&page->arena, frame)), WIDEST_SOURCE);
     }
     table->name_column = INDENT + (table->count > 100) + (table->count > 1000);
@@ -156,8 +163,7 @@ static void add_frame(const struct frame_table *table, size_t index)
 
     page_add(page, STYLE_FAINT, "  #%zu ", index);
     page_pad(page, table->name_column);
-    page_add(page, frame->library ? STYLE_PLAIN : STYLE_STRONG, "%s",
-             frame_name(&page->arena, frame));
+    page_add(page, frame->library ? STYLE_PLAIN : STYLE_STRONG, "%s", name_of(table, frame));
     page_pad(page, table->source_column);
     if (frame->file)
         page_add(page, frame->library ? STYLE_FAINT : STYLE_SOURCE, "  %s",
@@ -221,18 +227,22 @@ static size_t add_library_run(const struct frame_table *table, size_t first)
         return 0;
     page_pad(table->page, table->name_column);
     page_add(table->page, STYLE_FAINT, "... %zu library frames under %s", end - first,
-             frame_name(&table->page->arena, &table->frames[end - 1]));
+             name_of(table, &table->frames[end - 1]));
     page_end_line(table->page);
     return end - first;
 }
 
 static void add_kernel_frames(struct page *page, const struct string_list *names)
 {
+    /* Every system call comes in through these. */
+    static const char entry[] = "do_syscall_64 x64_sys_call entry_SYSCALL_* invoke_syscall*";
+
     if (!names->count)
         return;
     page_pad(page, INDENT);
-    list_each(name, names)
-        page_add(page, STYLE_FAINT, "%s%s", name == names->items ? "kernel: " : " < ", *name);
+    page_add(page, STYLE_FAINT, "kernel: %s", names->items[0]);
+    for (size_t i = 1; i < names->count && !string_matches(names->items[i], entry); i++)
+        page_add(page, STYLE_FAINT, " < %s", names->items[i]);
     page_end_line(page);
 }
 
@@ -241,16 +251,17 @@ void add_stack(struct page *page, const struct node *node, const struct stack_op
     const struct report_stack *stack = node->stack;
     struct frame_table table = { .page = page,
                                  .frames = stack->frames.items,
-                                 .count = stack->frames.count };
+                                 .count = stack->frames.count,
+                                 .screen = options->width };
 
     table.arguments = arena_alloc(&page->arena, table.count, sizeof *table.arguments);
     list_each(argument, &node->thread->args)
         if (argument->frame < table.count)
             list_add(&page->arena, &table.arguments[argument->frame], argument);
-    measure(&table, options->width);
+    measure(&table);
 
     for (size_t at = 0; at < table.count;) {
-        size_t folded = options->fold_library ? add_library_run(&table, at) : 0;
+        size_t folded = options->fold_library && node->place->own ? add_library_run(&table, at) : 0;
         if (!folded && options->fold_recursion)
             folded = add_recursion(&table, at);
         if (!folded)

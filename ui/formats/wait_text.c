@@ -13,7 +13,9 @@ const char *holder_label(struct arena *arena, const struct overview *overview,
 
     if (!holder->alive)
         return id ? arena_printf(arena, "%s %d, which is gone", noun, id) : "a thread that is gone";
-    if (node && !holder->tid)
+    if (!holder->tid && holder->pid == waiter->process->pid)
+        return "its own process";
+    if (node && !holder->tid && node->process->threads.count > 1)
         return arena_printf(arena, "process %s", process_label(arena, node->process));
 
     const char *label =
@@ -92,6 +94,13 @@ void add_activity(struct page *page, const struct overview *overview, const stru
 {
     const struct report_wait *wait = node->thread->wait;
 
+    if (wait && wait->holders.count == 1 && wait->holders.items->alive && !wait->timed &&
+        wait->kind == WAIT_JOIN) {
+        page_add(page, STYLE_PLAIN, "wait%s for ", count == 1 ? "s" : "");
+        add_holders(page, overview, node, &wait->holders, "and");
+        page_add(page, STYLE_PLAIN, " to exit");
+        return;
+    }
     page_add(page, STYLE_PLAIN, "%s", activity_words(&page->arena, node, count));
     if (!wait)
         return;

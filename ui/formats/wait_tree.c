@@ -85,6 +85,11 @@ static void add_threads(struct builder *builder)
             add_node(builder, node, false);
 }
 
+static bool in_deadlock(const struct node *node)
+{
+    return node->cause && node->cause->finding->kind == VERDICT_DEADLOCK;
+}
+
 static void add_edge(struct builder *builder, struct vertex *vertex,
                      const struct report_holder *holder)
 {
@@ -92,6 +97,10 @@ static void add_edge(struct builder *builder, struct vertex *vertex,
     const struct node *thread = holding_thread(builder->overview, waiter, holder);
     struct edge edge = { .inferred = holder->confidence == CONFIDENCE_INFERRED };
 
+    /* "Some thread of its own process" is no loop, unless that is the very deadlock. */
+    if (!holder->tid && holder->pid == waiter->process->pid &&
+        (!thread || (thread == waiter && !in_deadlock(waiter))))
+        return;
     if (thread) {
         edge.holder = *slot_of(builder, thread);
         edge.in_cycle = vertex->culprit && edge.holder->culprit && thread->cause == waiter->cause;

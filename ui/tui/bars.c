@@ -2,17 +2,23 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "inspector/report_words.h"
 #include "ui/tui/state.h"
 
 void draw_banner(const struct tui *tui, struct area *screen)
 {
     CLEANUP(page_deinit) struct page page = { 0 };
+    size_t causes = tui->overview.causes.count;
     size_t most = MIN(1 + screen->height / 10, 3);
 
     page_add(&page, STYLE_PLAIN, " %s", tui->exited ? "[EXITED: this is the last report] " : "");
 
+    size_t more = tui->overview.report_count == 1 && causes ? causes - 1 : 0;
     struct line *line = page_end_line(&page);
     line->text = arena_printf(&page.arena, "%s%s", line->text, tui->headline.lines.items->text);
+    if (more)
+        line->text =
+            arena_printf(&page.arena, "%s And %zu more finding%s.", line->text, more, plural(more));
     if (most > 1)
         page_wrap(&page, screen->width - 1);
     for (size_t i = 0; i < page.lines.count && i < most; i++)

@@ -155,7 +155,7 @@ static size_t find_break(const char *text, int room, char *style)
         in_text |= !letter.is_style && text[at] != ' ';
         room -= letter.columns;
         if (room < 0 && at) {
-            at = space ? space : at;
+            at = space > at / 3 ? space : at;
             break;
         }
     }

@@ -126,12 +126,34 @@ struct bookmark rows_bookmark(const struct rows *rows)
                : (struct bookmark){ 0 };
 }
 
+static const struct node *find_node(const struct rows *rows, struct bookmark bookmark)
+{
+    return overview_thread(rows->overview, rows->overview->reports + bookmark.report, bookmark.tid);
+}
+
+struct bookmark_list rows_open_groups(const struct rows *rows, struct arena *arena)
+{
+    struct bookmark_list groups = { 0 };
+
+    list_each(row, &rows->all)
+        if (row->group.members.count > 1 && rows_is_open(rows, row))
+            list_add(arena, &groups, node_bookmark(rows, row->group.members.items[0], true));
+    return groups;
+}
+
+void rows_reopen(struct rows *rows, const struct bookmark_list *groups)
+{
+    list_each(bookmark, groups) {
+        const struct node *node = find_node(rows, *bookmark);
+        if (node)
+            *open_flag(rows, node) = true;
+    }
+}
+
 bool rows_go_to(struct rows *rows, const struct row_choices *choices, struct bookmark bookmark)
 {
-    const struct overview *overview = rows->overview;
-    const struct node *node =
-        overview_thread(overview, overview->reports + bookmark.report, bookmark.tid);
-    const size_t *number = node ? &rows->of_node[overview_index(overview, node)] : NULL;
+    const struct node *node = find_node(rows, bookmark);
+    const size_t *number = node ? &rows->of_node[overview_index(rows->overview, node)] : NULL;
 
     if (!number || !*number)
         return false;

@@ -49,6 +49,11 @@ struct bookmark node_bookmark(const struct rows *rows, const struct node *node, 
 /* Selects it, and opens its group if need be. False if it is gone or filtered out. */
 bool rows_go_to(struct rows *rows, const struct row_choices *choices, struct bookmark bookmark);
 
+/* To carry over to the next report which groups are open. rows_arrange() must follow. */
+struct bookmark_list LIST_OF(struct bookmark);
+struct bookmark_list rows_open_groups(const struct rows *rows, struct arena *arena);
+void rows_reopen(struct rows *rows, const struct bookmark_list *groups);
+
 bool rows_is_open(const struct rows *rows, const struct row *row);
 /* Opens or closes the selected row's group. */
 void rows_open(struct rows *rows, const struct row_choices *choices, bool open);

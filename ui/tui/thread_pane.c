@@ -1,4 +1,5 @@
 /* The list of threads. Only the rows on the screen are looked at, so their number costs nothing. */
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/text.h"
@@ -33,6 +34,8 @@ static const char *holder_cell(struct arena *arena, const struct overview *overv
                                     holder->tid ? holder->tid : holder->pid);
     if (!holder->alive)
         name = "(gone)";
+    else if (!holder->tid && holder->pid == node->process->pid)
+        name = "own process";
     else if (thread && thread->thread->name)
         name = thread->thread->name;
     return wait->holders.count > 1 ? arena_printf(arena, "%s +%zu", name, wait->holders.count - 1)
@@ -47,9 +50,15 @@ static const char *wait_cell(struct arena *arena, const struct group *group)
     if (!wait)
         return arena_printf(arena, "(%s)",
                             node->thread->spinning ? "spinning" : state_words(node->thread->state));
+    if (wait->kind == WAIT_SLEEP)
+        return "(sleeping)";
     if (!group->same_wait)
         return arena_printf(arena, "%s (several)", wait_kind_names[wait->kind]);
-    return wait_object(wait);
+
+    /* What follows in parentheses is left to the detail pane. */
+    const char *object = wait_object(wait);
+    const char *aside = strstr(object, " (");
+    return aside ? arena_strndup(arena, object, aside - object) : object;
 }
 
 static const char *process_cell(struct arena *arena, const struct overview *overview,
@@ -76,7 +85,7 @@ static struct cells fill_cells(struct arena *arena, const struct overview *overv
         [WAIT] = wait_cell(arena, group),
         [HOLDER] = group->same_wait ? holder_cell(arena, overview, node) : "",
         [IDLE] = group->idle_seconds < 0 ? "" : seconds_brief(arena, group->idle_seconds),
-        [WHERE] = frame ? arena_printf(arena, "%s %s", frame_name(arena, frame),
+        [WHERE] = frame ? arena_printf(arena, "%s %s", frame_brief_name(arena, frame),
                                        frame_source(arena, frame))
                         : "",
     } };

@@ -11,6 +11,9 @@
 /* A signal that comes just before we sleep is noticed this much later. */
 #define LONGEST_SLEEP (250 * MILLISECOND)
 
+/* With fewer rows, library frames would push the user's own out of sight. */
+enum { SHORT_SCREEN = 30 };
+
 void tui_say(struct tui *tui, const char *format, ...)
 {
     va_list arguments;
@@ -48,12 +51,15 @@ static void forget_reports(struct tui *tui)
 void tui_show(struct tui *tui, const struct report *reports, size_t count)
 {
     struct bookmark selected = rows_bookmark(&tui->rows);
+    CLEANUP(arena_deinit) struct arena scratch = { 0 };
+    struct bookmark_list open = rows_open_groups(&tui->rows, &scratch);
     size_t top = tui->rows.scroller.top;
 
     forget_reports(tui);
     overview_init(&tui->overview, reports, count);
     add_headline(&tui->headline, &tui->overview);
     rows_init(&tui->rows, &tui->overview, &tui->options->filter);
+    rows_reopen(&tui->rows, &open);
     rows_arrange(&tui->rows, &tui->choices);
     if (!rows_go_to(&tui->rows, &tui->choices, selected) && selected.tid)
         tui_say(tui, "Thread %d is no longer in the list.", selected.tid);
@@ -98,6 +104,7 @@ struct error *tui_run(const struct tui_source *source, const struct render_optio
 
     if (error)
         return error;
+    tui.fold_library = LINES < SHORT_SCREEN;
     if (source->inspect)
         error = live_look(&tui);
     else
