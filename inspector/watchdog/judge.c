@@ -153,6 +153,21 @@ static void convict(struct judge *judge, const struct watch *watch, int64_t seen
     report->watched_seconds = (double)ret->stood / (double)SECOND;
 }
 
+/* A check stops the processes, so one that keeps failing must not go on for the same state. */
+static bool may_check(struct judge *judge, const struct charge *charge, const struct pulse *pulse)
+{
+    enum { MOST_CHECKS = 2 };
+    uint64_t state = hash_word(charge->key, pulse->time - charge_age(charge, pulse));
+
+    for (int checks = 0; checks < MOST_CHECKS; checks++) {
+        if (!map_get(&judge->stopped_states, state + checks)) {
+            map_put(&judge->lasting_arena, &judge->stopped_states, state + checks, judge);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool judge_review(struct judge *judge, struct watch *watch, struct report *report_ret,
                   struct incident *ret)
 {
@@ -168,10 +183,12 @@ bool judge_review(struct judge *judge, struct watch *watch, struct report *repor
     list_each(charge, &judge->charges) {
         if (!is_ripe(charge, &watch->pulse))
             continue;
+        charge->must_stand = 0; /* closed, unless a look finds it again */
+        if (!may_check(judge, charge, &watch->pulse))
+            continue;
         charge_list_processes(charge, &watch->pulse, &arena, &accused);
         if (charge_needs_watching(charge))
             look.watch = spin_watch;
-        charge->must_stand = 0; /* closed, unless the next look finds it again */
     }
 
     int64_t seen_at = watch->pulse.time;
