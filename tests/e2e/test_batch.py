@@ -108,6 +108,7 @@ class Selecting(harness.TestCase):
         self.assert_refused(hangtrace("--name", "hangtrace", under=self.inside), "no process")
         self.assert_refused(hangtrace("--name", "idler(", under=self.inside), "regular expression")
 
+    @unittest.skipUnless(Path("/proc/self/cgroup").read_text(), "no hierarchy is mounted")
     def test_cgroup_and_name_must_both_fit(self):
         self.assertEqual(names(report("--cgroup", "/", "--name", "idler", under=self.inside)),
                          ["idler"])

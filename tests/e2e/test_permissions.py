@@ -10,7 +10,8 @@ from unittest import mock
 import harness
 from harness import hangtrace
 
-NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+SETPRIV = shutil.which("setpriv")  # By its path, or busybox's shell would run its own.
+NOBODY = [SETPRIV, "--reuid=65534", "--regid=65534", "--clear-groups"]
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 
 
@@ -41,7 +42,7 @@ class AsOtherUsers(harness.TestCase):
         self.assert_refused(hangtrace(target.pid, under=NOBODY), "runs as root")
 
     def test_another_users_process(self):
-        target = self.start("programs/awkward", under=["setpriv", "--reuid=4711"])
+        target = self.start("programs/awkward", under=[SETPRIV, "--reuid=4711"])
         self.assert_refused(hangtrace(target.pid, under=NOBODY), "another user (uid 4711)")
 
     def test_not_dumpable(self):
@@ -50,7 +51,7 @@ class AsOtherUsers(harness.TestCase):
 
     def test_root_in_a_container_without_the_capability(self):
         target = self.start("programs/awkward", under=NOBODY)
-        contained = ["setpriv", "--bounding-set=-sys_ptrace", "--inh-caps=-sys_ptrace"]
+        contained = [SETPRIV, "--bounding-set=-sys_ptrace", "--inh-caps=-sys_ptrace"]
         self.assert_refused(hangtrace(target.pid, under=contained), "--cap-add=SYS_PTRACE")
 
     def test_the_capabilities_that_the_manual_names_are_enough(self):
