@@ -8,6 +8,20 @@ bool is_return_address(const struct unwinder *unwinder, uint64_t address, uint64
            unwinder->arch->follows_call(unwinder->memory, address, target_ret);
 }
 
+bool is_planted(const struct unwinder *unwinder, uint64_t pc)
+{
+    uint64_t start, end;
+
+    return !is_return_address(unwinder, pc, &start) &&
+           space_function_bounds(unwinder->space, pc, &start, &end) && start == pc;
+}
+
+/* Any function pointer looks planted, so a rule with no table behind it needs more to go on. */
+static bool ends_stack(const struct unwinder *unwinder, uint64_t pc)
+{
+    return !code_exits(unwinder->space, (struct resume_point){ pc, false })->count;
+}
+
 static bool is_signal_return(const struct unwinder *unwinder, struct registers registers)
 {
     return space_has_code_at(unwinder->space, registers.pc) &&
@@ -24,7 +38,7 @@ bool try_rule(struct unwinder *unwinder, const struct frame_rule *rule,
     if (cfa.kind != PLACE_VALUE || cfa.number < unwinder->floor)
         return false;
     caller->pc &= unwinder->address_mask;
-    if (!is_return_address(unwinder, caller->pc, &target) && !is_signal_return(unwinder, *caller))
+    if (!is_return_address(unwinder, caller->pc, &target) && !is_signal_return(unwinder, *caller) && !(is_planted(unwinder, caller->pc) && ends_stack(unwinder, caller->pc)))
         return false;
     unwinder->frame->registers = *registers;
     unwinder->frame->cfa = cfa.number;

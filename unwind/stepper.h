@@ -50,6 +50,9 @@ static inline struct resume_point frame_resume_point(const struct frame *frame)
 /* Whether a call ends at `address`. `target_ret` is as for the CPU's follows_call. */
 bool is_return_address(const struct unwinder *unwinder, uint64_t address, uint64_t *target_ret);
 
+/* Whether a supposed return address is the start of a function, and follows no call. */
+bool is_planted(const struct unwinder *unwinder, uint64_t pc);
+
 /* Applies a rule to `registers`, and takes the step if it leads to a return address. */
 bool try_rule(struct unwinder *unwinder, const struct frame_rule *rule,
               const struct registers *registers);

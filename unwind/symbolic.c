@@ -15,7 +15,7 @@ static const uint64_t first_region = 0x5a00000000000000;
 static const uint64_t scrambler = 0x9e3779b97f4a7c15, unscrambler = 0xf1de83e19937733d;
 
 struct symbolic_code {
-    const struct memory *target;
+    const struct space *space;
     struct memory memory;
     struct code_reader reader;
     size_t steps;
@@ -57,13 +57,26 @@ struct recipe symbolic_recipe(struct value value)
     return (struct recipe){ .kind = RECIPE_NONE };
 }
 
+/* A variable may have changed since the code read it. Only a pointer to code, as in a GOT, is used. */
+static bool read_lasting(const struct space *space, uint64_t address, void *buffer, size_t size)
+{
+    const struct mapping *mapping = space_mapping_at(space, address);
+    uint64_t word;
+
+    if (!mapping || !memory_read(space->source.memory, address, buffer, size))
+        return false;
+    if (!mapping->writable || mapping->executable)
+        return true;
+    return size == sizeof word && memcpy(&word, buffer, size) && space_has_code_at(space, word);
+}
+
 static bool read_token(void *context, uint64_t address, void *buffer, size_t size)
 {
     const struct symbolic_code *code = context;
     uint64_t token = address * scrambler;
 
     if (region_of(address) == REGISTER_NONE)
-        return address >> 56 == 0 && memory_read(code->target, address, buffer, size);
+        return read_lasting(code->space, address, buffer, size);
     return size == sizeof token && memcpy(buffer, &token, size);
 }
 
@@ -71,7 +84,7 @@ static struct symbolic_code *code_of(struct space *space)
 {
     if (!space->layout.symbolic) {
         struct symbolic_code *code = space->layout.symbolic = alloc_zeroed(1, sizeof *code);
-        code->target = space->source.memory;
+        code->space = space;
         code->memory = (struct memory){ read_token, code };
         code->reader = (struct code_reader){ .arch = space->source.arch, .memory = &code->memory };
     }

@@ -7,7 +7,6 @@
 #include "base/alloc.h"
 #include "unwind/cfi.h"
 #include "unwind/stepper.h"
-#include "unwind/symbols.h"
 
 enum { MAX_FRAMES = 65536, MAX_STACK_SWITCHES = 64 };
 
@@ -15,14 +14,6 @@ void frames_deinit(struct frames *frames)
 {
     free(frames->items);
     *frames = (struct frames){ 0 };
-}
-
-static bool is_planted(const struct unwinder *unwinder, uint64_t pc)
-{
-    uint64_t start, end;
-
-    return !is_return_address(unwinder, pc, &start) &&
-           space_function_bounds(unwinder->space, pc, &start, &end) && start == pc;
 }
 
 static const struct site *site_of(const struct unwinder *unwinder, const struct frame *frame)
