@@ -16,6 +16,8 @@ foreach(source ${unit_tests})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
 
+add_subdirectory(fuzz)
+
 # Debian's Python comes first: the tests need 3.11, and cases hang that very interpreter.
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 
