@@ -38,7 +38,8 @@ bool try_rule(struct unwinder *unwinder, const struct frame_rule *rule,
     if (cfa.kind != PLACE_VALUE || cfa.number < unwinder->floor)
         return false;
     caller->pc &= unwinder->address_mask;
-    if (!is_return_address(unwinder, caller->pc, &target) && !is_signal_return(unwinder, *caller) && !(is_planted(unwinder, caller->pc) && ends_stack(unwinder, caller->pc)))
+    if (!is_return_address(unwinder, caller->pc, &target) && !is_signal_return(unwinder, *caller) &&
+        !(is_planted(unwinder, caller->pc) && ends_stack(unwinder, caller->pc)))
         return false;
     unwinder->frame->registers = *registers;
     unwinder->frame->cfa = cfa.number;

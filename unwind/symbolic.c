@@ -57,7 +57,8 @@ struct recipe symbolic_recipe(struct value value)
     return (struct recipe){ .kind = RECIPE_NONE };
 }
 
-/* A variable may have changed since the code read it. Only a pointer to code, as in a GOT, is used. */
+/* A variable may have changed since the code read it. Only a pointer to code, as in a GOT, is used.
+ */
 static bool read_lasting(const struct space *space, uint64_t address, void *buffer, size_t size)
 {
     const struct mapping *mapping = space_mapping_at(space, address);

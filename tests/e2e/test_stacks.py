@@ -1,5 +1,6 @@
 """Stacks are whole, whether a thread is stopped or read in place, and they agree with gdb's."""
 
+import os
 import re
 import struct
 import subprocess
@@ -52,10 +53,15 @@ class Shapes(harness.TestCase):
         self.assertIn("0x4141414141 is in no code", smashed["end"])
 
     def test_frame_pointers(self):
-        self.check("frame_pointers")
+        self.check("framed")
 
     def test_no_unwind_tables(self):
-        self.check("no_tables")
+        self.check("bare")
+
+    def test_signed_return_addresses(self):
+        if os.uname().machine != "aarch64":
+            self.skipTest("only aarch64 signs them")
+        self.check("signed")
 
     def test_libunwind_gets_through_a_file_whose_sections_mislead(self):
         program = self.build("symbols/no_frame_pointer")

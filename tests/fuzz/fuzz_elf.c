@@ -44,8 +44,8 @@ static void explore(const uint8_t *data, size_t size, int file)
     const struct symbol_table *table = module_symbols(module);
     for (size_t i = 0; i < table->count && i < MOST_SYMBOLS; i++)
         if (symbol_is_defined(&table->symbols[i]))
-            probe(&target, module->bias + table->symbols[i].st_value + table->symbols[i].st_size / 2,
-                  i % 2);
+            probe(&target,
+                  module->bias + table->symbols[i].st_value + table->symbols[i].st_size / 2, i % 2);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -59,14 +59,16 @@ static void compare(const struct arch *arch, const struct frame_rule *truth,
     tally->agreed += found.known == expected.known;
 }
 
-static void survey_function(struct survey *survey, struct module *libc, uint64_t start, uint64_t end)
+static void survey_function(struct survey *survey, struct module *libc, uint64_t start,
+                            uint64_t end)
 {
     struct space *space = survey->own.space;
     const struct arch *arch = survey->code.arch;
     const struct instruction *instruction;
     uint64_t pc = start;
 
-    for (int calls = 0; calls < CALLS_IN_EACH && (instruction = code_reader_get(&survey->code, pc));) {
+    for (int calls = 0;
+         calls < CALLS_IN_EACH && (instruction = code_reader_get(&survey->code, pc));) {
         pc += instruction->length;
         if (pc >= end)
             break;
@@ -78,7 +80,8 @@ static void survey_function(struct survey *survey, struct module *libc, uint64_t
             continue;
         const struct resume_point point = { pc, true };
         const struct exits *exits = code_exits(space, point);
-        compare(arch, truth, exits->count ? exits->rules[0] : NULL, pc - libc->bias, &survey->exits);
+        compare(arch, truth, exits->count ? exits->rules[0] : NULL, pc - libc->bias,
+                &survey->exits);
         compare(arch, truth, code_prologue(space, start, point)->rule, pc - libc->bias,
                 &survey->prologues);
     }
@@ -101,8 +104,8 @@ TEST(code_gives_the_same_rules_as_the_tables)
     uint64_t seed = 1;
 
     own_space_init(&survey.own, false);
-    survey.code = (struct code_reader){ .arch = survey.own.space->source.arch,
-                                        .memory = &survey.own.memory };
+    survey.code =
+        (struct code_reader){ .arch = survey.own.space->source.arch, .memory = &survey.own.memory };
 
     struct module *libc = space_module_at(survey.own.space, (uintptr_t)getenv);
     const struct symbol_table *exports = image_exports(module_image(libc));

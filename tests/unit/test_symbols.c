@@ -42,7 +42,8 @@ TEST(ranges_agree_with_a_linear_search)
         uint64_t scale = UINT64_C(1) << random_below(&seed, 56);
         for (uint64_t i = random_below(&seed, 40); i > 0; i--) {
             uint64_t start = random_below(&seed, 100);
-            ranges_add(&arena, &ranges, start * scale, (start + random_below(&seed, 30)) * scale, NULL);
+            ranges_add(&arena, &ranges, start * scale, (start + random_below(&seed, 30)) * scale,
+                       NULL);
         }
         const struct range *added = arena_copy(&arena, ranges.items, ranges.count * sizeof *added);
         ranges_sort(&ranges);
@@ -66,7 +67,8 @@ TEST(names_read_as_in_the_source)
         { "lock.0", "lock" },
         { "runtime.futex", "runtime.futex" },
         { "_ZN5store5queryEi.cold", "store::query(int)" },
-        { "_Z4callISt8functionIFvvEEEiT_", "call<std::function<void ()> >(std::function<void ()>)" },
+        { "_Z4callISt8functionIFvvEEEiT_",
+          "call<std::function<void ()> >(std::function<void ()>)" },
         { "_ZGVZ10get_loggervE6logger", "guard variable for get_logger()::logger" },
         { "_ZN3std3sys4unix5locks5futex5Mutex14lock_contended17h1f2a6c0e9b3d4758E.llvm.77",
           "std::sys::unix::locks::futex::Mutex::lock_contended" },
@@ -102,7 +104,8 @@ TEST(symbols_cover_their_own_bytes_only)
     assert_string_equal(name_at(own.space, address_in_libc("free")), "free");
     assert_string_equal(name_at(own.space, (uintptr_t)&far_into_bss[900000]), "far_into_bss");
     assert_string_equal(name_at(own.space, (uintptr_t)&symbol), "none");
-    assert_true(module_find_export(space_module_at(own.space, lock), "pthread_mutex_lock", &symbol));
+    assert_true(
+        module_find_export(space_module_at(own.space, lock), "pthread_mutex_lock", &symbol));
     assert_int_equal(symbol.address, lock);
     assert_string_not_equal(name_at(own.space, lock + symbol.size), "pthread_mutex_lock");
     assert_true(space_function_bounds(own.space, lock + 4, &start, &end));
@@ -150,7 +153,8 @@ TEST(a_slot_that_is_not_yet_bound_gives_the_function)
         sync();
     own_space_init(&own, false);
     module_bounds(space_module_at(own.space, (uintptr_t)name_at), &slot, &end);
-    while (slot < end && !(space_import_at(own.space, slot, &import) && string_is(import.name, "sync")))
+    while (slot < end &&
+           !(space_import_at(own.space, slot, &import) && string_is(import.name, "sync")))
         slot += sizeof slot;
     assert_true(slot < end);
     assert_int_equal(import.address, (uintptr_t)dlsym(RTLD_DEFAULT, "sync"));

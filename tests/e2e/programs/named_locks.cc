@@ -19,7 +19,8 @@ struct Savings : Account {
     int rate;
 };
 
-namespace town {
+namespace town
+{
 struct {
     char ledger[100];
     Savings branches[3][4];
@@ -30,7 +31,8 @@ std::array<std::mutex, 8> stripes;
 std::mutex plain;
 alignas(8) char storage[128];
 
-class Cache {
+class Cache
+{
   public:
     FRAME void get()
     {

@@ -1,8 +1,9 @@
 // Each thread blocks below a frame that is hard to unwind in its own way.
 // build: gcc -O2 -g -pthread {src} -o {exe}
 // build: gcc -O0 -g -pthread {src} -o {dir}/unoptimized
-// build: gcc -O2 -g -fno-omit-frame-pointer -fstack-clash-protection -pthread {src} -o {dir}/frame_pointers
-// build: gcc -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables -pthread {src} -o {dir}/no_tables
+// build: gcc -O2 -fno-omit-frame-pointer -fstack-clash-protection -pthread {src} -o {dir}/framed
+// build: gcc -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables -pthread {src} -o {dir}/bare
+// build: gcc -O2 -mbranch-protection=pac-ret+leaf {src} -o {dir}/signed || cp {exe} {dir}/signed
 #include <alloca.h>
 #include <pthread.h>
 #include <semaphore.h>
