@@ -49,3 +49,8 @@ endforeach()
 # The tests build these programs themselves. This only gives clang-tidy their compile commands.
 file(GLOB programs CONFIGURE_DEPENDS e2e/programs/*.c)
 add_library(test_programs OBJECT EXCLUDE_FROM_ALL ${programs})
+
+add_library(sanitizer_defaults OBJECT sanitizer_defaults.c)
+if(HANGTRACE_SANITIZE)
+  target_link_libraries(hangtrace PRIVATE sanitizer_defaults)
+endif()
