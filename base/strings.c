@@ -1,7 +1,5 @@
 #include "base/strings.h"
 
-#include <fnmatch.h>
-#include <stdio.h>
 #include <string.h>
 
 bool string_is(const char *text, const char *other)
@@ -25,16 +23,38 @@ bool string_contains(const char *text, const char *part)
     return text && strstr(text, part);
 }
 
+/* Every frame of every stack meets dozens of patterns, and fnmatch took a fifth of a dump. */
+static bool matches_pattern(const char *text, const char *pattern, const char *end)
+{
+    const char *after_star = NULL, *retry = NULL;
+
+    while (*text) {
+        if (pattern < end && *pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (pattern < end && *pattern == *text) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++retry;
+        } else {
+            return false;
+        }
+    }
+    while (pattern < end && *pattern == '*')
+        pattern++;
+    return pattern == end;
+}
+
 bool string_matches(const char *text, const char *patterns)
 {
     while (text && patterns && *patterns) {
-        char pattern[128];
-        int length = (int)strcspn(patterns, " ");
+        const char *end = strchrnul(patterns, ' ');
 
-        snprintf(pattern, sizeof pattern, "%.*s", length, patterns);
-        if (fnmatch(pattern, text, 0) == 0)
+        if (matches_pattern(text, patterns, end))
             return true;
-        patterns += length + (patterns[length] == ' ');
+        patterns = end + (*end == ' ');
     }
     return false;
 }

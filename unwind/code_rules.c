@@ -149,19 +149,21 @@ static struct recipe find_saved(const struct prologue_search *search, const stru
                                 const struct memory *memory, unsigned number, int64_t size)
 {
     enum { EDGE = 256 };
+    struct value value = machine_get(machine, number);
+    bool held = value.known && value.bits == symbolic_register(number);
 
     for (int64_t depth = 8; depth <= size; depth += 8) {
         if (depth > EDGE && depth < size - EDGE)
             depth = size - EDGE;
         struct value word = machine_load(machine, memory, search->cfa - depth, sizeof(uint64_t));
-        if (word.known && word.bits == symbolic_register(number))
-            return recipe_saved_at(BASE_CFA, -depth);
+        if (!word.known || word.bits != symbolic_register(number))
+            continue;
+        /* In both places: another path may have changed the register, or never have saved it. */
+        if (held && number != search->arch->link_register)
+            return (struct recipe){ .kind = RECIPE_NONE };
+        return recipe_saved_at(BASE_CFA, -depth);
     }
-
-    struct value held = machine_get(machine, number);
-    if (held.known && held.bits == symbolic_register(number))
-        return recipe_sum(number, 0);
-    return (struct recipe){ .kind = RECIPE_NONE };
+    return held ? recipe_sum(number, 0) : (struct recipe){ .kind = RECIPE_NONE };
 }
 
 static void arrive(struct prologue_search *search, const struct machine *machine,

@@ -2,6 +2,7 @@
 
 #include <libdeflate.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/attributes.h"
@@ -9,6 +10,7 @@
 
 /* Deflate cannot shrink anything by more than this, so a larger claim is corrupt. */
 enum { MAX_RATIO = 1032, SLACK = 64 };
+#define HUGE_PAGE ((size_t)2 << 20)
 
 static const char needed[] = ".debug_info .debug_abbrev .debug_aranges .debug_line .debug_line_str "
                              ".debug_str .debug_str_offsets .debug_addr .debug_ranges "
@@ -21,11 +23,36 @@ static void inflate_section(struct debug_section *section)
         return;
 
     struct libdeflate_decompressor *inflater = allocated(libdeflate_alloc_decompressor());
+    /* What a damaged section would say is worse than nothing. */
     if (libdeflate_zlib_decompress(inflater, section->packed, section->packed_size, section->bytes,
                                    section->size, NULL) != LIBDEFLATE_SUCCESS)
-        madvise(section->bytes, section->size, MADV_DONTNEED);
+        memset(section->bytes, 0, section->size);
     libdeflate_free_decompressor(inflater);
     section->packed = NULL;
+}
+
+/* Page faults cost a third as much as the inflating itself, so sections share huge pages. */
+static uint8_t *reserve(struct debug_sections *sections, size_t size)
+{
+    size_t needed = roundup(size + SLACK, SLACK);
+
+    if (needed > sections->room) {
+        size_t length = roundup(needed, HUGE_PAGE) + 4 * HUGE_PAGE;
+        uint8_t *region = mmap(NULL, length, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (region == MAP_FAILED)
+            return NULL;
+        sections->regions[sections->region_count++] = (struct iovec){ region, length };
+        sections->next = region + -(uintptr_t)region % HUGE_PAGE;
+        sections->room = region + length - sections->next;
+    }
+    if (size >= HUGE_PAGE / 4) {
+        uint8_t *page = sections->next - (uintptr_t)sections->next % HUGE_PAGE;
+        madvise(page, sections->next + sections->room - page, MADV_HUGEPAGE);
+    }
+    sections->next += needed;
+    sections->room -= needed;
+    return sections->next - needed;
 }
 
 /* Points libelf at room for the section's inflated contents. Null leaves the section to libdw. */
@@ -39,15 +66,13 @@ static struct debug_section *take_over(struct debug_sections *sections, Elf_Scn 
         return NULL;
 
     Elf_Data *data = elf_getdata(section, NULL);
-    uint8_t *bytes = MAP_FAILED;
-    if (compression.ch_size / MAX_RATIO <= data->d_size)
-        bytes = mmap(NULL, compression.ch_size + SLACK, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (bytes == MAP_FAILED) {
+    uint8_t *bytes = compression.ch_size / MAX_RATIO <= data->d_size
+                         ? reserve(sections, compression.ch_size)
+                         : NULL;
+    if (!bytes) {
         header->sh_type = SHT_NOBITS;
         return NULL;
     }
-    madvise(bytes, compression.ch_size, MADV_HUGEPAGE);
 
     struct debug_section *taken = &sections->items[sections->count++];
     *taken =
@@ -102,9 +127,9 @@ void debug_sections_inflate_rest(struct debug_sections *sections)
 
 void debug_sections_deinit(struct debug_sections *sections)
 {
-    for (size_t i = 0; i < sections->count; i++)
-        munmap(sections->items[i].bytes, sections->items[i].size + SLACK);
-    sections->count = 0;
+    for (size_t i = 0; i < sections->region_count; i++)
+        munmap(sections->regions[i].iov_base, sections->regions[i].iov_len);
+    *sections = (struct debug_sections){ 0 };
 }
 
 static bool is_within(const uint8_t *bytes, size_t room, const char *text, size_t size)

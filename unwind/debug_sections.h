@@ -2,8 +2,11 @@
 #pragma once
 
 #include <elfutils/libdw.h>
+#include <sys/uio.h>
 
 #include "unwind/elf_file.h"
+
+enum { MAX_DEBUG_SECTIONS = 16 };
 
 struct debug_section {
     const uint8_t *packed; /* null once it is inflated */
@@ -14,8 +17,11 @@ struct debug_section {
 
 /* A zeroed one is ready. It must outlive the Dwarf. */
 struct debug_sections {
-    struct debug_section items[16];
-    size_t count;
+    struct debug_section items[MAX_DEBUG_SECTIONS];
+    struct iovec regions[MAX_DEBUG_SECTIONS];
+    size_t count, region_count;
+    uint8_t *next; /* with `room` bytes free */
+    size_t room;
 };
 
 /* Null if the file has no usable DWARF. Location lists read as zeros until the call below. */

@@ -85,15 +85,34 @@ enum step_result step_by_recovered_register(struct unwinder *unwinder)
     return try_rule(unwinder, rule, &registers) ? STEP_DONE : STEP_FAILED;
 }
 
+/* The way out of the function shows which of the saved registers it takes back. */
+static void add_restored_registers(struct unwinder *unwinder, const struct frame_rule *rule)
+{
+    struct registers *caller = &unwinder->caller.registers, other;
+    struct place cfa =
+        rule_apply(rule, unwinder->arch, unwinder->memory, &unwinder->frame->registers, &other);
+
+    if (cfa.kind != PLACE_VALUE || cfa.number != unwinder->frame->cfa)
+        return;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (register_known(&other, number) && !register_known(caller, number))
+            register_set(caller, number, other.value[number]);
+}
+
 enum step_result step_by_prologue(struct unwinder *unwinder)
 {
     const struct prologue *prologue = unwinder->site->rule ? NULL : own_prologue(unwinder);
 
-    /* The code that starts a thread is entered on one stack, and goes on with another. */
-    if (!prologue || code_exits(unwinder->space, frame_resume_point(unwinder->frame))->ends_thread)
+    if (!prologue)
         return STEP_FAILED;
-    return try_rule(unwinder, prologue->rule, &unwinder->frame->registers) ? STEP_DONE
-                                                                           : STEP_FAILED;
+
+    const struct exits *exits = code_exits(unwinder->space, frame_resume_point(unwinder->frame));
+    /* The code that starts a thread is entered on one stack, and goes on with another. */
+    if (exits->ends_thread || !try_rule(unwinder, prologue->rule, &unwinder->frame->registers))
+        return STEP_FAILED;
+    if (exits->count)
+        add_restored_registers(unwinder, exits->rules[0]);
+    return STEP_DONE;
 }
 
 enum step_result step_by_epilogue(struct unwinder *unwinder)

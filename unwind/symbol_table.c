@@ -44,8 +44,10 @@ static size_t count_exports(const struct elf_file *file)
     for (uint32_t i = table.bucket_count; !last && i-- > 0;)
         if (!read_word(file, table.buckets, i, &last))
             return 0;
+    /* With nothing exported, the linker's table tells nothing. The names follow the symbols. */
     if (!last)
-        return table.first_symbol;
+        return (elf_file_dynamic(file, DT_STRTAB, NULL) - elf_file_dynamic(file, DT_SYMTAB, NULL)) /
+               sizeof(Elf64_Sym);
     while (last < UINT32_MAX && read_word(file, table.hashes, last, &word) && !(word & 1))
         last++;
     return (size_t)last + 1;

@@ -47,8 +47,9 @@ static bool handles_crash(const struct thread *thread, size_t signal_frame)
     enum { RAISING_DEPTH = 6 };
     struct process *process = thread->process;
 
-    return thread_has_frame(thread, signal_frame,
-                            "*[Cc]rash* *[Ff]ault* *[Ff]atal* *segv* *SEGV* *DeadlySignal*") ||
+    return thread_has_frame(
+               thread, signal_frame,
+               "*crash* *Crash* *fault* *Fault* *fatal* *Fatal* *segv* *SEGV* *DeadlySignal*") ||
            chain_find(&process->chains, process->space, thread->chain, signal_frame,
                       signal_frame + RAISING_DEPTH, "abort") != NO_FRAME;
 }

@@ -20,7 +20,7 @@ static bool is_library(const char *module, const struct source_frame *source)
 {
     if (module && string_matches(path_base_name(module),
                                  "libc.* libc-* libc++* libpthread* libm.so* libdl.* librt.* ld-* "
-                                 "libstdc++* libgcc_s* libgomp* libomp* lib?san.* libclang_rt* "
+                                 "libstdc++* libgcc_s* libgomp* libomp* lib*san.* libclang_rt* "
                                  "libglib-* libabsl_* libstd-* *vdso*"))
         return true;
     if (source->file)
