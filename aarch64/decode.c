@@ -271,7 +271,7 @@ static bool decode_conditional(struct decoding *d)
 /* How a load or store moves its data. A size of 0 is that of the register. */
 struct transfer {
     uint16_t id;
-    enum { LOADS, LOADS_SIGNED, STORES, STORES_EXCLUSIVE } how;
+    enum { LOADS, LOADS_SIGNED, LOADS_EXCLUSIVE, STORES, STORES_EXCLUSIVE } how;
     uint8_t size;
 };
 
@@ -284,8 +284,8 @@ static const struct transfer transfers[] = {
     SIZED(LDR, LOADS),
     SIZED(LDUR, LOADS),
     SIZED(LDAR, LOADS),
-    SIZED(LDXR, LOADS),
-    SIZED(LDAXR, LOADS),
+    SIZED(LDXR, LOADS_EXCLUSIVE),
+    SIZED(LDAXR, LOADS_EXCLUSIVE),
     SIZED(STR, STORES),
     SIZED(STUR, STORES),
     SIZED(STLR, STORES),
@@ -324,7 +324,8 @@ static void transfer_register(struct decoding *d, const struct transfer *transfe
         emit(d->out, transfer->how == STORES ? OP_STORE : OP_ATOMIC_STORE, size, REGISTER_NONE,
              address, register_value(d, name, SCRATCH_A));
     else if (number != REGISTER_NONE)
-        emit(d->out, OP_LOAD, size, number, address, constant(0));
+        emit(d->out, transfer->how == LOADS_EXCLUSIVE ? OP_LOAD_EXCLUSIVE : OP_LOAD, size, number,
+             address, constant(0));
     if (transfer->how == LOADS_SIGNED)
         emit(d->out, OP_EXTEND, d->size, number, slot(number), constant(size));
 }

@@ -44,6 +44,7 @@ enum operation_kind {
     OP_FORGET_FLAGS,
 
     OP_LOAD,             /* to = [a] */
+    OP_LOAD_EXCLUSIVE,   /* the same, as the start of an atomic read and write */
     OP_STORE,            /* [a] = b */
     OP_ATOMIC_STORE,     /* [a] = b, as the end of an atomic read and write */
     OP_COMPARE_AND_SWAP, /* to = [a]; if that equals c, [a] = b */

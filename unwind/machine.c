@@ -253,7 +253,8 @@ static void run_load(struct machine *machine, const struct memory *memory,
 
     if (address.known) {
         loaded = machine_load(machine, memory, address.bits, operation->size);
-        *access = (struct access){ ACCESS_LOAD, operation->size, address.bits, unknown, unknown };
+        *access = (struct access){ operation->kind == OP_LOAD ? ACCESS_LOAD : ACCESS_EXCLUSIVE_LOAD,
+                                   operation->size, address.bits, unknown, unknown };
     }
     machine->last_load = address.bits;
     machine_set(machine, operation->to, loaded);
@@ -317,6 +318,7 @@ static void run(struct machine *machine, struct code_reader *code, struct arena 
         set_flags(machine, operation);
         break;
     case OP_LOAD:
+    case OP_LOAD_EXCLUSIVE:
         run_load(machine, code->memory, operation, &step->access);
         break;
     case OP_STORE ... OP_COMPARE_AND_SWAP:

@@ -48,7 +48,7 @@ enum flow {
 
 /* One instruction's access to memory at a known address. */
 struct access {
-    enum { ACCESS_NONE, ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC } kind;
+    enum { ACCESS_NONE, ACCESS_LOAD, ACCESS_EXCLUSIVE_LOAD, ACCESS_STORE, ACCESS_ATOMIC } kind;
     uint8_t size;
     uint64_t address;
     struct value expected; /* what a compare-and-swap wants to find; unknown for other writes */

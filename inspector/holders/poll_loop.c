@@ -25,7 +25,7 @@ static void note_access(struct turn *turn, const struct access *access)
         !mapping->writable || turn->word.atomic || (turn->depth && access->kind == ACCESS_LOAD))
         return;
     turn->word =
-        (struct polled_word){ access->address, access->size, access->kind == ACCESS_ATOMIC, 0 };
+        (struct polled_word){ access->address, access->size, access->kind != ACCESS_LOAD, 0 };
     turn->leaving = NULL;
 }
 

@@ -26,6 +26,7 @@ static const int64_t unrelated_steps[UNRELATED_DEPTH] = { 2000, 200, 60 };
 struct path {
     struct machine machine;
     uint64_t start, end; /* of the function that it is in */
+    bool in_exchange;    /* between an exclusive load of the lock word and its store */
 };
 
 struct path_list LIST_OF(struct path *);
@@ -164,7 +165,7 @@ static bool follow_call(struct activation *activation, struct path *path, struct
     if (callee && (judge_by_name(activation, &path->machine, callee) || !callee->returns))
         return false;
     if (callee && is_worth_entering(activation, path, callee, related)) {
-        struct path entry = { path->machine, callee->start, callee->end };
+        struct path entry = { path->machine, callee->start, callee->end, false };
         int64_t limit = related ? 0 : walker->steps - unrelated_steps[activation->depth];
         inner.stop_at = limit > activation->stop_at ? limit : activation->stop_at;
         machine_enter_call(&entry.machine, arch, &walker->arena, callee->address);
@@ -217,8 +218,10 @@ static void follow_branch(struct activation *activation, struct path *path, cons
         other = path->machine.pc;
         path->machine.pc = step->target.bits;
     }
-    fork_path(activation, step->taken.known ? &activation->postponed : &activation->pending, path,
-              other);
+    /* A compare-and-swap that will fail shows what it is for only on the way to its store. */
+    bool settled = step->taken.known && !path->in_exchange;
+    path->in_exchange = false;
+    fork_path(activation, settled ? &activation->postponed : &activation->pending, path, other);
 }
 
 /* False if the path ends with this instruction. */
@@ -230,6 +233,8 @@ static bool take_step(struct activation *activation, struct path *path)
     machine_step(&path->machine, &walker->process->code, &walker->arena, &step);
     if (judge_access(activation, &step.access))
         return false;
+    path->in_exchange |= step.access.kind == ACCESS_EXCLUSIVE_LOAD &&
+                         step.access.address == walker->target->word && !walker->once_free;
     switch (step.flow) {
     case FLOW_BRANCH:
         follow_branch(activation, path, &step);
@@ -297,7 +302,7 @@ static struct outlook walk(struct walker *walker, const struct frame *frame)
     const struct lock_target *target = walker->target;
     int64_t steps = MIN(process->scene->walk_budget, FRAME_STEPS);
     struct activation activation = { .walker = walker };
-    struct path path;
+    struct path path = { 0 };
 
     walker->module = space_module_at(process->space, target->word);
     walker->steps = steps;
@@ -306,7 +311,7 @@ static struct outlook walk(struct walker *walker, const struct frame *frame)
         machine_store(&path.machine, &walker->arena, target->word, target->protocol->size,
                       (struct value){ target->protocol->when_free, true });
     if (!space_function_bounds(process->space, frame_code_address(frame), &path.start, &path.end))
-        path = (struct path){ path.machine, 0, UINT64_MAX };
+        path = (struct path){ .machine = path.machine, .end = UINT64_MAX };
     if (path.machine.pc < path.end)
         run_activation(&activation, &path);
     process->scene->walk_budget -= steps - walker->steps;
