@@ -21,7 +21,8 @@ static bool is_library(const char *module, const struct source_frame *source)
     if (module && string_matches(path_base_name(module),
                                  "libc.* libc-* libc++* libpthread* libm.so* libdl.* librt.* ld-* "
                                  "libstdc++* libgcc_s* libgomp* libomp* lib*san.* libclang_rt* "
-                                 "libglib-* libabsl_* libstd-* *vdso*"))
+                                 "libglib-* libabsl_* libstd-* *vdso* libevent* libmpi.* libmpi_* "
+                                 "libmpich* libopen-* libpmix* mca_* libuc[pst].* libfabric*"))
         return true;
     if (source->file)
         return string_matches(source->file,
