@@ -78,10 +78,24 @@ const char *frame_place(struct arena *arena, const struct report_frame *frame)
                         frame->guessed ? " (guessed)" : "");
 }
 
+const struct report_frame *stack_mpi_call(const struct report_stack *stack)
+{
+    const struct report_frame *call = NULL;
+
+    list_each(frame, &stack->frames)
+        if (string_starts_with(frame->function, "MPI_") ||
+            string_starts_with(frame->function, "PMPI_"))
+            call = frame;
+    return call;
+}
+
 const struct report_frame *stack_own_frame(const struct report_stack *stack)
 {
+    const struct report_frame *mpi = stack_mpi_call(stack);
+
     list_each(frame, &stack->frames)
-        if (!frame->library && !frame->signal_return && !string_is(frame->function, "_start"))
+        if ((!mpi || frame > mpi) && !frame->library && !frame->signal_return &&
+            !string_is(frame->function, "_start"))
             return frame;
     return NULL;
 }

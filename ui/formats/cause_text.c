@@ -38,7 +38,7 @@ static void add_finding_line(struct page *page, const struct overview *overview,
 
     add_verdict(page, cause->finding->kind);
     page_add(page, STYLE_PLAIN, " in ");
-    if (overview->report_count > 1 && cause->repeats.count)
+    if (cause->repeats.count > (overview->report_count == 1))
         page_add(page, STYLE_PLAIN, "%s", name_processes(&page->arena, overview, &cause->repeats));
     else if (cause->process && verdict_is_hang(cause->finding->kind))
         page_add(page, STYLE_PLAIN, "%s", process_label(&page->arena, cause->process));
@@ -71,16 +71,20 @@ static const char *place_words(struct arena *arena, const struct report_stack *s
 
 static bool has_places(const struct overview *overview)
 {
-    size_t ranked = 0;
+    return overview->places.count && (overview->report_count > 1 || overview->ranked_count > 1);
+}
 
-    list_each(process, &overview->reports->processes)
-        ranked += process->rank >= 0;
-    return overview->places.count && (overview->report_count > 1 || ranked > 1);
+/* Otherwise the headline is about the ranks or reports as a whole. */
+static bool leads_with_finding(const struct overview *overview)
+{
+    return overview->causes.count &&
+           (!has_places(overview) ||
+            (overview->report_count == 1 && overview->verdict > VERDICT_SPINNING));
 }
 
 void add_headline(struct page *page, const struct overview *overview)
 {
-    if (overview->report_count == 1 && overview->causes.count) {
+    if (leads_with_finding(overview)) {
         add_finding_line(page, overview, overview->causes.items[0]);
         return;
     }
@@ -91,8 +95,7 @@ void add_headline(struct page *page, const struct overview *overview)
 
     const struct place *const *places = (const struct place *const *)overview->places.items;
     size_t count = overview->places.count;
-    if (overview->report_count > 1 && count > 1 &&
-        places[0]->speakers.count < places[count - 1]->speakers.count) {
+    if (has_places(overview) && places[0]->speakers.count < places[count - 1]->speakers.count) {
         page_add(page, STYLE_PLAIN, ". Odd one out: ");
         page_add(page, STYLE_STRONG, "%s %s",
                  name_processes(&page->arena, overview, &places[0]->speakers),
@@ -271,14 +274,12 @@ static void add_other_waits(struct page *page, const struct overview *overview)
 
 void add_causes(struct page *page, const struct overview *overview)
 {
-    bool merged = overview->report_count > 1;
-
     add_headline(page, overview);
     if (has_places(overview))
         page_end_line(page);
     add_places(page, overview);
     list_each(cause, &overview->causes) {
-        if (merged || cause > overview->causes.items) {
+        if (!leads_with_finding(overview) || cause > overview->causes.items) {
             page_end_line(page);
             add_finding_line(page, overview, *cause);
         }

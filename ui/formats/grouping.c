@@ -76,7 +76,7 @@ static uint64_t group_key(const struct overview *overview, const struct node *no
     const struct report_thread *thread = node->thread;
     uint64_t key = hash_word(node->stack_key, node->role);
 
-    if (node->role == ROLE_CULPRIT)
+    if (node->role == ROLE_CULPRIT && !node_awaits_ranks(node))
         key = hash_word(key, node->position);
     if (node->role == ROLE_VICTIM && overview->report_count == 1)
         key = hash_word(key, (uintptr_t)node->cause);
@@ -134,8 +134,14 @@ struct group group_of(struct arena *arena, const struct overview *overview,
 /* Ranks that spin in a barrier wait for the odd one out, so they must not come before it. */
 static bool is_urgent(const struct overview *overview, const struct node *node)
 {
-    return node->cause &&
+    return node->cause && !node_awaits_ranks(node) &&
            (overview->report_count == 1 || node->cause->finding->kind > VERDICT_SPINNING);
+}
+
+/* Among ranks, mpirun and its like would always be the odd ones out. */
+static bool is_launcher(const struct overview *overview, const struct node *node)
+{
+    return overview->ranked_count > 1 && node->process->rank < 0;
 }
 
 static int compare_groups(const void *left, const void *right, void *overview)
@@ -150,7 +156,8 @@ static int compare_groups(const void *left, const void *right, void *overview)
         size_t key[KEYS] = {
             urgent ? node->role : ROLE_OTHER,
             urgent ? (size_t)(VERDICT_COUNT - node->cause->finding->kind) : node->thread->helper,
-            urgent ? (uintptr_t)node->report : !node->place->own,
+            urgent ? (uintptr_t)node->report
+                   : !node->place->own + 2 * (size_t)is_launcher(overview, node),
             urgent ? node->position : node->place->process_count,
             node->role,
             groups[i]->members.count,
@@ -220,6 +227,8 @@ void group_processes(struct overview *overview)
         for (; at < overview->nodes.count && nodes[at].process == best->process; at++)
             if (describes_better(&nodes[at], best))
                 best = &nodes[at];
+        if (is_launcher(overview, best))
+            continue;
         if (!best->place->speakers.count)
             list_add(&overview->arena, &overview->places, best->place);
         list_add(&overview->arena, &best->place->speakers, best);

@@ -40,11 +40,17 @@ struct node *overview_holder(const struct overview *overview, const struct node 
     return overview_process(overview, waiter->report, holder->pid);
 }
 
+bool node_awaits_ranks(const struct node *node)
+{
+    return node->place->in_mpi && node->cause && node->cause->finding->kind == VERDICT_SPINNING;
+}
+
 bool node_is_blamed(const struct node *node)
 {
     const struct report_wait *wait = node->thread->wait;
 
-    if (node->role != ROLE_CULPRIT || node->cause->finding->kind == VERDICT_ABANDONED)
+    if (node->role != ROLE_CULPRIT || node->cause->finding->kind == VERDICT_ABANDONED ||
+        node_awaits_ranks(node))
         return false;
     return node->cause->finding->kind != VERDICT_STALLED || !wait ||
            !wait_kind_is_lock(wait->kind) || wait->holders.count;
@@ -91,6 +97,7 @@ static struct place *find_place(struct overview *overview, struct map *places,
     if (!place) {
         place = arena_new(&overview->arena, struct place);
         place->own = own;
+        place->in_mpi = stack_mpi_call(stack);
         map_put(&overview->arena, places, key, place);
     }
     return place;
@@ -102,6 +109,7 @@ static void add_process(struct overview *overview, struct map *places, const str
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
     struct node *by_stack = arena_array(&scratch, process->stacks.count, struct node);
 
+    overview->ranked_count += process->rank >= 0;
     list_each(thread, &process->threads) {
         struct node *like = &by_stack[thread->stack];
         if (!like->stack) {
@@ -187,7 +195,8 @@ static void keep_cause(struct overview *overview, struct map *shapes, struct cau
         speaker = overview_process(overview, cause->report, cause->report->processes.items->pid);
 
     struct cause *first = map_get(shapes, key);
-    cause->repeated = first && first->report != cause->report;
+    cause->repeated =
+        first && (first->report != cause->report || (speaker && node_awaits_ranks(speaker)));
     if (!cause->repeated) {
         first = cause;
         map_put(&overview->arena, shapes, key, cause);

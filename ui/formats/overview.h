@@ -30,6 +30,7 @@ struct place {
     size_t process_count;
     const struct report_process *last_counted;
     struct node_list speakers; /* for each process that is best described by it, one thread */
+    bool in_mpi;               /* where a rank spins for another's fault */
     bool own;                  /* it is in the user's code at all */
 };
 
@@ -56,6 +57,7 @@ struct overview {
     struct arena arena;
     const struct report *reports;
     size_t report_count, process_count, host_count;
+    size_t ranked_count; /* of the processes */
     enum verdict verdict;
     struct LIST_OF(struct node) nodes;
     struct LIST_OF(struct cause *) causes; /* strongest first, without repeats */
@@ -78,6 +80,8 @@ struct node *overview_process(const struct overview *overview, const struct repo
 struct node *overview_holder(const struct overview *overview, const struct node *waiter,
                              const struct report_holder *holder);
 
+/* It spins inside MPI, which is how ranks wait for each other. */
+bool node_awaits_ranks(const struct node *node);
 /* A finding with nobody to blame has the lock's first waiter in its culprit's place. */
 bool node_is_blamed(const struct node *node);
 

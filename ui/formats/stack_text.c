@@ -171,7 +171,7 @@ static void add_frame(const struct frame_table *table, size_t index)
     if (!frame->function) {
         page_add(page, STYLE_FAINT, "  (%.*s)", (int)brief_reason_length(reason), reason);
     } else if (frame->inlined || !frame->file || table->address_column) {
-        page_pad(page, table->address_column);
+        page_pad(page, frame->file || !table->screen ? table->address_column : 0);
         page_add(page, STYLE_FAINT, "  %s",
                  frame->inlined ? "(inlined)" : frame_address(&page->arena, frame));
     }

@@ -87,9 +87,11 @@ void svg_write_graph(FILE *out, const struct wait_tree *graph)
             width = points[i].x + BOX_WIDTH + TOP;
     }
 
-    fprintf(out,
-            "<svg role=\"img\" aria-label=\"Who waits for whom\" width=\"%d\" height=\"%d\">\n",
-            width, 2 * TOP + row * ROW_STEP + BOX_HEIGHT);
+    fprintf(
+        out,
+        "<svg role=\"img\" aria-label=\"Who waits for whom\" width=\"%d\" viewBox=\"0 0 %d %d\" "
+        "style=\"max-width:100%%;min-width:%dpx\">\n",
+        width, width, 2 * TOP + row * ROW_STEP + BOX_HEIGHT, width * 3 / 4);
     for (int cycle = 0; cycle < 2; cycle++)
         fprintf(out,
                 "<marker id=\"tip%d\" markerUnits=\"userSpaceOnUse\" markerWidth=\"11\" "
