@@ -5,13 +5,20 @@
 
 #include "base/strings.h"
 
+/* What may follow a method's parameters. */
+static bool is_qualifier(const char *text)
+{
+    text += string_starts_with(text, " const") ? strlen(" const") : 0;
+    return !text[strspn(text, " &")];
+}
+
 /* How much of a demangled name comes before its parameter list. */
 static size_t length_without_parameters(const char *name)
 {
     const char *at = strrchr(name, ')');
     int depth = 0;
 
-    if (!at || (at[1] && !string_matches(at + 1, "?const ?const?& ?& ?&&")))
+    if (!at || !is_qualifier(at + 1))
         return strlen(name);
     for (; at > name; at--) {
         depth += (*at == ')') - (*at == '(');

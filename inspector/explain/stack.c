@@ -22,7 +22,7 @@ static bool is_library(const char *module, const struct source_frame *source)
                                  "libc.* libc-* libc++* libpthread* libm.so* libdl.* librt.* ld-* "
                                  "libstdc++* libgcc_s* libgomp* libomp* lib*san.* libclang_rt* "
                                  "libglib-* libabsl_* libstd-* *vdso* libevent* libmpi.* libmpi_* "
-                                 "libmpich* libopen-* libpmix* mca_* libuc[pst].* libfabric*"))
+                                 "libmpich* libopen-* libpmix* mca_* libucp.* libuct.* libfabric*"))
         return true;
     if (source->file)
         return string_matches(source->file,

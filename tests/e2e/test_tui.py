@@ -59,7 +59,8 @@ class TwoCycles(ViewCase):
 class Live(ViewCase):
     def test_thread_sanitizer_with_170_threads(self):
         view = self.open(self.start("sanitizer/tsan_partial_170").pid)
-        view.expect(r"\A STALLED", r"^>!reporter", r"^ \+leaver\d+ +×160 .*thread registry +reporter",
+        view.expect(r"\A STALLED", r"^>!reporter",
+                    r"^ \+leaver\d+ +×160 .*thread registry +reporter",
                     r"touch_shared +roles.h:\d+")
         view.press("j")
         view.expect(r"holder inferred: its frame #\d+")

@@ -180,7 +180,7 @@ static void draw_row(const struct tui *tui, struct area area, const int *widths,
     if (row->group.members.count > 1)
         marker[1] = rows_is_open(&tui->rows, row) ? '-' : '+';
     for (size_t i = 0; selected && tui->focus == PANE_THREADS && i < COLUMN_COUNT; i++)
-        looks[i] = A_REVERSE | name;
+        looks[i] = A_REVERSE | (name & A_BOLD);
     cells.text[WAIT] = keep_end(&arena, cells.text[WAIT], widths[WAIT]);
     draw_line(area, marker, looks[THREAD]);
     draw_cells(area, widths, cells.text, looks);

@@ -1,0 +1,298 @@
+#include "tests/unit/unit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "inspector/report_words.h"
+#include "ui/formats/format.h"
+#include "ui/formats/json_reader.h"
+
+static const char *render(struct arena *arena, const struct format *format,
+                          const struct report *reports, size_t count, bool ungrouped)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+
+    format->write(out, reports, count, &(struct render_options){ .ungrouped = ungrouped });
+    fclose(out);
+
+    const char *copy = arena_strdup(arena, text);
+    free(text);
+    return copy;
+}
+
+static const char *as_text(struct report *report, bool ungrouped)
+{
+    return render(&report->arena, &text_format, report, 1, ungrouped);
+}
+
+static size_t occurrences(const char *text, const char *part)
+{
+    size_t count = 0;
+
+    for (; (text = strstr(text, part)); text++)
+        count++;
+    return count;
+}
+
+/* A report of process 1 with one thread, whose stack is returned. */
+static struct report_stack *start_report(struct report *report)
+{
+    struct report_process *process = list_add(&report->arena, &report->processes,
+                                              (struct report_process){ .pid = 1, .rank = -1 });
+
+    list_add(&report->arena, &process->threads, (struct report_thread){ .tid = 1 });
+    return list_add(&report->arena, &process->stacks, (struct report_stack){ .end = "complete" });
+}
+
+TEST(recursion_is_folded_unless_ungrouped)
+{
+    CLEANUP(report_deinit) struct report report = { 0 };
+    struct report_stack *stack = start_report(&report);
+
+    list_add(&report.arena, &stack->frames, (struct report_frame){ .pc = 9, .function = "leaf" });
+    for (uint64_t i = 0; i < 1001; i++)
+        list_add(&report.arena, &stack->frames,
+                 (struct report_frame){ .pc = i % 2, .function = i % 2 ? "pong" : "ping" });
+
+    const char *text = as_text(&report, false);
+    assert_contains(text, "#3 to #1000: the 2 frames above, 499 more times\n  #1001 ping");
+    assert_int_equal(occurrences(text, "pong"), 1);
+    assert_int_equal(occurrences(as_text(&report, true), "pong"), 500);
+}
+
+TEST(a_nameless_frame_has_an_offset_and_a_long_reason_is_given_once)
+{
+    CLEANUP(report_deinit) struct report report = { 0 };
+    struct report_stack *stack = start_report(&report);
+
+    for (uint64_t i = 1; i <= 3; i++)
+        list_add(
+            &report.arena, &stack->frames,
+            (struct report_frame){
+                .pc = i,
+                .offset = 0x10 * i,
+                .module = "/lib/libx.so",
+                .unnamed_reason = "stripped; no debug file for build-id 0123 in /usr/lib/debug" });
+    stack->end = "the stack pointer is not mapped";
+
+    const char *text = as_text(&report, false);
+    assert_contains(text, "#2  libx.so+0x30  (stripped)\n");
+    assert_contains(text, "stops short: the stack pointer is not mapped");
+    assert_int_equal(occurrences(text, "build-id 0123"), 1);
+}
+
+TEST(a_candidate_is_not_called_the_holder)
+{
+    CLEANUP(report_deinit) struct report report = { 0 };
+    struct report_wait wait = { .kind = WAIT_RWLOCK, .description = "rwlock table" };
+
+    start_report(&report);
+    report.processes.items->threads.items->wait = &wait;
+    for (pid_t tid = 2; tid <= 3; tid++)
+        list_add(&report.arena, &wait.candidates,
+                 (struct report_holder){ .pid = 1, .tid = tid, .alive = true });
+
+    const char *text = as_text(&report, false);
+    assert_contains(text, "it may be thread 2 or thread 3");
+    assert_null(strstr(text, "held by"));
+    assert_null(strstr(render(&report.arena, &dot_format, &report, 1, false), "->"));
+}
+
+TEST(names_lose_only_their_parameters)
+{
+    static const char *const cases[][3] = {
+        { "a::f(int, void (*)(int)) const", "a::f", "a::f" },
+        { "a::operator()(int)", "a::operator()", "a::operator()" },
+        { "a::operator()", "a::operator()", "a::operator()" },
+        { "a::operator<<(int)", "a::operator<<", "a::operator<<" },
+        { "(anonymous namespace)::f", "(anonymous namespace)::f", "(anonymous namespace)::f" },
+        { "jit (app.js:3)", "jit (app.js:3)", "jit (app.js:3)" },
+        { "q<pair<int, long> >::pop()", "q<pair<int, long> >::pop", "q<...>::pop" },
+        { "<Lock as Drop>::drop", "<Lock as Drop>::drop", "<Lock as Drop>::drop" },
+    };
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct report_frame frame = { .function = cases[i][0] };
+        assert_string_equal(frame_name(&arena, &frame), cases[i][1]);
+        assert_string_equal(frame_brief_name(&arena, &frame), cases[i][2]);
+    }
+}
+
+/* Random reports. Their few ids collide often, which makes cycles and dangling holders. */
+static uint64_t seed;
+
+static int below(int limit)
+{
+    return (int)random_below(&seed, limit);
+}
+
+static const char *some_text(void)
+{
+    static const char *const texts[] = {
+        "",        "main",          "MPI_Wait",  "a/b.c",
+        "f<T>(x)", "\033[2J\n\001", "<i>&\"\\;", "\xff\xc2\x9b é%s",
+    };
+
+    return texts[below(COUNT_OF(texts))];
+}
+
+static const char *maybe_text(void)
+{
+    return below(4) ? some_text() : NULL;
+}
+
+static void add_holders(struct arena *arena, struct holder_list *holders)
+{
+    for (int left = below(3); left; left--)
+        list_add(arena, holders,
+                 (struct report_holder){ below(3), below(7), below(4), below(2), maybe_text() });
+}
+
+static struct report_thread random_thread(struct arena *arena, size_t stack_count)
+{
+    struct report_wait *wait = arena_new(arena, struct report_wait);
+    struct report_thread thread = {
+        .tid = 1 + below(6),
+        .name = maybe_text(),
+        .state = "\0SRD"[below(4)],
+        .stack = below((int)stack_count),
+        .system_call = maybe_text(),
+        .wait = below(4) ? wait : NULL,
+        .situation = maybe_text(),
+        .capture_note = maybe_text(),
+        .idle_seconds = below(9) - 1,
+        .moved = below(2),
+        .spinning = below(2),
+        .helper = below(2),
+    };
+
+    *wait = (struct report_wait){
+        .kind = below(WAIT_KIND_COUNT),
+        .timed = below(2),
+        .needs_all = below(2),
+        .name = maybe_text(),
+        .description = maybe_text(),
+        .detail = maybe_text(),
+        .address = below(2),
+        .holder_note = maybe_text(),
+    };
+    add_holders(arena, &wait->holders);
+    add_holders(arena, &wait->candidates);
+    for (int left = below(3); left; left--)
+        list_add(arena, &thread.kernel_frames, some_text());
+    for (int left = below(3); left; left--)
+        list_add(arena, &thread.args,
+                 (struct report_argument){ below(5), maybe_text(), maybe_text() });
+    return thread;
+}
+
+static struct report_process random_process(struct arena *arena)
+{
+    struct report_process process = { .pid = 1 + below(2), .rank = below(4) - 1 };
+
+    do {
+        struct report_stack *stack =
+            list_add(arena, &process.stacks, (struct report_stack){ .end = maybe_text() });
+        for (int left = below(5); left; left--)
+            list_add(arena, &stack->frames,
+                     (struct report_frame){ UINT64_MAX - below(2), below(2), maybe_text(),
+                                            maybe_text(), maybe_text(), maybe_text(), maybe_text(),
+                                            below(3), below(2), below(2), below(2), below(2) });
+    } while (below(2));
+    for (int left = below(6); left; left--)
+        list_add(arena, &process.threads, random_thread(arena, process.stacks.count));
+    for (int left = below(3); left; left--)
+        list_add(arena, below(2) ? &process.command : &process.notes, some_text());
+    return process;
+}
+
+static struct report random_report(struct arena *arena)
+{
+    struct report report = {
+        .host = maybe_text(),
+        .time = maybe_text(),
+        .core_file = maybe_text(),
+        .verdict = below(VERDICT_COUNT),
+        .watched_seconds = below(3),
+        .paused_seconds = below(3) - 1,
+    };
+
+    for (int left = below(3); left; left--)
+        list_add(arena, &report.processes, random_process(arena));
+    for (int left = below(3); left; left--)
+        list_add(arena, &report.skipped, (struct report_skipped){ below(3), maybe_text() });
+    for (int left = below(4); left; left--) {
+        struct report_finding *finding =
+            list_add(arena, &report.findings,
+                     (struct report_finding){ .kind = below(VERDICT_COUNT),
+                                              .confidence = below(2),
+                                              .summary = maybe_text(),
+                                              .situation = maybe_text(),
+                                              .hint = maybe_text() });
+        for (int left = below(6); left; left--)
+            list_add(arena, below(2) ? &finding->threads : &finding->blocked, below(7));
+    }
+    return report;
+}
+
+static void assert_harmless(struct arena *arena, const char *output)
+{
+    for (char *rest = arena_strdup(arena, output), *line; (line = strsep(&rest, "\n"));)
+        assert_string_equal(text_printable(arena, line), line);
+    assert_null(strstr(output, "(null)"));
+}
+
+TEST(any_report_is_harmless_and_the_same_once_reopened)
+{
+    static const struct format *const formats[] = { &text_format, &json_format, &html_format,
+                                                    &dot_format };
+
+    for (uint64_t round = 0; round < 500; round++) {
+        CLEANUP(arena_deinit) struct arena arena = { 0 };
+        CLEANUP(report_set_deinit) struct report_set set = { 0 };
+        seed = round;
+        struct report reports[] = { random_report(&arena), random_report(&arena) };
+        size_t count = 1 + below(2);
+        bool ungrouped = below(2);
+
+        const char *json = render(&arena, &json_format, reports, count, false);
+        assert_null(json_read_reports(&set, "saved", json, strlen(json)));
+        for (size_t i = 0; i < COUNT_OF(formats); i++) {
+            const char *output = render(&arena, formats[i], reports, count, ungrouped);
+            assert_harmless(&arena, output);
+            assert_string_equal(
+                render(&arena, formats[i], set.reports.items, set.reports.count, ungrouped),
+                output);
+        }
+        assert_harmless(&arena, render(&arena, &folded_format, reports, count, ungrouped));
+        assert_null(strstr(render(&arena, &html_format, reports, count, ungrouped), "<i>"));
+    }
+}
+
+TEST(a_report_cut_anywhere_is_called_cut_short)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct report report = { 0 };
+
+    for (seed = 1; !report.processes.count;)
+        report = random_report(&arena);
+
+    const char *json = render(&arena, &json_format, &report, 1, false);
+    for (size_t size = 1; size < strlen(json) - 1; size += 1 + below(7)) {
+        CLEANUP(report_set_deinit) struct report_set set = { 0 };
+        CLEANUP(error_cleanup) struct error *error = json_read_reports(&set, "saved", json, size);
+        assert_non_null(error);
+        assert_contains(error->message, "cut short");
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(recursion_is_folded_unless_ungrouped),
+          cmocka_unit_test(a_nameless_frame_has_an_offset_and_a_long_reason_is_given_once),
+          cmocka_unit_test(a_candidate_is_not_called_the_holder),
+          cmocka_unit_test(names_lose_only_their_parameters),
+          cmocka_unit_test(any_report_is_harmless_and_the_same_once_reopened),
+          cmocka_unit_test(a_report_cut_anywhere_is_called_cut_short))
