@@ -1,4 +1,5 @@
 /* Steppers for code that has no unwind tables, or whose tables need a register that is unknown. */
+#include "unwind/cfi.h"
 #include "unwind/stepper.h"
 #include "unwind/symbols.h"
 
@@ -19,7 +20,11 @@ bool is_planted(const struct unwinder *unwinder, uint64_t pc)
 /* Any function pointer looks planted, so a rule with no table behind it needs more to go on. */
 static bool ends_stack(const struct unwinder *unwinder, uint64_t pc)
 {
-    return !code_exits(unwinder->space, (struct resume_point){ pc, false })->count;
+    struct module *module = space_module_at(unwinder->space, pc);
+    const struct frame_rule *rule = module ? module_cfi_rule(module, pc) : NULL;
+
+    return (rule && rule->return_address.kind == RECIPE_NONE) ||
+           !code_exits(unwinder->space, (struct resume_point){ pc, false })->count;
 }
 
 static bool is_signal_return(const struct unwinder *unwinder, struct registers registers)
