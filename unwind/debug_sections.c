@@ -102,7 +102,7 @@ Dwarf *debug_sections_open(struct debug_sections *sections, struct elf_file *fil
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         Elf64_Shdr *header = elf64_getshdr(section);
         const char *name = header ? elf_strptr(file->elf, names, header->sh_name) : NULL;
-        if (!string_starts_with(name, ".debug_") || header->sh_type == SHT_NOBITS)
+        if (!header || !string_starts_with(name, ".debug_") || header->sh_type == SHT_NOBITS)
             continue;
         if (string_matches(name, needed)) {
             struct debug_section *taken = take_over(sections, section);

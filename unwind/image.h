@@ -25,27 +25,26 @@ struct image {
     struct elf_file *file;
     bool from_memory;
 
+    /* Which of the parts below have been filled. */
+    bool debug_file_sought, exports_loaded, symbols_loaded, symbols_indexed, imports_loaded;
+    bool functions_indexed, eh_frame_loaded, debug_info_loaded;
+
     /* debug_file.c */
-    bool debug_file_sought;
     struct elf_file *debug_file, *mini_file;
     const char *missing_debug_file; /* what was sought, and where */
 
     /* symbol_table.c */
-    bool exports_loaded, symbols_loaded, symbols_indexed;
     struct symbol_table exports, symbols;
     struct ranges symbol_ranges;
     struct map symbols_by_name, symbol_names;
 
     /* imports.c */
-    bool imports_loaded;
     struct map imports;
 
     /* function_table.c */
-    bool functions_indexed;
     struct ranges function_ranges;
 
     /* cfi.c */
-    bool eh_frame_loaded;
     Dwarf_CFI *eh_frame;
     struct map cfi_rules;
 
@@ -53,7 +52,6 @@ struct image {
     struct map code_rules;
 
     /* debug_info.c */
-    bool debug_info_loaded;
     struct debug_info *debug_info;
 
     /* source.c */

@@ -70,7 +70,8 @@ class Shapes(harness.TestCase):
         count, names = struct.unpack_from("<HH", image, 0x3c)
         strings, = struct.unpack_from("<Q", image, table + 64 * names + 24)
         for header in range(table, table + 64 * count, 64):
-            if image.startswith(b".eh_frame\0", strings + struct.unpack_from("<I", image, header)[0]):
+            name, = struct.unpack_from("<I", image, header)
+            if image.startswith(b".eh_frame\0", strings + name):
                 struct.pack_into("<Q", image, header + 32, 4)
         program.path.write_bytes(image)
         left = harness.thread_named(harness.report(self.start(program).pid), "left")
@@ -158,8 +159,9 @@ class AgainstGdb(harness.TestCase):
                 target = self.start(program)
                 theirs = self.gdb(target.pid, "backtrace")
                 thread = harness.threads(harness.report("--args", target.pid))[0]
+                names = [name.split("(")[0] for name in harness.functions(thread)]
                 for function in ("numbers", "pointers", "others", "passed_on"):
-                    index = [name.split("(")[0] for name in harness.functions(thread)].index(function)
+                    index = names.index(function)
                     ours = ", ".join(f"{argument['name']}={argument['value']}"
                                      for argument in thread["args"] if argument["frame"] == index)
                     self.assertIn(f" {function} ({ours}) at ", theirs)

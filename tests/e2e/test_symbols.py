@@ -94,7 +94,8 @@ class DebugFiles(harness.TestCase):
         self.assertEqual(names(own_frames(target, env=env)), [None, None])
         self.assertEqual(requests, [])
         self.assertEqual(names(own_frames(target, "--debuginfod", env=env)), INLINED)
-        unset = own_frames(target, "--debuginfod", env={"DEBUGINFOD_CACHE_PATH": str(self.folder())})
+        empty_cache = {"DEBUGINFOD_CACHE_PATH": str(self.folder())}
+        unset = own_frames(target, "--debuginfod", env=empty_cache)
         self.assertIn("DEBUGINFOD_URLS is not set", unset[0]["unnamed_reason"])
 
 
@@ -135,8 +136,8 @@ class AwkwardFiles(harness.TestCase):
         self.need("readelf")
         program = self.build("symbols/inlined")
         whole = program.path.read_bytes()
-        start = int(re.findall(r"\.comment +\w+ +\w+ (\w+)", run("readelf", "-SW", program.path))[0],
-                    16)
+        sections = run("readelf", "-SW", program.path)
+        start = int(re.findall(r"\.comment +\w+ +\w+ (\w+)", sections)[0], 16)
         chance = random.Random(1)
         for attempt in range(8):
             image = bytearray(whole)
@@ -145,7 +146,8 @@ class AwkwardFiles(harness.TestCase):
             program.path.unlink()
             program.path.write_bytes(image)
             program.path.chmod(0o755)
-            self.assertEqual(harness.report("--args", self.start(program).pid)["verdict"], "deadlock")
+            target = self.start(program)
+            self.assertEqual(harness.report("--args", target.pid)["verdict"], "deadlock")
 
 
 class GeneratedCode(harness.TestCase):
@@ -160,7 +162,8 @@ class GeneratedCode(harness.TestCase):
         self.assertIn(f"JIT code, with no name in {perf_map}", generated()["unnamed_reason"])
         page = int(generated()["pc"], 16) & ~0xfff
         self.addCleanup(perf_map.unlink)
-        perf_map.write_text(f"{page:x} 40 freed since\nnonsense\n0x{page:x} 0x20 JS:*hot loop.js:3\r\n"
+        perf_map.write_text(f"{page:x} 40 freed since\nnonsense\n"
+                            f"0x{page:x} 0x20 JS:*hot loop.js:3\r\n"
                             f"{page + 0x20:x} 20 neighbour\n{page:x} 2")
         self.assertEqual(generated()["function"], "JS:*hot loop.js:3")
 
