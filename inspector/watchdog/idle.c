@@ -98,8 +98,8 @@ struct error *idle_inspect_tree(struct watch *watch, int64_t elapsed, int64_t du
 
     const struct pulse_thread *latest = latest_mover(&watch->pulse);
     ret->latest_thread = latest ? latest->tid : 0;
-    ret->stood = quiet_time(&watch->pulse);
+    ret->stood = MAX(quiet_time(&watch->pulse) - (watch->pulse.time - asked_at), 0);
     ret->working = !verdict_is_hang(report_ret->verdict) && ret->cause != INCIDENT_IDLE &&
-                   ret->stood - (watch->pulse.time - asked_at) < MIN(elapsed / 2, longest_rest);
+                   ret->stood < MIN(elapsed / 2, longest_rest);
     return error;
 }

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+import unittest
 from pathlib import Path
 
 import harness
@@ -106,14 +107,6 @@ class EarlyEnds(RunCase):
         self.assertEqual(done.returncode, 124)
         self.assertIn(state_of(int(done.stdout.split()[0])), ("", "Z"))
 
-    def test_without_privilege(self):
-        program = self.build("locks/abba")
-        tool = shutil.copy(TOOL, program.folder)
-        done = subprocess.run([tool, "run", "--confirm", "0.3", "1m", program.path], text=True,
-                              capture_output=True, user=None if os.getuid() else 65534)
-        self.assertEqual(done.returncode, 124)
-        self.assertRegex(done.stderr, r"(?s)a deadlock has stood.*take_both")
-
     def test_kinds_of_finding(self):
         for name, verdict in (("locks/owner_exited", "abandoned"),
                               ("locks/held_over_fork", "abandoned"),
@@ -137,6 +130,28 @@ class EarlyEnds(RunCase):
                          *program.argv)
         self.assertEqual(done.returncode, 124)
         self.assertRegex(done.stderr, r"(?s)time limit.*is stuck.*DEADLOCK")
+
+
+class Unprivileged(harness.TestCase):
+    def assert_finds_an_orphans_deadlock(self):
+        program = self.build("locks/abba")
+        tool = shutil.copy(TOOL, program.folder)
+        done = subprocess.run([tool, "run", "--confirm", "0.3", "2m", "sh", "-c",
+                               f"({program.path} &) | cat"], text=True, capture_output=True,
+                              user=None if os.getuid() else 65534)
+        self.assertEqual(done.returncode, 124)
+        self.assertRegex(done.stderr, r"(?s)a deadlock has stood.*take_both")
+        self.assertNotIn("refused", done.stderr)
+
+    def test_as_an_ordinary_user(self):
+        self.assert_finds_an_orphans_deadlock()
+
+    @unittest.skipUnless(os.getenv("HANGTRACE_DISPOSABLE_MACHINE"), "it changes a kernel setting")
+    def test_under_yama_level_1(self):
+        yama = Path("/proc/sys/kernel/yama/ptrace_scope")
+        self.addCleanup(yama.write_text, yama.read_text())
+        yama.write_text("1")
+        self.assert_finds_an_orphans_deadlock()
 
 
 class OnRequest(RunCase):
