@@ -57,6 +57,17 @@ static enum thread_role role_if_stuck(const struct thread *thread, const void *c
                : GOES_ON;
 }
 
+/* As if the threads that wait for nobody in particular would never do anything again. */
+static enum thread_role role_without_bystanders(const struct thread *thread, const void *context)
+{
+    const struct resource *resource = thread->wait.resource;
+
+    if (is_blocked(thread) && (!resource->shown.holders.count || resource->open) &&
+        resource->shown.kind != WAIT_POLL)
+        return LEFT_OUT;
+    return role_if_stuck(thread, context);
+}
+
 /* A thread may wait for a plain mutex of its own on purpose, for another to unlock. */
 static bool might_be_semaphore(const struct suspicion *cycle)
 {
@@ -79,7 +90,7 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
                                .needs_watching = kind != VERDICT_DEADLOCK,
                                .since = INT64_MIN,
                                .is_cycle = true };
-    bool anyone_works = false;
+    bool anyone_works = false, all_read = true;
 
     list_each(node, knot) {
         const struct thread *thread = waits->thread_at[*node];
@@ -87,9 +98,10 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
             return;
         if (waits->resource_at[*node])
             weigh_holders(&cycle, waits->resource_at[*node]);
+        all_read &= !thread || thread->wait.resource->reads_input;
         anyone_works |= thread && thread->progress.activity == ACTIVITY_WORKING;
     }
-    if (anyone_works && cycle.needs_watching)
+    if ((anyone_works && cycle.needs_watching) || (all_read && kind == VERDICT_HEALTHY))
         return;
     list_each(node, knot)
         if (waits->thread_at[*node])
@@ -104,7 +116,9 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
 
 static void find_cycles(struct inquest *inquest, enum verdict kind)
 {
-    struct graph_rules rules = { kind == VERDICT_DEADLOCK ? role_if_untimed : role_if_stuck,
+    struct graph_rules rules = { kind == VERDICT_DEADLOCK  ? role_if_untimed
+                                 : kind == VERDICT_STALLED ? role_if_stuck
+                                                           : role_without_bystanders,
                                  link_holders, NULL };
     struct wait_graph waits;
 
@@ -276,6 +290,7 @@ struct suspicion_list find_suspicions(struct scene *scene, const struct moment *
     find_victims(&inquest, first);
     if (!inquest.suspicions.count)
         find_sleep(&inquest);
+    find_cycles(&inquest, VERDICT_HEALTHY);
 
     list_each(suspicion, &inquest.suspicions)
         if (includes_target(&suspicion->culprits) || includes_target(&suspicion->victims))

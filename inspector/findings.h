@@ -4,7 +4,7 @@
 #include "inspector/scene.h"
 
 struct suspicion {
-    enum verdict kind;
+    enum verdict kind; /* VERDICT_HEALTHY for a cycle that an idle thread could still break */
     enum confidence confidence;
     bool needs_watching;   /* it must stand for a while; otherwise one checked look proves it */
     int64_t since;         /* it has stood since this look */

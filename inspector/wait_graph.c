@@ -36,11 +36,13 @@ static void add_nodes(struct graph *graph, struct scene *scene)
     }
 }
 
-static void link_process(struct wait_graph *waits, const struct process *process)
+static void link_process(struct wait_graph *waits, const struct process *process,
+                         const struct graph_rules *rules)
 {
     list_each(item, &process->threads) {
         const struct thread *thread = *item;
-        if (thread->helper || !thread_is_alive(thread))
+        if (thread->helper || !thread_is_alive(thread) ||
+            rules->thread(thread, rules->context) == LEFT_OUT)
             continue;
         graph_add_edge(&waits->graph, process->node, thread->node);
         if (!thread->wait.resource || !thread->wait.resource->also_itself)
@@ -61,11 +63,11 @@ void wait_graph_init(struct wait_graph *ret, struct scene *scene, const struct g
     ret->resource_at = arena_array(&scene->arena, graph->nodes.count, struct resource *);
     ret->released[OUTSIDER_NODE] = true;
     list_each(process, &scene->processes)
-        link_process(ret, *process);
+        link_process(ret, *process, rules);
     each_thread(thread, scene) {
         enum thread_role role = rules->thread(thread, rules->context);
         ret->thread_at[thread->node] = thread;
-        ret->released[thread->node] = role == GOES_ON;
+        ret->released[thread->node] = role == GOES_ON || role == LEFT_OUT;
         if (role == WAITS && thread->wait.resource)
             graph_add_edge(graph, thread->node, thread->wait.resource->node);
     }

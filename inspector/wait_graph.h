@@ -9,7 +9,8 @@ struct graph_rules {
     enum thread_role {
         GOES_ON,
         WAITS,
-        NEVER_GOES_ON
+        NEVER_GOES_ON,
+        LEFT_OUT
     } (*thread)(const struct thread *thread, const void *context);
     /* Adds the resource's edges. Returns whether it counts as released whatever they lead to. */
     bool (*resource)(struct graph *graph, const struct resource *resource, const void *context);

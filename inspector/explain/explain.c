@@ -212,7 +212,10 @@ bool explain(struct roster *roster, const struct suspicion_list *findings,
         return false;
     name_resources(scene);
     list_each(finding, findings) {
-        list_add(&ret->arena, &ret->findings, explain_finding(finding, &ret->arena));
+        if (finding->kind == VERDICT_HEALTHY)
+            list_add(&ret->arena, &ret->notes, explain_near_cycle(finding, &ret->arena));
+        else
+            list_add(&ret->arena, &ret->findings, explain_finding(finding, &ret->arena));
         list_each(thread, &finding->culprits)
             if (verdict_is_hang(finding->kind) && writer.with_arguments.count < MOST_WITH_ARGUMENTS)
                 map_put(&scene->arena, &writer.with_arguments, (*thread)->tid, *thread);

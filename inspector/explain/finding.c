@@ -196,3 +196,17 @@ struct report_finding explain_finding(const struct suspicion *finding, struct ar
     shown.hint = find_hint(finding, &situation);
     return shown;
 }
+
+const char *explain_near_cycle(const struct suspicion *cycle, struct arena *arena)
+{
+    enum { MOST_NAMED = 4 };
+    const char *waits = "", *hint = hint_for_cycle(cycle);
+
+    for (size_t i = 0; i < cycle->culprits.count && i < MOST_NAMED; i++)
+        waits =
+            arena_printf(arena, "%s%s waits for %s; ", waits, who(cycle->culprits.items[i], arena),
+                         cycle->culprits.items[i]->wait.resource->shown.description);
+    return arena_printf(arena,
+                        "possible deadlock: %sonly a thread that is now idle could end this%s%s",
+                        waits, hint ? ". Hint: " : "", hint ? hint : "");
+}

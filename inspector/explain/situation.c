@@ -4,6 +4,10 @@
 static const char signal_hint[] =
     "a signal handler may call only async-signal-safe functions, and must take no lock";
 
+static const char initialising[] =
+    "in a static initialiser, before main (_GLOBAL__sub_I_... is the compiler's function that "
+    "constructs one source file's globals)";
+
 /* The first that fits wins. */
 static const struct {
     const char *frames;
@@ -33,15 +37,13 @@ static const struct {
     { "dlopen dlmopen _dl_open", { "in dlopen", NULL } },
     { "dlclose _dl_close", { "in dlclose", NULL } },
     { "_GLOBAL__sub_I_* _GLOBAL__I_* __static_initialization_and_destruction* "
-      "__cxx_global_var_init*",
-      { "in a static initialiser (_GLOBAL__sub_I_... is the compiler's function that constructs "
-        "one "
-        "source file's globals, before main)",
-        NULL } },
+      "__cxx_global_var_init* "
+      "__libc_csu_init call_init* _dl_init",
+      { initialising, NULL } },
     { "fork __libc_fork", { "in fork", NULL } },
 };
 
-/* A fault leaves the interrupted frame outside any call, and abort and raise are plain to see. */
+/* The signal's number is not kept, so this goes by the handler's name, or by an abort below it. */
 static bool handles_crash(const struct thread *thread, size_t signal_frame)
 {
     enum { RAISING_DEPTH = 6 };
@@ -54,12 +56,30 @@ static bool handles_crash(const struct thread *thread, size_t signal_frame)
                       signal_frame + RAISING_DEPTH, "abort") != NO_FRAME;
 }
 
+/* It waits for a thread that the fork left behind: a lock's holder, or a pool's workers. */
 static bool was_left_by_fork(const struct thread *thread)
 {
     const struct resource *resource = thread->wait.resource;
+    struct futex_wait futex;
 
-    return thread->process->snapshot->forked_without_exec && resource &&
-           resource->shown.holders.count && !resource->shown.holders.items[0].alive;
+    if (!thread->process->snapshot->forked_without_exec || !resource)
+        return false;
+    if (resource->shown.holders.count)
+        return !resource->shown.holders.items[0].alive;
+    return thread->process->threads.count == 1 && !thread->wait.timed &&
+           futex_wait_from_call(&thread->snapshot->call, &futex) && futex.private;
+}
+
+/* An initialiser that was tail-called has no telling name. From glibc 2.34, main has another
+ * caller. */
+static bool is_called_before_main(const struct thread *thread, size_t depth)
+{
+    const struct process *process = thread->process;
+    int start = thread_find_frame(thread, depth, "__libc_start_main");
+
+    return start > 0 && process->runtimes.libc == LIBC_GLIBC && !process->runtimes.pthread_module &&
+           !module_is_libc(process, thread_module(thread, start - 1)) &&
+           !thread_has_frame(thread, depth, "main");
 }
 
 struct situation explain_situation(const struct thread *thread)
@@ -75,9 +95,10 @@ struct situation explain_situation(const struct thread *thread)
     if (!thread->chain->count)
         return (struct situation){ 0 };
     if (was_left_by_fork(thread))
-        return (struct situation){ "forked and not yet exec'd",
-                                   "fork copies locks but not the threads that hold them; exec at "
-                                   "once, or use posix_spawn or pthread_atfork" };
+        return (
+            struct situation){ "forked and not yet exec'd",
+                               "fork copies locks and thread pools, but not their threads; exec at "
+                               "once, or use posix_spawn or pthread_atfork" };
 
     int signal_frame = chain_signal_frame(thread->chain);
     if (signal_frame != NO_FRAME)
@@ -87,5 +108,5 @@ struct situation explain_situation(const struct thread *thread)
     for (size_t i = 0; i < COUNT_OF(by_frames); i++)
         if (thread_has_frame(thread, DEEPEST, by_frames[i].frames))
             return by_frames[i].situation;
-    return (struct situation){ 0 };
+    return (struct situation){ is_called_before_main(thread, DEEPEST) ? initialising : NULL, NULL };
 }

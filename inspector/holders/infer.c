@@ -75,7 +75,7 @@ static struct claim find_claim(struct thread *thread, const struct ownerless_loc
             /* A function that may return with the lock can leave the release to its caller. */
             bool paired = ahead == MAYBE_RELEASED && function_start(thread, frame) != released_in;
             return (struct claim){ outlook.acquires || paired ? CLAIM_DOUBTFUL : CLAIM_CLEAR, i };
-        } else if (outlook.acquires && !outlook.returns && !waits) {
+        } else if (!waits && (outlook.acquires_itself || (outlook.acquires && !outlook.returns))) {
             ahead = ACQUIRING;
         }
     }

@@ -55,6 +55,17 @@ static void take_branch(struct turn *turn, const struct step *step)
     turn->machine.pc = taken ? step->target.bits : next;
 }
 
+/* A thread that is caught awake in such a loop is not spinning. */
+static bool sleeps_on_futex(const struct turn *turn, const struct step *step)
+{
+    struct system_call call;
+
+    if (step->flow != FLOW_SYSTEM_CALL || !step->target.known)
+        return false;
+    arch_identify_call(turn->process->arch, (int)step->target.bits, &call);
+    return call.kind == CALL_FUTEX;
+}
+
 /* True if it comes round to where it has been, and false if it leaves the frame. */
 static bool run_turn(struct turn *turn, bool until_atomic)
 {
@@ -74,7 +85,7 @@ static bool run_turn(struct turn *turn, bool until_atomic)
             if (!step.target.known || (step.flow == FLOW_RETURN && turn->depth-- == 0))
                 return false;
             turn->machine.pc = step.target.bits;
-        } else if (step.flow == FLOW_STOP) {
+        } else if (step.flow == FLOW_STOP || sleeps_on_futex(turn, &step)) {
             return false;
         }
     }

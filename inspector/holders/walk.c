@@ -85,6 +85,7 @@ static bool judge_access(struct activation *activation, const struct access *acc
         return false;
     activation->outlook.releases |= releases && (!walker->once_free || walker->taken);
     activation->outlook.acquires |= !releases;
+    activation->outlook.acquires_itself |= !releases;
     return true;
 }
 
@@ -137,6 +138,7 @@ static bool judge_by_name(struct activation *activation, const struct machine *m
     bool acquires = !releases && string_matches(callee->name, target->protocol->acquire_calls);
     activation->outlook.releases |= releases;
     activation->outlook.acquires |= acquires;
+    activation->outlook.acquires_itself |= acquires;
     return releases || acquires;
 }
 
@@ -174,6 +176,7 @@ static bool follow_call(struct activation *activation, struct path *path, struct
     }
     activation->outlook.releases |= inner.outlook.releases;
     activation->outlook.acquires |= inner.outlook.acquires;
+    activation->outlook.acquires_itself |= inner.outlook.acquires && related;
     bool touches = inner.outlook.releases || inner.outlook.acquires;
     if (ends || (touches && (related || !inner.outlook.returns)))
         return false;

@@ -24,8 +24,9 @@ struct lock_target {
 /* What comes first on the paths from a frame's pc to its return. */
 struct outlook {
     bool releases, acquires;
-    bool returns;    /* on some path, without touching the lock */
-    bool unfinished; /* the budget ran out */
+    bool acquires_itself; /* and not in some callee that has no pointer to the lock */
+    bool returns;         /* on some path, without touching the lock */
+    bool unfinished;      /* the budget ran out */
 };
 
 /* Draws on `process->scene->walk_budget`. */
