@@ -5,11 +5,13 @@ It needs root, and the dist/ that scripts/package makes; so ctest does not run i
 
 import os
 import platform
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
 import harness
+from terminal import Terminal
 
 DIST = harness.ROOT / "dist"
 CPU = platform.machine()
@@ -48,6 +50,16 @@ class Installed(harness.TestCase):
 
     def test_static_program_in_an_empty_root(self) -> None:
         self.assert_diagnoses(*self.in_empty_root())
+
+    def test_its_view_needs_no_terminfo(self) -> None:
+        view = self.enterContext(Terminal(self.folder()))
+        command = shlex.join(map(str, [*self.in_empty_root(), self.start("locks/abba").pid]))
+        view.type(f"{command}; echo status=$?")
+        view.expect("DEADLOCK", r"^>!left .*lock_b +right", "q quit")
+        view.press("Down")
+        view.expect(r"^>!right ")
+        view.press("q")
+        view.expect("^status=1$")
 
     def test_tarball(self) -> None:
         prefix = self.folder()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import signal
 import subprocess
 import unittest
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import harness
 from harness import hangtrace, report, thread_named, wait_until
+from terminal import Terminal
 
 
 def names(parsed):
@@ -100,6 +102,14 @@ class Selecting(harness.TestCase):
         parsed = report("--all", under=[*self.inside, "sh", "-c", '"$@"; exit $?', "sh"])
         self.assertEqual(names(parsed), ["a-database-server-with-a-long-name", "idler", "sleep"])
         self.assertEqual((parsed["verdict"], parsed["skipped"]), ("deadlock", []))
+
+    def test_the_view_shows_all_that_is_selected(self):
+        self.need("tmux")
+        view = self.enterContext(Terminal(self.folder(), 120, 40))
+        view.run("--all", before=shlex.join(map(str, self.inside)))
+        view.expect("DEADLOCK", r"!left ", r"!right ", r" sleeper ", r" sleep ")
+        view.press("q")
+        view.expect("^status=1$")
 
     def test_name(self):
         self.assertEqual(names(report("--name", "^idl|^sleep$", under=self.inside)),
