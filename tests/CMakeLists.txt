@@ -25,7 +25,8 @@ file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(script ${end_to_end_tests})
   get_filename_component(module ${script} NAME_WE)
   string(REGEX REPLACE ^test_ e2e/ name ${module})
-  add_test(NAME ${name} COMMAND ${PYTHON} -B -m unittest -v ${module}
+  # A background job inherits ignored signals, which some tests rely on sending.
+  add_test(NAME ${name} COMMAND env --default-signal ${PYTHON} -B -m unittest -v ${module}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
   set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 900
     ENVIRONMENT HANGTRACE=$<TARGET_FILE:hangtrace>)
