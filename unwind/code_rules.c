@@ -26,6 +26,13 @@ static struct memo memo_for(struct space *space, enum question question, uint64_
     return (struct memo){ &space->layout.arena, &space->layout.code_rules, key };
 }
 
+/* An answer that was cut short for want of allowance must not stand for good. */
+static void remember(const struct space *space, struct memo memo, const void *answer)
+{
+    if (!symbolic_is_spent(space))
+        map_put(memo.arena, memo.answers, memo.key, answer);
+}
+
 static int64_t return_address_size(const struct arch *arch)
 {
     return arch->link_register == REGISTER_NONE ? sizeof(uint64_t) : 0;
@@ -109,18 +116,21 @@ static bool note_exit(const struct symbolic_step *step, void *context)
 
 const struct exits *code_exits(struct space *space, struct resume_point from)
 {
+    static const struct exits unknown;
     struct memo memo = memo_for(space, QUESTION_EXITS, from.pc, from);
     struct exit_search search = { space->source.arch, memo.arena, map_get(memo.answers, memo.key),
                                   NULL };
 
     if (search.exits)
         return search.exits;
+    if (symbolic_is_spent(space))
+        return &unknown;
     search.exits = arena_new(memo.arena, struct exits);
     symbolic_walk(space,
                   &(struct symbolic_walk){ from.pc, from.after_call, 0, note_exit, &search });
     if (search.doubtful)
         search.exits->rules[search.exits->count++] = search.doubtful;
-    map_put(memo.arena, memo.answers, memo.key, search.exits);
+    remember(space, memo, search.exits);
     return search.exits;
 }
 
@@ -227,11 +237,14 @@ static void trace_prologue(struct space *space, uint64_t entry, int64_t alignmen
 const struct prologue *code_prologue(struct space *space, uint64_t entry, struct resume_point to)
 {
     enum { ODD_ALIGNMENT = 4096 - 16 };
+    static const struct prologue unknown = { .unsure = true };
     struct memo memo = memo_for(space, QUESTION_PROLOGUE, entry, to);
     struct prologue *prologue = map_get(memo.answers, memo.key);
 
     if (prologue)
         return prologue;
+    if (symbolic_is_spent(space))
+        return &unknown;
 
     struct prologue_search search = { .arch = space->source.arch, .to = to }, skewed = search;
     trace_prologue(space, entry, 0, &search);
@@ -245,7 +258,7 @@ const struct prologue *code_prologue(struct space *space, uint64_t entry, struct
             prologue->size = 0;
         }
     }
-    map_put(memo.arena, memo.answers, memo.key, prologue);
+    remember(space, memo, prologue);
     return prologue;
 }
 
@@ -289,6 +302,6 @@ const struct call_sites *code_calls_to(struct space *space, uint64_t entry, stru
             if (code_prologue(space, call->target, to)->rule)
                 list_add(memo.arena, sites, call->return_address);
     arena_deinit(&search.arena);
-    map_put(memo.arena, memo.answers, memo.key, sites);
+    remember(space, memo, sites);
     return sites;
 }

@@ -10,25 +10,21 @@ struct libunwind {
     unw_addr_space_t address_space;
 };
 
-struct attempt {
-    const struct unwinder *unwinder;
-    bool found_table;
-};
-
 /* libunwind-ptrace calls our accessors with its own pointer as their argument. */
-static _Thread_local struct attempt *attempt;
+static _Thread_local const struct unwinder *current;
 
 static int find_proc_info(unw_addr_space_t address_space, unw_word_t pc, unw_proc_info_t *info,
                           int need_unwind_info, void *unused)
 {
-    const struct target_files *files = attempt->unwinder->space->source.files;
+    const struct target_files *files = current->space->source.files;
     const struct table_request request = { address_space, pc, info, need_unwind_info };
 
     (void)unused;
-    attempt->found_table =
-        files->find_unwind_table(files->context, &attempt->unwinder->site->module->code, &request);
+    if (files->find_unwind_table(files->context, &current->site->module->code, &request))
+        return 0;
+    current->site->beyond_libunwind = true;
     /* On -UNW_ENOINFO, unw_step would guess from the frame pointer and call that success. */
-    return attempt->found_table ? 0 : -UNW_EINVAL;
+    return -UNW_EINVAL;
 }
 
 static void put_unwind_info(unw_addr_space_t address_space, unw_proc_info_t *info, void *unused)
@@ -48,17 +44,17 @@ static int access_mem(unw_addr_space_t address_space, unw_word_t address, unw_wo
                       int write, void *unused)
 {
     (void)address_space, (void)unused;
-    return !write && memory_read_u64(attempt->unwinder->memory, address, value) ? 0 : -UNW_EINVAL;
+    return !write && memory_read_u64(current->memory, address, value) ? 0 : -UNW_EINVAL;
 }
 
 /* On both CPUs libunwind numbers the general registers as DWARF does, and pc follows them. */
 static int access_reg(unw_addr_space_t address_space, unw_regnum_t number, unw_word_t *value,
                       int write, void *unused)
 {
-    const struct frame *frame = attempt->unwinder->frame;
+    const struct frame *frame = current->frame;
 
     (void)address_space, (void)unused;
-    if (!write && number == attempt->unwinder->arch->register_count)
+    if (!write && number == current->arch->register_count)
         *value = frame_code_address(frame); /* a new cursor takes its pc as exact */
     else if (!write && register_known(&frame->registers, number))
         *value = frame->registers.value[number];
@@ -86,11 +82,12 @@ static unw_addr_space_t address_space_of(struct space *space)
         .access_fpreg = access_fpreg,
     };
 
-    if (!space->libunwind) {
-        space->libunwind = alloc_zeroed(1, sizeof *space->libunwind);
-        space->libunwind->address_space = allocated(unw_create_addr_space(&accessors, 0));
+    if (!space->layout.libunwind) {
+        space->layout.libunwind = alloc_zeroed(1, sizeof *space->layout.libunwind);
+        space->layout.libunwind->address_space = allocated(unw_create_addr_space(&accessors, 0));
+        unw_set_caching_policy(space->layout.libunwind->address_space, UNW_CACHE_GLOBAL);
     }
-    return space->libunwind->address_space;
+    return space->layout.libunwind->address_space;
 }
 
 void libunwind_destroy(struct libunwind *libunwind)
@@ -106,8 +103,8 @@ static bool is_worth_asking(const struct unwinder *unwinder)
     const struct module *module = unwinder->site->module;
     uint64_t start, end;
 
-    if (unwinder->site->rule || !module || module->image->from_memory ||
-        !unwinder->space->source.files->find_unwind_table)
+    if (unwinder->site->rule || unwinder->site->beyond_libunwind || !module ||
+        module->image->from_memory || !unwinder->space->source.files->find_unwind_table)
         return false;
 
     const struct elf_file *file = module->image->file;
@@ -131,7 +128,7 @@ static enum step_result step(struct unwinder *unwinder)
         return STEP_FAILED;
 
     int result = unw_step(&cursor);
-    if (result < 0 || !attempt->found_table)
+    if (result < 0)
         return STEP_FAILED;
     if (result == 0)
         return STEP_OUTERMOST;
@@ -149,12 +146,10 @@ static enum step_result step(struct unwinder *unwinder)
 
 enum step_result step_by_libunwind(struct unwinder *unwinder)
 {
-    struct attempt current = { .unwinder = unwinder };
-
     if (!is_worth_asking(unwinder))
         return STEP_FAILED;
-    attempt = &current;
+    current = unwinder;
     enum step_result result = step(unwinder);
-    attempt = NULL;
+    current = NULL;
     return result;
 }

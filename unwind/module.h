@@ -28,6 +28,7 @@ struct space_layout {
     struct map code_rules;           /* code_rules.c, for code in no file */
     struct symbolic_code *symbolic;  /* symbolic.c */
     struct map locations;            /* source.c */
+    struct libunwind *libunwind;
     bool perf_map_current;
 };
 
@@ -37,7 +38,6 @@ struct space {
     struct map modules_by_identity;
     struct space_layout layout;
     struct perf_map *perf_map;
-    struct libunwind *libunwind;
 };
 
 /* Loads it on first use, which also sets the module's bias and bounds. */

@@ -19,6 +19,7 @@ struct space *space_create(const struct space_source *source)
 
 static void layout_deinit(struct space_layout *layout)
 {
+    libunwind_destroy(layout->libunwind);
     symbolic_code_destroy(layout->symbolic);
     arena_deinit(&layout->arena);
 }
@@ -27,7 +28,6 @@ void space_destroy(struct space *space)
 {
     if (!space)
         return;
-    libunwind_destroy(space->libunwind);
     perf_map_destroy(space->perf_map);
     layout_deinit(&space->layout);
     arena_deinit(&space->arena);

@@ -7,6 +7,7 @@
 /* What is known of one pc, whichever thread is there. */
 struct site {
     bool is_code, signal_return;
+    bool beyond_libunwind;
     bool code_missing; /* as when a core file outlives a library */
     bool planted;      /* a "return address" that no call made, such as makecontext's */
     struct module *module;
@@ -21,7 +22,7 @@ struct unwinder {
     uint64_t floor;        /* the stack pointer, or where it is unknown, a bound below it */
 
     struct frame *frame;
-    const struct site *site;
+    struct site *site;
     struct place lack; /* why the site's rule did not work */
 
     /* The results of a step. It may also fill in the frame's CFA, and registers that it lacked. */

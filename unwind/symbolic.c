@@ -1,12 +1,13 @@
 #include "unwind/symbolic.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "unwind/function_table.h"
 
-/* Instructions for one walk, and for all the walks of one look at a process. */
-enum { WALK_ALLOWANCE = 6000, TOTAL_ALLOWANCE = 1000000 };
+/* Instructions for one walk; for all walks together; and more for each thread that is unwound. */
+enum { WALK_ALLOWANCE = 6000, TOTAL_ALLOWANCE = 1000000, THREAD_ALLOWANCE = 1000 };
 
 /* A register's token is an address that no process has, in the middle of a region of its own. */
 enum { REGION_BITS = 32 };
@@ -99,6 +100,19 @@ void symbolic_code_destroy(struct symbolic_code *code)
     free(code);
 }
 
+void symbolic_begin_thread(struct space *space)
+{
+    struct symbolic_code *code = space->layout.symbolic;
+
+    if (code)
+        code->steps -= MIN(code->steps, THREAD_ALLOWANCE);
+}
+
+bool symbolic_is_spent(const struct space *space)
+{
+    return space->layout.symbolic && space->layout.symbolic->steps >= TOTAL_ALLOWANCE;
+}
+
 static struct path *add_path(struct walker *walker, struct path_list *list, const struct path *path)
 {
     return *list_add(&walker->arena, list, arena_copy(&walker->arena, path, sizeof *path));
@@ -180,9 +194,10 @@ static void run_path(struct walker *walker, struct path *path)
     struct symbolic_step step = { .before = &before, .after = path, .memory = &code->memory };
 
     while (is_new(walker, &path->machine)) {
-        walker->exhausted = ++walker->steps > WALK_ALLOWANCE || ++code->steps > TOTAL_ALLOWANCE;
+        walker->exhausted = ++walker->steps > WALK_ALLOWANCE || symbolic_is_spent(walker->space);
         if (walker->exhausted)
             return;
+        code->steps++;
         before = *path;
         machine_step(&path->machine, &code->reader, &walker->arena, &step.step);
         walker->stopped = walker->walk->visit(&step, walker->walk->context);

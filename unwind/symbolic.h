@@ -11,6 +11,10 @@
 /* Accepts null. */
 void symbolic_code_destroy(struct symbolic_code *code);
 
+/* A space's walks share an allowance of work, which each thread adds to. */
+void symbolic_begin_thread(struct space *space);
+bool symbolic_is_spent(const struct space *space);
+
 /* The value that a register starts with. */
 uint64_t symbolic_register(unsigned number);
 /* How to compute `value` from the starting registers and stack; RECIPE_NONE if we cannot. */

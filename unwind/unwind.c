@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "unwind/cfi.h"
 #include "unwind/stepper.h"
+#include "unwind/symbolic.h"
 
 enum { MAX_FRAMES = 65536, MAX_STACK_SWITCHES = 64 };
 
@@ -16,7 +17,7 @@ void frames_deinit(struct frames *frames)
     *frames = (struct frames){ 0 };
 }
 
-static const struct site *site_of(const struct unwinder *unwinder, const struct frame *frame)
+static struct site *site_of(const struct unwinder *unwinder, const struct frame *frame)
 {
     struct space_layout *layout = &unwinder->space->layout;
     uint64_t pc = frame->registers.pc, key = pc ^ (uint64_t)frame->exact_pc << 63;
@@ -234,6 +235,7 @@ void unwind_thread(struct space *space, const struct registers *registers, struc
     bool guessing = false;
 
     ret->count = 0;
+    symbolic_begin_thread(space);
     unwinder.site = site_of(&unwinder, &unwinder.caller);
     do {
         guessing |= unwinder.caller.guessed;

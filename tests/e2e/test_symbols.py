@@ -132,22 +132,30 @@ class AwkwardFiles(harness.TestCase):
         self.assertIn("pthread_mutex_lock", harness.functions(left))
         self.assertIn("left_main", harness.functions(left))
 
-    def test_corrupt_symbols_and_dwarf_leave_the_verdict(self):
+    def corrupt(self, first_section, size):
         self.need("readelf")
         program = self.build("symbols/inlined")
         whole = program.path.read_bytes()
-        sections = run("readelf", "-SW", program.path)
-        start = int(re.findall(r"\.comment +\w+ +\w+ (\w+)", sections)[0], 16)
+        offsets = {name: int(offset, 16) for name, offset in
+                   re.findall(r"\] (\S+) +\w+ +\w+ (\w+)", run("readelf", "-SW", program.path))}
+        start = offsets[first_section]
+        end = min(start + size, len(whole))
         chance = random.Random(1)
         for attempt in range(8):
             image = bytearray(whole)
             for _ in range(2 << attempt):
-                image[chance.randrange(start, len(image))] = chance.randrange(256)
+                image[chance.randrange(start, end)] = chance.randrange(256)
             program.path.unlink()
             program.path.write_bytes(image)
             program.path.chmod(0o755)
             target = self.start(program)
             self.assertEqual(harness.report("--args", target.pid)["verdict"], "deadlock")
+
+    def test_corrupt_symbols_and_dwarf_leave_the_verdict(self):
+        self.corrupt(".comment", 1 << 20)
+
+    def test_corrupt_unwind_tables_leave_the_verdict(self):
+        self.corrupt(".eh_frame_hdr", 400)
 
 
 class GeneratedCode(harness.TestCase):
