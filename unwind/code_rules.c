@@ -189,6 +189,9 @@ static void arrive(struct prologue_search *search, const struct machine *machine
     if (size < 0 && record < 0)
         return;
     search->arrived = true;
+    struct value saved = machine_load(machine, memory, search->cfa - record, sizeof(uint64_t));
+    search->prologue.has_frame_record =
+        record > 0 && saved.known && saved.bits == symbolic_register(arch->frame_pointer);
     search->prologue.size = size < 0 ? 0 : size;
     *rule = rule_at_entry(arch);
     rule->unchanged = 0;

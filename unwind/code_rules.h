@@ -26,7 +26,8 @@ struct prologue {
     const struct frame_rule *rule; /* null if no path leads there */
     bool unsure;                   /* there are paths that we could not follow */
     bool variable;                 /* alloca or alignment may have made the frame larger */
-    int64_t size;                  /* from the stack pointer to the CFA; 0 if unknown */
+    bool has_frame_record; /* the frame pointer points at where its earlier value is saved */
+    int64_t size;          /* from the stack pointer to the CFA; 0 if unknown */
 };
 
 const struct prologue *code_prologue(struct space *space, uint64_t entry, struct resume_point to);

@@ -51,7 +51,7 @@ bool try_rule(struct unwinder *unwinder, const struct frame_rule *rule,
     return true;
 }
 
-/* Null unless the frame's function is known, and the size of its frame is fixed. */
+/* Null unless the frame's function is known. */
 static const struct prologue *own_prologue(const struct unwinder *unwinder)
 {
     uint64_t start, end;
@@ -59,9 +59,12 @@ static const struct prologue *own_prologue(const struct unwinder *unwinder)
     if (!space_function_bounds(unwinder->space, frame_code_address(unwinder->frame), &start, &end))
         return NULL;
 
-    const struct prologue *prologue =
-        code_prologue(unwinder->space, start, frame_resume_point(unwinder->frame));
-    return prologue->rule && !prologue->variable ? prologue : NULL;
+    return code_prologue(unwinder->space, start, frame_resume_point(unwinder->frame));
+}
+
+static bool gives_frame_size(const struct prologue *prologue)
+{
+    return prologue && prologue->rule && !prologue->variable;
 }
 
 enum step_result step_by_recovered_register(struct unwinder *unwinder)
@@ -76,7 +79,7 @@ enum step_result step_by_recovered_register(struct unwinder *unwinder)
         return STEP_FAILED;
     if (register_known(&registers, arch->stack_pointer)) {
         const struct prologue *prologue = own_prologue(unwinder);
-        if (!prologue)
+        if (!gives_frame_size(prologue))
             return STEP_FAILED;
         cfa = registers.value[arch->stack_pointer] + prologue->size;
     } else {
@@ -108,7 +111,7 @@ enum step_result step_by_prologue(struct unwinder *unwinder)
 {
     const struct prologue *prologue = unwinder->site->rule ? NULL : own_prologue(unwinder);
 
-    if (!prologue)
+    if (!gives_frame_size(prologue))
         return STEP_FAILED;
 
     const struct exits *exits = code_exits(unwinder->space, frame_resume_point(unwinder->frame));
@@ -185,6 +188,7 @@ enum step_result step_by_frame_pointer(struct unwinder *unwinder)
     else
         unwinder->floor = record + sizeof saved;
     /* Compiled code that keeps no frame pointer may have left an outer frame's in place. */
-    unwinder->caller.guessed = unwinder->site->module;
+    const struct prologue *prologue = own_prologue(unwinder);
+    unwinder->caller.guessed = unwinder->site->module && !(prologue && prologue->has_frame_record);
     return STEP_DONE;
 }
