@@ -71,9 +71,9 @@ static enum thread_role role_without_bystanders(const struct thread *thread, con
 /* A thread may wait for a plain mutex of its own on purpose, for another to unlock. */
 static bool might_be_semaphore(const struct suspicion *cycle)
 {
-    const struct thread *thread = cycle->culprits.items[0];
+    const struct thread *thread = cycle->culprits.count == 1 ? cycle->culprits.items[0] : NULL;
 
-    if (cycle->culprits.count > 1 || !thread->wait.resource->plain_mutex)
+    if (!thread || !thread->wait.resource->plain_mutex)
         return false;
     list_each(other, &thread->process->threads)
         if (thread_is_alive(*other) && !(*other)->helper &&

@@ -128,15 +128,12 @@ struct knot_list graph_find_knots(const struct graph *graph, const bool *release
         find_groups(&search);
     while (release(graph, out, search.group));
 
-    size_t *knot_of_group = arena_array(&search.arena, count + 1, size_t);
-    list_each(node, &search.visited) {
-        size_t *knot = &knot_of_group[search.group[*node]];
-        if (!*knot) {
-            list_add(graph->arena, &knots, (struct node_list){ 0 });
-            *knot = knots.count;
-        }
-        list_add(graph->arena, &knots.items[*knot - 1], *node);
-    }
+    struct node_list *members = arena_array(&search.arena, count + 1, struct node_list);
+    list_each(node, &search.visited)
+        list_add(graph->arena, &members[search.group[*node]], *node);
+    for (size_t group = 1; group <= count; group++)
+        if (members[group].count)
+            list_add(graph->arena, &knots, members[group]);
     arena_deinit(&search.arena);
     return knots;
 }

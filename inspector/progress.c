@@ -136,7 +136,7 @@ static bool keeps_polling(struct progress *progress, const struct thread *thread
         return true;
     progress->poll_key = key;
     progress->poll_looks = 1;
-    progress->poll_sleeps = thread->snapshot->call.kind == CALL_FUTEX;
+    progress->poll_sleeps = key && resource->shown.kind == WAIT_GIL;
     progress->saw_holder = key && resource->shown.holders.count;
     progress->poll_misses = 0;
     return false;
@@ -199,8 +199,8 @@ void judge_progress(struct thread *thread, const struct moment *moment)
     progress->seen = true;
     progress->reading = thread->snapshot->reading;
     progress->activity = current_activity(thread, moment);
-    progress->spins = progress->activity != ACTIVITY_WORKING && could_be_spinning(thread) &&
-                      spin_is_proven(&progress->spin);
+    progress->spins = progress->activity != ACTIVITY_WORKING && !progress->poll_sleeps &&
+                      could_be_spinning(thread) && spin_is_proven(&progress->spin);
 }
 
 bool is_busy(const struct thread *thread, const struct moment *moment)

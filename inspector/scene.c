@@ -128,7 +128,7 @@ static void update_space(struct process *process)
 /* What is known of a thread that is still there carries over. */
 static void update_thread_list(struct process *process)
 {
-    CLEANUP(arena_deinit) struct arena old_arena = process->threads_arena;
+    struct arena old_arena = process->threads_arena;
     struct arena *arena = &process->threads_arena;
     struct map known = process->by_tid;
 
@@ -147,6 +147,7 @@ static void update_thread_list(struct process *process)
         map_put(arena, &process->by_tid, thread->tid, thread);
         map_put(arena, &process->by_inner_tid, (*snapshot)->inner_tid, thread);
     }
+    arena_deinit(&old_arena);
 }
 
 void process_update(struct process *process)

@@ -112,10 +112,10 @@ struct scene {
     int64_t walk_budget;
 };
 
-#define each_thread(thread, scene)                                                                 \
+#define each_thread(item, scene)                                                                   \
     list_each(process_, &(scene)->processes)                                                       \
         list_each(thread_, &(*process_)->threads)                                                  \
-            for (struct thread *thread = *thread_; thread; (thread) = NULL)
+            for (struct thread * (item) = *thread_; (item); (item) = NULL)
 
 /* The scene does not own the snapshots. */
 void scene_init(struct scene *scene, struct host *host, const struct debug_options *debug);

@@ -62,8 +62,8 @@ struct step {
 };
 
 void machine_init(struct machine *machine, const struct registers *registers);
-struct value machine_get(const struct machine *machine, unsigned slot);
-void machine_set(struct machine *machine, unsigned slot, struct value value);
+struct value machine_get(const struct machine *machine, unsigned number);
+void machine_set(struct machine *machine, unsigned number, struct value value);
 /* Memory as this machine sees it. */
 struct value machine_load(const struct machine *machine, const struct memory *memory,
                           uint64_t address, unsigned size);

@@ -45,9 +45,9 @@ struct freeze {
     atomic_uint steps; /* shows the supervisor that the tracer is getting on */
 };
 
-#define each_tracee(tracee, freeze)                                                                \
-    for (struct tracee *tracee = (freeze)->tracees;                                                \
-         (tracee) < (freeze)->tracees + (freeze)->count; (tracee)++)
+#define each_tracee(item, freeze)                                                                  \
+    for (struct tracee * (item) = (freeze)->tracees; (item) < (freeze)->tracees + (freeze)->count; \
+         (item)++)
 
 void call_from_proc(const struct arch *arch, const struct task_call *seen, struct system_call *ret)
 {
@@ -277,7 +277,8 @@ static void reap_dead_threads(const struct freeze *freeze)
 static void end_this_thread(int signal_number)
 {
     (void)signal_number;
-    syscall(SYS_exit, 0); /* NOLINT(bugprone-signal-handler): a bare system call is safe */
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a bare system call is safe */
+    syscall(SYS_exit, 0);
 }
 
 /* An attach waits for as long as an exec does, and is restarted after any handler that returns. */

@@ -121,7 +121,7 @@ static void identify_program(struct live_process *process)
     const char *link = arena_printf(&scratch, "/proc/%d/exe", process->living_tid);
     CLEANUP(close_descriptor) int file = open(link, O_RDONLY | O_CLOEXEC);
     const char *tool = hosting_tool(link);
-    Elf64_Ehdr header;
+    Elf64_Ehdr header = { 0 };
 
     /* A program that we may run but not read is taken to be native. */
     snapshot->arch = arch_of_host();

@@ -28,6 +28,9 @@ futex_recogniser recognise_glib, recognise_openmp, recognise_handmade_lock;
 bool recognise_sanitizer_spin(struct thread *thread, const struct polled_word *word);
 bool recognise_spinlock(struct thread *thread, const struct polled_word *word);
 
+/* For one whose timeout has just run out. On a busy machine it waits there long for a CPU. */
+bool recognise_woken_gil_waiter(struct thread *thread);
+
 /* For other system calls. */
 void recognise_descriptor_wait(struct thread *thread);
 void recognise_open(struct thread *thread);

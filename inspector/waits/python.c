@@ -28,13 +28,13 @@ static void find_holder(struct resource *resource, uint64_t thread_state)
     resource->shown.holder_note = "the thread state that the GIL records names no live thread";
 }
 
-static bool recognise_gil(struct thread *thread, const struct futex_wait *futex)
+static bool recognise_gil(struct thread *thread, uint64_t condition)
 {
     enum { LONGEST_INTERVAL = 60 * 1000 * 1000 };
-    uint64_t address = glibc_condvar_address(thread, futex->address) - sizeof(struct gil);
+    uint64_t address = condition - sizeof(struct gil);
     struct gil gil;
 
-    if (!futex->timed || !memory_read(&thread->process->memory, address, &gil, sizeof gil) ||
+    if (!memory_read(&thread->process->snapshot->memory, address, &gil, sizeof gil) ||
         gil.locked != 1 || !gil.interval || gil.interval > LONGEST_INTERVAL ||
         !space_mapping_at(thread->process->space, gil.last_holder))
         return false;
@@ -54,14 +54,32 @@ static bool recognise_gil(struct thread *thread, const struct futex_wait *futex)
     return true;
 }
 
-bool recognise_python(struct thread *thread, const struct futex_wait *futex)
+static bool is_called_by_python(const struct thread *thread)
 {
     const struct module *python = thread->process->runtimes.python;
 
-    if (!python || thread_module(thread, thread_libc_depth(thread)) != python)
+    return python && thread_module(thread, thread_libc_depth(thread)) == python;
+}
+
+bool recognise_woken_gil_waiter(struct thread *thread)
+{
+    if (!is_called_by_python(thread) ||
+        !thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_*wait*"))
         return false;
-    if (thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_*wait*") &&
-        recognise_gil(thread, futex))
+
+    struct address_list addresses = addresses_in_frames(thread, thread_libc_depth(thread));
+    list_each(address, &addresses)
+        if (recognise_gil(thread, *address))
+            return true;
+    return false;
+}
+
+bool recognise_python(struct thread *thread, const struct futex_wait *futex)
+{
+    if (!is_called_by_python(thread))
+        return false;
+    if (futex->timed && thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_*wait*") &&
+        recognise_gil(thread, glibc_condvar_address(thread, futex->address)))
         return true;
     if (futex->value || !thread_has_frame(thread, WAIT_DEPTH,
                                           "PyThread_acquire_lock* _PySemaphore_* _PyParkingLot_*"))

@@ -65,6 +65,8 @@ static void recognise_spin(struct thread *thread)
 {
     struct polled_word word;
 
+    if (recognise_woken_gil_waiter(thread))
+        return;
     thread->wait.polling =
         find_polled_word(thread, &word) &&
         (recognise_sanitizer_spin(thread, &word) || recognise_spinlock(thread, &word));
