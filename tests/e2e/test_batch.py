@@ -88,7 +88,7 @@ class Selecting(harness.TestCase):
         first = wait_until(lambda: [
             tid for tid, status in harness.hang_cases.session_threads(maker.pid).items()
             if status["Name"] == "sleep"], "the namespace")[0]
-        self.inside = ["nsenter", "--target", first, "--pid", "--mount"]
+        self.inside = ["nsenter", "--target", first, "--pid", "--mount", "--root"]
         self.start_as("locks/abba", "a-database-server-with-a-long-name")
         self.idle = self.start_as("programs/awkward", "idler", "zombie")
 
