@@ -100,6 +100,7 @@ class Saved(harness.TestCase):
                 (text.replace('"stack": 0', '"stack": -1'), ".processes[0].threads[0].stack is"),
                 (text.replace('"mutex"', '"latch"'), ".wait.kind is 'latch'"),
                 (text.replace("\n", "\n,", 2), "not valid JSON at line 2"),
+                (text[:-2] + ",}\n", "not valid JSON"),
                 (text + "done\n", "other text follows"),
                 ("[" * 100000, "not valid JSON")]:
             with self.subTest(said):

@@ -168,7 +168,7 @@ static struct error *add_report(struct report_set *set, const char *name, const 
     json_int_t schema = json_integer_value(json_object_get(object, "schema"));
 
     if (schema < 1 || (schema == JSON_SCHEMA_VERSION && !json_object_get(object, "processes")))
-        return foreign(name, "it has no \"schema\" and \"processes\"");
+        return foreign(name, "it lacks a \"schema\" number or \"processes\"");
     if (schema > JSON_SCHEMA_VERSION)
         return error_create(ENOTSUP,
                             "%s has schema %lld, and this hangtrace reads only up to %d; "
@@ -227,8 +227,12 @@ static struct error *read_one(struct report_set *set, struct cursor *cursor)
                                JSON_DISABLE_EOF_CHECK | JSON_DECODE_ANY, &failure);
 
     cursor->at += failure.position;
-    if (!value)
-        return syntax_error(cursor, peek(cursor) < 0 ? NULL : failure.text);
+    if (!value) {
+        /* A cut inside a word or an escape looks like a bad token at the very end. */
+        bool cut = json_error_code(&failure) == json_error_premature_end_of_input ||
+                   (cursor->at[-1] != '}' && peek(cursor) < 0);
+        return syntax_error(cursor, cut ? NULL : failure.text);
+    }
 
     struct error *error = add_report(set, cursor->name, value);
     json_decref(value);

@@ -75,9 +75,10 @@ struct error *live_look(struct tui *tui)
     }
 
     /* The old one must last until the selection has been read from it. */
-    CLEANUP(report_deinit) struct report old = tui->live;
+    struct report old = tui->live;
     tui->live = fresh;
     tui_show(tui, &tui->live, 1);
+    report_deinit(&old);
     return NULL;
 }
 
