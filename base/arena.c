@@ -13,6 +13,7 @@ enum { BLOCK_SIZE = 0 };
 #else
 enum { BLOCK_SIZE = 32 * 1024 };
 #endif
+enum { FIRST_BLOCK_SIZE = BLOCK_SIZE / 16 };
 
 struct arena_block {
     struct arena_block *older;
@@ -49,8 +50,9 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 
     size_t padded = (wanted + alignof(max_align_t) - 1) & -alignof(max_align_t);
     if (!arena->next || padded > arena->left) {
-        arena->next = add_block(arena, BLOCK_SIZE);
-        arena->left = BLOCK_SIZE;
+        /* Most arenas are a scratch pad for a line or two. */
+        arena->left = !arena->next && padded <= FIRST_BLOCK_SIZE ? FIRST_BLOCK_SIZE : BLOCK_SIZE;
+        arena->next = add_block(arena, arena->left);
     }
     char *bytes = arena->next;
     arena->next += padded;
