@@ -226,7 +226,7 @@ static void find_spinners(struct inquest *inquest)
 
 static bool sleeps_for_good(const struct thread *thread)
 {
-    bool stopped = thread->snapshot->state == 'T' || thread->snapshot->state == 't';
+    bool stopped = thread_is_suspended(thread->snapshot);
 
     return is_still(thread) && (stopped || (is_blocked(thread) && !thread->wait.timed));
 }

@@ -21,6 +21,7 @@ struct thread_snapshot {
     char state;       /* the kernel's letter, or 0 */
     bool running;     /* on a CPU or ready for one, and not blocked */
     bool exiting;     /* it runs no more code of its own */
+    bool frozen;      /* with its cgroup, as by docker pause */
     const char *note; /* why it was read in place, or not at all */
 
     struct registers registers; /* none is known if it could not be read */
@@ -53,6 +54,12 @@ struct process_snapshot {
     unsigned mappings_reading; /* goes up when `mappings` is read anew */
     unsigned program_reading;  /* goes up after an exec */
 };
+
+/* By a signal, a tracer or the freezer. Whatever it was waiting for may have come since. */
+static inline bool thread_is_suspended(const struct thread_snapshot *thread)
+{
+    return thread->state == 'T' || thread->state == 't' || thread->frozen;
+}
 
 /* A futex call's arguments. */
 struct futex_wait {

@@ -13,7 +13,7 @@ struct live_thread {
     struct thread_snapshot snapshot; /* first, so that one pointer serves as both */
     struct task_counters counters;   /* they stay the same while the snapshot holds */
     struct task_call seen;           /* the latest reading of its `syscall` file */
-    char sleeps_in[32];              /* its `wchan`, if that file shows restart_syscall */
+    char sleeps_in[32];              /* its `wchan`, unless that file shows a futex call */
     enum plan plan;
     bool settling; /* our stop has moved its counters, and they are not yet read again */
     bool moved;    /* the snapshot is known to be out of date */

@@ -69,20 +69,28 @@ static void children(struct host *host, const struct process_snapshot *process,
     }
 }
 
-static bool find_in_process(pid_t pid, pid_t inner_tid, struct thread_id *ret)
+/* The threads of some processes, by the ids that they know themselves by. */
+struct thread_index {
+    struct map by_inner_tid;
+    bool hidden; /* some process that belongs here may be missing */
+};
+
+/* Processes in different PID namespaces can each have a thread with one id. */
+static const struct thread_id ambiguous;
+
+static void index_threads(struct arena *arena, pid_t pid, struct thread_index *index)
 {
-    CLEANUP(arena_deinit) struct arena arena = { 0 };
     struct pid_list tids = { 0 };
     struct task_status status;
 
-    procfs_list(&arena, &tids, "/proc/%d/task", pid);
-    list_each(tid, &tids) {
-        if (procfs_read_status(*tid, &status) && status.inner_tid == inner_tid) {
-            *ret = (struct thread_id){ pid, *tid };
-            return true;
-        }
-    }
-    return false;
+    procfs_list(arena, &tids, "/proc/%d/task", pid);
+    list_each(tid, &tids)
+        if (procfs_read_status(*tid, &status))
+            map_put(arena, &index->by_inner_tid, status.inner_tid,
+                    map_get(&index->by_inner_tid, status.inner_tid)
+                        ? &ambiguous
+                        : arena_copy(arena, &(struct thread_id){ pid, *tid },
+                                     sizeof(struct thread_id)));
 }
 
 /* Sets `hidden_ret` if we may not see. */
@@ -109,57 +117,54 @@ static bool sees_every_process(void)
            stat("/proc/1/ns/pid", &init) == 0;
 }
 
-struct sharers {
-    struct pid_list pids;
-    bool hidden;
-};
-
-static const struct sharers *find_sharers(struct live_host *host, const struct mapping *shared)
+static void index_sharers(struct arena *arena, const struct mapping *shared,
+                          struct thread_index *index)
 {
-    uint64_t key = hash_word(shared->device, shared->inode);
-    struct sharers *sharers = map_get(&host->sharers, key);
     struct pid_list everyone = { 0 };
     int64_t deadline = clock_now() + mappings_scan_limit;
 
-    if (sharers)
-        return sharers;
-    sharers = arena_new(&host->arena, struct sharers);
-    sharers->hidden = !sees_every_process();
-    procfs_list(&host->arena, &everyone, "/proc");
+    index->hidden = !sees_every_process();
+    procfs_list(arena, &everyone, "/proc");
     list_each(pid, &everyone) {
         if (clock_now() > deadline)
-            sharers->hidden = true;
-        else if (maps_file(*pid, shared, &sharers->hidden))
-            list_add(&host->arena, &sharers->pids, *pid);
+            index->hidden = true;
+        else if (maps_file(*pid, shared, &index->hidden))
+            index_threads(arena, *pid, index);
     }
-    map_put(&host->arena, &host->sharers, key, sharers);
-    return sharers;
 }
 
 static enum presence find_thread(struct host *host, const struct process_snapshot *process,
                                  const struct mapping *shared, pid_t inner_tid,
                                  struct thread_id *ret)
 {
+    struct live_host *live = (struct live_host *)host;
+    uint64_t key = shared ? hash_word(shared->device, shared->inode) : (uint64_t)process->pid;
+    struct thread_index *index = map_get(&live->thread_indexes, key);
     struct task_status status;
-    size_t found = 0;
 
-    if (!shared && live_process_of(process)->in_other_namespace)
-        return find_in_process(process->pid, inner_tid, ret) ? THREAD_FOUND : THREAD_GONE;
-    if (!shared) {
+    if (!shared && !live_process_of(process)->in_other_namespace) {
         *ret = (struct thread_id){ process->pid, inner_tid };
         return procfs_read_status(inner_tid, &status) && status.pid == process->pid ? THREAD_FOUND
                                                                                     : THREAD_GONE;
     }
+    if (!index) {
+        index = arena_new(&live->arena, struct thread_index);
+        if (shared)
+            index_sharers(&live->arena, shared, index);
+        else
+            index_threads(&live->arena, process->pid, index);
+        map_put(&live->arena, &live->thread_indexes, key, index);
+    }
 
-    /* Processes in different PID namespaces can each have a thread with that id. */
-    const struct sharers *sharers = find_sharers((struct live_host *)host, shared);
-    list_each(pid, &sharers->pids)
-        found += find_in_process(*pid, inner_tid, ret);
-    if (found == 1)
+    const struct thread_id *found = map_get(&index->by_inner_tid, inner_tid);
+    if (found && found != &ambiguous) {
+        *ret = *found;
         return THREAD_FOUND;
+    }
     /* An owner that has unmapped the file may map it again. */
-    return found || sharers->hidden || procfs_read_status(inner_tid, &status) ? THREAD_UNSEEN
-                                                                              : THREAD_GONE;
+    return shared && (found || index->hidden || procfs_read_status(inner_tid, &status))
+               ? THREAD_UNSEEN
+               : THREAD_GONE;
 }
 
 static bool is_off_limits(struct host *host, pid_t pid)
@@ -187,7 +192,7 @@ void live_host_forget(struct host *host)
     struct live_host *live = (struct live_host *)host;
 
     arena_deinit(&live->arena);
-    live->descriptors = live->openers = live->sockets = live->sharers = (struct map){ 0 };
+    live->descriptors = live->openers = live->sockets = live->thread_indexes = (struct map){ 0 };
     if (clock_now() > live->open_files.expires)
         slow_index_drop(&live->open_files);
     if (clock_now() > live->tcp_tables.expires)

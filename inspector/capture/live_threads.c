@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/strings.h"
 #include "inspector/capture/freeze.h"
 #include "inspector/capture/harm.h"
 #include "inspector/capture/refusal.h"
@@ -124,9 +125,11 @@ static void read_sleep_function(const struct live_process *process, struct live_
 
     call_from_proc(process->snapshot.arch, &thread->seen, &call);
     thread->sleeps_in[0] = '\0';
-    if (call.kind == CALL_RESTART)
+    if (call.kind != CALL_FUTEX && !thread->seen.running)
         procfs_read(process->tasks, thread->sleeps_in, sizeof thread->sleeps_in, "%d/wchan",
                     thread->snapshot.tid);
+    thread->snapshot.frozen =
+        string_matches(thread->sleeps_in, "do_freezer_trap* __refrigerator get_signal");
 }
 
 static void finish_stopped(struct live_process *process, struct live_thread *thread)

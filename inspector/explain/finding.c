@@ -43,7 +43,7 @@ static const char *summarise_cycle(const struct suspicion *finding, struct arena
 
 static const char *describe_standstill(const struct thread *thread, struct arena *arena)
 {
-    if (thread->snapshot->state == 'T' || thread->snapshot->state == 't')
+    if (thread_is_suspended(thread->snapshot))
         return "is stopped";
     if (thread->wait.resource && thread->wait.resource->shown.kind == WAIT_SLEEP)
         return "sleeps";
@@ -101,7 +101,7 @@ static const char *summarise(const struct suspicion *finding, struct arena *aren
     if (finding->kind == VERDICT_SPINNING)
         return summarise_spin(finding, arena);
     list_each(thread, &finding->culprits)
-        all_stopped &= (*thread)->snapshot->state == 'T' || (*thread)->snapshot->state == 't';
+        all_stopped &= thread_is_suspended((*thread)->snapshot);
     if (all_stopped)
         return "the process is stopped";
     return arena_printf(arena, "%s with no timeout: an idle program, or a wake-up that was lost",

@@ -92,6 +92,8 @@ struct situation explain_situation(const struct thread *thread)
                                    "it was stopped by a signal; SIGCONT lets it go on" };
     if (snapshot->state == 't')
         return (struct situation){ "stopped by a debugger or another tracer", NULL };
+    if (snapshot->frozen)
+        return (struct situation){ "frozen with its cgroup, as by docker pause", NULL };
     if (!thread->chain->count)
         return (struct situation){ 0 };
     if (was_left_by_fork(thread))

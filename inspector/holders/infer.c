@@ -108,6 +108,8 @@ const struct thread *find_releaser(struct resource *resource, const struct lock_
 
     list_each(item, &resource->process->threads) {
         struct thread *thread = *item;
+        if (scene->walk_budget-- <= 0)
+            break;
         if (thread->wait.resource == resource || map_get(&asked, thread->chain->hash))
             continue;
         map_put(&scene->arena, &asked, thread->chain->hash, thread);

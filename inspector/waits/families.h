@@ -32,6 +32,7 @@ bool recognise_spinlock(struct thread *thread, const struct polled_word *word);
 bool recognise_woken_gil_waiter(struct thread *thread);
 
 /* For other system calls. */
+bool recognise_paused_waiter(struct thread *thread);
 void recognise_descriptor_wait(struct thread *thread);
 void recognise_open(struct thread *thread);
 void recognise_poll(struct thread *thread);

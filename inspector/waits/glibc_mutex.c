@@ -127,19 +127,13 @@ static bool owner_waits_in_kernel(const struct thread *thread, const struct mute
 
 /*
  * When the kernel refuses to close a cycle of priority-inheritance mutexes, glibc parks the thread
- * for good on a word in its own frame. The mutex's address is then only in the nearby frames.
+ * for good. The mutex's address is then only in the nearby frames.
  */
-static bool recognise_refused_waiter(struct thread *thread, const struct futex_wait *futex)
+static bool recognise_refused_waiter(struct thread *thread)
 {
-    enum { FRAME_BYTES = 256, LIBC_FRAMES = 3 };
-    uint64_t sp = thread->snapshot->registers.value[thread->process->arch->stack_pointer];
+    enum { LIBC_FRAMES = 3 };
     uint64_t in_cycle = 0, own = 0;
     struct mutex mutex;
-
-    if (futex->value || futex->address - sp > FRAME_BYTES ||
-        peek32(thread, futex->address + 4) == 1 ||
-        thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_*wait* *sem_*wait*"))
-        return false;
     struct address_list addresses = addresses_in_frames(thread, LIBC_FRAMES);
     list_each(address, &addresses) {
         if (!read_mutex(thread, *address, &mutex) || !(mutex.kind & KIND_INHERIT) || !mutex.users ||
@@ -163,11 +157,29 @@ static bool recognise_refused_waiter(struct thread *thread, const struct futex_w
     return true;
 }
 
+/* Older releases, 2.28 among them, park it in pause(). */
+bool recognise_paused_waiter(struct thread *thread)
+{
+    return thread_has_frame(thread, 2, "__pthread_mutex_lock_full") &&
+           recognise_refused_waiter(thread);
+}
+
+/* Newer ones use a word in their own frame, where a semaphore would count its one waiter. */
+static bool is_parked(const struct thread *thread, const struct futex_wait *futex)
+{
+    enum { FRAME_BYTES = 256 };
+    uint64_t sp = thread->snapshot->registers.value[thread->process->arch->stack_pointer];
+
+    return !futex->value && futex->address - sp <= FRAME_BYTES &&
+           peek32(thread, futex->address + 4) != 1 &&
+           !thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_*wait* *sem_*wait*");
+}
+
 bool recognise_glibc_mutex(struct thread *thread, const struct futex_wait *futex)
 {
     struct mutex mutex;
 
-    if (recognise_refused_waiter(thread, futex))
+    if (is_parked(thread, futex) && recognise_refused_waiter(thread))
         return true;
     if (!read_mutex(thread, futex->address, &mutex))
         return false;

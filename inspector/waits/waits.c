@@ -77,8 +77,7 @@ static void recognise_other_call(struct thread *thread)
     const struct system_call *call = &thread->snapshot->call;
     struct arena *arena = &thread->process->scene->arena;
 
-    if (thread->snapshot->running || thread->snapshot->state == 'T' ||
-        thread->snapshot->state == 't')
+    if (thread->snapshot->running || thread_is_suspended(thread->snapshot))
         return;
     if (call->kind == CALL_NONE)
         wait_simply(thread, WAIT_IO, "the kernel, outside any system call: probably a page fault");
@@ -139,11 +138,12 @@ static void find_wait(struct thread *thread, struct map *recognised)
     if (!thread->chain->count)
         return;
     thread->helper = is_helper_thread(thread);
+    /* Of a suspended thread's waits, only a lock's word can show that it still stands. */
     if (futex_wait_from_call(&snapshot->call, &futex))
         recognise_futex_once(thread, &futex, recognised);
     else if (kind == CALL_YIELD || (kind == CALL_NONE && snapshot->running))
         recognise_spin(thread);
-    else
+    else if (!thread_is_suspended(snapshot) && !recognise_paused_waiter(thread))
         recognise_call(thread);
     if (!thread->wait.resource && kind != CALL_YIELD)
         recognise_other_call(thread);
