@@ -83,6 +83,17 @@ class Merging(harness.TestCase):
         in_a_row = "".join(map(json.dumps, reports))
         self.assertEqual(hangtrace("view", "-", input=in_a_row).stdout, text)
 
+    def test_processes_that_inherit_one_rank_are_no_cluster(self):
+        report = rank_report(0, False)
+        report["processes"].append(rank_report(1, True)["processes"][0] | {"rank": 0})
+        self.assertRegex(hangtrace("view", "-", input=json.dumps(report)).stdout,
+                         r"\AHEALTHY: no hang found in 2 processes\.\n\nsolver ")
+
+    def test_each_rank_s_own_note_does_not_bury_the_rest(self):
+        reports = [rank_report(rank, False) | {"notes": [f"after {rank} s"]} for rank in range(100)]
+        self.assertIn("Note: after 29 s\nThe single reports have 70 more.\n",
+                      hangtrace("view", "-", input=json.dumps(reports)).stdout)
+
     def test_a_damaged_file_in_a_folder_is_named_and_left_out(self):
         folder = self.save([rank_report(rank, False) for rank in range(3)])
         (folder / "node0/1.json").write_text('{"schema": 1, "verd')

@@ -71,7 +71,7 @@ static const char *place_words(struct arena *arena, const struct report_stack *s
 
 static bool has_places(const struct overview *overview)
 {
-    return overview->places.count && (overview->report_count > 1 || overview->ranked_count > 1);
+    return overview->places.count && (overview->report_count > 1 || overview->rank_count > 1);
 }
 
 /* Otherwise the headline is about the ranks or reports as a whole. */

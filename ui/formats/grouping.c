@@ -60,7 +60,7 @@ const char *name_processes(struct arena *arena, const struct overview *overview,
         if (map_get(&seen, (uintptr_t)process))
             continue;
         map_put(&scratch, &seen, (uintptr_t)process, process);
-        if (process->rank >= 0)
+        if (process->rank >= 0 && overview->rank_count > 1)
             list_add(&scratch, &ranks, process->rank);
         else
             list_add(&scratch, &unranked, *node);
@@ -141,7 +141,7 @@ static bool is_urgent(const struct overview *overview, const struct node *node)
 /* Among ranks, mpirun and its like would always be the odd ones out. */
 static bool is_launcher(const struct overview *overview, const struct node *node)
 {
-    return overview->ranked_count > 1 && node->process->rank < 0;
+    return overview->rank_count > 1 && node->process->rank < 0;
 }
 
 static int compare_groups(const void *left, const void *right, void *overview)

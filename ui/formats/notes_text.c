@@ -3,7 +3,7 @@
 #include "inspector/report_words.h"
 #include "ui/formats/stack_text.h"
 
-enum { MOST_PIDS = 8 };
+enum { MOST_PIDS = 8, MOST_MERGED_REMARKS = 30 };
 
 /* Each distinct remark is made once, with the processes that it is about. */
 struct remark {
@@ -101,7 +101,13 @@ void add_notes(struct page *page, const struct overview *overview)
     }
     list_each(group, &overview->groups)
         remark_on_names(&remarks, (*group)->members.items[0]->stack);
-    list_each(remark, &remarks.all)
-        add_remark(page, *remark);
+    for (size_t i = 0; i < remarks.all.count; i++) {
+        if (overview->report_count > 1 && i == MOST_MERGED_REMARKS) {
+            page_add(page, STYLE_FAINT, "The single reports have %zu more.", remarks.all.count - i);
+            page_end_line(page);
+            break;
+        }
+        add_remark(page, remarks.all.items[i]);
+    }
     add_method(page, overview);
 }

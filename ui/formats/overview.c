@@ -109,7 +109,6 @@ static void add_process(struct overview *overview, struct map *places, const str
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
     struct node *by_stack = arena_array(&scratch, process->stacks.count, struct node);
 
-    overview->ranked_count += process->rank >= 0;
     list_each(thread, &process->threads) {
         struct node *like = &by_stack[thread->stack];
         if (!like->stack) {
@@ -136,6 +135,7 @@ static void add_nodes(struct overview *overview)
 {
     struct map places = { 0 };
     struct map hosts = { 0 };
+    struct map ranks = { 0 };
 
     /* All the room is taken first, since the maps point into it. */
     for (size_t i = 0; i < overview->report_count; i++)
@@ -145,14 +145,18 @@ static void add_nodes(struct overview *overview)
 
     for (size_t i = 0; i < overview->report_count; i++) {
         const struct report *report = &overview->reports[i];
-        list_each(process, &report->processes)
+        list_each(process, &report->processes) {
             add_process(overview, &places, report, process);
+            if (process->rank >= 0)
+                map_put(&overview->arena, &ranks, process->rank, process);
+        }
         map_put(&overview->arena, &hosts, hash_text(0, report->host), report);
         overview->process_count += report->processes.count;
         if (report->verdict > overview->verdict)
             overview->verdict = report->verdict;
     }
     overview->host_count = hosts.count;
+    overview->rank_count = ranks.count;
 }
 
 static void cast(struct overview *overview, struct cause *cause, enum role role, size_t *position)

@@ -57,7 +57,7 @@ struct overview {
     struct arena arena;
     const struct report *reports;
     size_t report_count, process_count, host_count;
-    size_t ranked_count; /* of the processes */
+    size_t rank_count; /* distinct ones: all the processes of one batch job may inherit the same */
     enum verdict verdict;
     struct LIST_OF(struct node) nodes;
     struct LIST_OF(struct cause *) causes; /* strongest first, without repeats */
