@@ -57,13 +57,13 @@ static enum thread_role role_if_stuck(const struct thread *thread, const void *c
                : GOES_ON;
 }
 
-/* As if the threads that wait for nobody in particular would never do anything again. */
+/* As if the blocked threads that do not wait for another process would never do anything again. */
 static enum thread_role role_without_bystanders(const struct thread *thread, const void *context)
 {
     const struct resource *resource = thread->wait.resource;
 
-    if (is_blocked(thread) && (!resource->shown.holders.count || resource->open) &&
-        resource->shown.kind != WAIT_POLL)
+    if (is_blocked(thread) &&
+        (!resource->may_change || !resource->shown.holders.count || resource->open))
         return LEFT_OUT;
     return role_if_stuck(thread, context);
 }

@@ -20,6 +20,7 @@ const char *explain_call(const struct thread *thread, struct arena *arena);
 
 struct situation {
     const char *text, *hint;
+    bool decisive; /* its hint says more than that of the lock in question */
 };
 
 /* What the thread is in the middle of, if that is out of the ordinary. */

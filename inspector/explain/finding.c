@@ -1,4 +1,3 @@
-#include "base/strings.h"
 #include "inspector/explain/explain.h"
 #include "inspector/holders/poll_loop.h"
 #include "unwind/variables.h"
@@ -161,17 +160,15 @@ static const char *hint_for_shape(const struct suspicion *finding)
     return NULL;
 }
 
-/* The most particular wins: a lock's own, then the situation's, then the shape's. */
+/* The most particular wins: as a rule a lock's own, then the situation's, then the shape's. */
 static const char *find_hint(const struct suspicion *finding, const struct situation *situation)
 {
     const char *of_lock = finding->lock ? finding->lock->hint : NULL;
 
     list_each(thread, &finding->culprits)
-        if (finding->is_cycle && !of_lock)
+        if (finding->is_cycle && (!of_lock || (*thread)->wait.resource->shown.kind == WAIT_GIL))
             of_lock = (*thread)->wait.resource->hint;
-    if (situation->hint &&
-        (!of_lock || string_contains(situation->text, "sanitizer") ||
-         string_contains(situation->text, "fork") || string_contains(situation->text, "leak")))
+    if (situation->hint && (!of_lock || situation->decisive))
         return situation->hint;
     return of_lock ? of_lock : hint_for_shape(finding);
 }

@@ -16,31 +16,34 @@ static const struct {
     { "__tsan_on_report* __asan_on_error*",
       { "in the program's hook for sanitizer reports",
         "the report hook runs with the runtime's thread registry locked; it must not wait for the "
-        "program's locks" } },
+        "program's locks",
+        true } },
     { "__sanitizer::StopTheWorld*",
       { "stopping the other threads for a leak check",
         "the leak check waits for every thread to stop, and one that is in vfork or in state D "
-        "cannot" } },
+        "cannot",
+        true } },
     { "*::ReadFromSymbolizer*",
       { "waiting for the sanitizer's external symbolizer",
-        "the symbolizer does not answer; check it, or set symbolize=0 in the sanitizer's "
-        "options" } },
+        "the symbolizer does not answer; check it, or set symbolize=0 in the sanitizer's options",
+        true } },
     { "*::ReportFile::Write*",
       { "writing a sanitizer report",
-        "nothing reads the report; drain stderr, or set log_path in the sanitizer's options" } },
+        "nothing reads the report; drain stderr, or set log_path in the sanitizer's options",
+        true } },
     { "__tsan::ReportRace* __tsan::OutputReport* __asan::Report*",
-      { "making a sanitizer report", NULL } },
+      { .text = "making a sanitizer report" } },
     { "exit __run_exit_handlers",
-      { "in exit()",
-        "exit handlers and destructors of globals run while other threads may still hold "
-        "locks, or wait for work that will not come" } },
-    { "dlopen dlmopen _dl_open", { "in dlopen", NULL } },
-    { "dlclose _dl_close", { "in dlclose", NULL } },
+      { .text = "in exit()",
+        .hint = "exit handlers and destructors of globals run while other threads may still hold "
+                "locks, or wait for work that will not come" } },
+    { "dlopen dlmopen _dl_open", { .text = "in dlopen" } },
+    { "dlclose _dl_close", { .text = "in dlclose" } },
     { "_GLOBAL__sub_I_* _GLOBAL__I_* __static_initialization_and_destruction* "
       "__cxx_global_var_init* "
       "__libc_csu_init call_init* _dl_init",
-      { initialising, NULL } },
-    { "fork __libc_fork", { "in fork", NULL } },
+      { .text = initialising } },
+    { "fork __libc_fork", { .text = "in fork" } },
 };
 
 /* The signal's number is not kept, so this goes by the handler's name, or by an abort below it. */
@@ -82,33 +85,39 @@ static bool is_called_before_main(const struct thread *thread, size_t depth)
            !thread_has_frame(thread, depth, "main");
 }
 
+static struct situation suspension(const struct thread_snapshot *snapshot)
+{
+    if (snapshot->state == 'T')
+        return (struct situation){ "stopped by job control",
+                                   "it was stopped by a signal; SIGCONT lets it go on", true };
+    return (struct situation){ .text = snapshot->frozen
+                                           ? "frozen with its cgroup, as by docker pause"
+                                           : "stopped by a debugger or another tracer" };
+}
+
 struct situation explain_situation(const struct thread *thread)
 {
     enum { DEEPEST = 128 };
-    const struct thread_snapshot *snapshot = thread->snapshot;
+    int signal_frame = chain_signal_frame(thread->chain);
 
-    if (snapshot->state == 'T')
-        return (struct situation){ "stopped by job control",
-                                   "it was stopped by a signal; SIGCONT lets it go on" };
-    if (snapshot->state == 't')
-        return (struct situation){ "stopped by a debugger or another tracer", NULL };
-    if (snapshot->frozen)
-        return (struct situation){ "frozen with its cgroup, as by docker pause", NULL };
+    if (thread_is_suspended(thread->snapshot))
+        return suspension(thread->snapshot);
     if (!thread->chain->count)
         return (struct situation){ 0 };
     if (was_left_by_fork(thread))
         return (
             struct situation){ "forked and not yet exec'd",
                                "fork copies locks and thread pools, but not their threads; exec at "
-                               "once, or use posix_spawn or pthread_atfork" };
-
-    int signal_frame = chain_signal_frame(thread->chain);
+                               "once, or use posix_spawn or pthread_atfork",
+                               true };
     if (signal_frame != NO_FRAME)
-        return (struct situation){ handles_crash(thread, signal_frame) ? "in a crash handler"
-                                                                       : "in a signal handler",
-                                   signal_hint };
+        return (struct situation){ .text = handles_crash(thread, signal_frame)
+                                               ? "in a crash handler"
+                                               : "in a signal handler",
+                                   .hint = signal_hint };
     for (size_t i = 0; i < COUNT_OF(by_frames); i++)
         if (thread_has_frame(thread, DEEPEST, by_frames[i].frames))
             return by_frames[i].situation;
-    return (struct situation){ is_called_before_main(thread, DEEPEST) ? initialising : NULL, NULL };
+    return (struct situation){ .text =
+                                   is_called_before_main(thread, DEEPEST) ? initialising : NULL };
 }
