@@ -128,7 +128,7 @@ static bool wait_for_creator(struct thread *thread, uint64_t word)
     if (!resource)
         return true;
     resource->shown.address = word;
-    resource_entitle(resource, "its creator to finish pthread_create");
+    resource->shown.description = "its creator to finish pthread_create";
     list_each(other, &process->threads)
         if (*other != thread && (*other)->chain->count &&
             word - (*other)->snapshot->registers.value[process->arch->stack_pointer] < FRAMES_BYTES)
