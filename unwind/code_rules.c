@@ -195,6 +195,7 @@ static void arrive(struct prologue_search *search, const struct machine *machine
     search->prologue.size = size < 0 ? 0 : size;
     *rule = rule_at_entry(arch);
     rule->unchanged = 0;
+    rule->from_entry = true;
     rule->cfa =
         size >= 0 ? recipe_sum(arch->stack_pointer, size) : recipe_sum(arch->frame_pointer, record);
     if (arch->link_register != REGISTER_NONE)

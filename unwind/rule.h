@@ -20,6 +20,7 @@ struct frame_rule {
     struct recipe return_address; /* RECIPE_NONE in a thread's outermost frame */
     uint32_t unchanged;           /* a bit for each register */
     bool signal_return;
+    bool from_entry; /* traced from the function's start, so no dead end has misled it */
     size_t count;
     struct recipe restored[REGISTER_COUNT]; /* only `count` exist in a kept rule */
 };

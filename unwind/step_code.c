@@ -1,5 +1,4 @@
 /* Steppers for code that has no unwind tables, or whose tables need a register that is unknown. */
-#include "unwind/cfi.h"
 #include "unwind/stepper.h"
 #include "unwind/symbols.h"
 
@@ -15,18 +14,6 @@ bool is_planted(const struct unwinder *unwinder, uint64_t pc)
 
     return !is_return_address(unwinder, pc, &start) &&
            space_function_bounds(unwinder->space, pc, &start, &end) && start == pc;
-}
-
-/* Whether it is where a coroutine ends. Any function pointer looks planted, but most can return. */
-static bool ends_stack(const struct unwinder *unwinder, uint64_t pc)
-{
-    struct module *module = space_module_at(unwinder->space, pc - 1);
-    const struct frame_rule *rule =
-        module && space_has_code_at(unwinder->space, pc) ? module_cfi_rule(module, pc - 1) : NULL;
-
-    return (rule && rule->return_address.kind == RECIPE_NONE) ||
-           (is_planted(unwinder, pc) &&
-            !code_exits(unwinder->space, (struct resume_point){ pc, false })->count);
 }
 
 static bool is_signal_return(const struct unwinder *unwinder, struct registers registers)
@@ -46,7 +33,7 @@ bool try_rule(struct unwinder *unwinder, const struct frame_rule *rule,
         return false;
     caller->pc &= unwinder->address_mask;
     if (!is_return_address(unwinder, caller->pc, &target) && !is_signal_return(unwinder, *caller) &&
-        !ends_stack(unwinder, caller->pc))
+        !(rule->from_entry && is_planted(unwinder, caller->pc)))
         return false;
     unwinder->frame->registers = *registers;
     unwinder->frame->cfa = cfa.number;

@@ -1,10 +1,12 @@
 """A core file gives the same stacks, waits and verdict as the live process."""
 
+import gzip
 import json
 import os
 import shutil
 import signal
 import subprocess
+import unittest
 from pathlib import Path
 
 import harness
@@ -51,7 +53,7 @@ class CoreTest(harness.TestCase):
     def kernel_dump(self, target):
         os.kill(target.pid, signal.SIGABRT)
         harness.wait_until(lambda: harness.state_of(target.pid) in ("Z", ""), "the dump to end")
-        core, = self.dump_folder.iterdir()
+        core, = self.dump_folder.glob("core*")
         return core
 
     def gcore(self, pid):
@@ -147,3 +149,31 @@ class MovedFiles(CoreTest):
                             "--exe /nowhere", "No such file")
         self.assert_refused(harness.hangtrace("view", "--sysroot", "/nowhere", self.core),
                             "--sysroot /nowhere")
+        packed = self.folder() / "core.gz"
+        packed.write_bytes(gzip.compress(b"core"))
+        self.assert_refused(harness.hangtrace("view", packed), "decompress it first")
+        self.assert_refused(harness.hangtrace("view", "-", input="\177ELF"), "save it to a file")
+
+
+@unittest.skipUnless("FOREIGN_CORE" in os.environ, "scripts/test-arm64 runs these")
+class OtherCpu(CoreTest):
+    """The first runs in the arm64 guest, and leaves its files in FOREIGN_CORE for the others."""
+    shared = Path(os.environ.get("FOREIGN_CORE", ""))
+
+    def test_dump(self):
+        target = self.start_dumpable("symbols/pointer_authentication")
+        (self.shared / "live.json").write_text(json.dumps(harness.report(target.pid)))
+        shutil.copy(self.kernel_dump(target), self.shared / "core")
+        shutil.copy(target.program.path, self.shared / "program")
+
+    def test_view_with_a_sysroot(self):
+        dumped = view(self.shared / "core", "--exe", self.shared / "program", "--sysroot",
+                      os.environ["ARM64_SYSROOT"])
+        self.assertEqual(dumped["processes"][0]["arch"], "aarch64")
+        self.assertEqual(dumped["verdict"], "deadlock")
+        self.assertEqual(essence(dumped),
+                         essence(json.loads((self.shared / "live.json").read_text())))
+
+    def test_view_without_one(self):
+        self.assert_refused(harness.hangtrace("view", self.shared / "core"), "libc.so.6",
+                            "--sysroot")

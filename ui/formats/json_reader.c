@@ -257,6 +257,19 @@ static struct error *read_several(struct report_set *set, struct cursor *cursor)
     return NULL;
 }
 
+static bool starts_with(const char *bytes, size_t size, const char *magic)
+{
+    return size >= strlen(magic) && memcmp(bytes, magic, strlen(magic)) == 0;
+}
+
+/* gzip, xz, zstd or lz4, as systemd keeps core files. */
+static bool is_compressed(const char *bytes, size_t size)
+{
+    return starts_with(bytes, size, "\x1f\x8b") || starts_with(bytes, size, "\3757zXZ") ||
+           starts_with(bytes, size, "\x28\xb5\x2f\xfd") ||
+           starts_with(bytes, size, "\x04\x22\x4d\x18");
+}
+
 struct error *json_read_reports(struct report_set *set, const char *name, const char *text,
                                 size_t size)
 {
@@ -267,6 +280,10 @@ struct error *json_read_reports(struct report_set *set, const char *name, const 
     if (first == 0xff || first == 0xfe)
         return error_create(EINVAL,
                             "%s is not in UTF-8; convert it with 'iconv -f UTF-16 -t UTF-8'", name);
+    if (starts_with(text, size, "\177ELF"))
+        return error_create(EINVAL, "%s holds a core file; save it to a file, and name that", name);
+    if (is_compressed(text, size))
+        return error_create(EINVAL, "%s is compressed; decompress it first", name);
     if (first >= 0 && first != '{' && first != '[')
         return foreign(name, "it is not JSON");
     while (peek(&cursor) >= 0) {
