@@ -34,7 +34,8 @@ static uint64_t stack_limit(const struct unwinder *unwinder, uint64_t reach)
 }
 
 /* Whether the function at `entry` calls the leaf, with a frame that fits the stack. */
-static bool try_leaf_caller(struct unwinder *unwinder, uint64_t entry, uint64_t slot)
+static bool try_leaf_caller(struct unwinder *unwinder, const struct frame_rule *leaf_rule,
+                            uint64_t entry, uint64_t slot)
 {
     const struct arch *arch = unwinder->arch;
     const struct frame *leaf = unwinder->frame;
@@ -48,8 +49,7 @@ static bool try_leaf_caller(struct unwinder *unwinder, uint64_t entry, uint64_t 
             code_prologue(unwinder->space, entry, (struct resume_point){ *site, true })->rule;
         register_set(&registers, arch->link_register, *site);
         if (!rule ||
-            rule_apply(unwinder->site->rule, arch, unwinder->memory, &registers, &caller).kind !=
-                PLACE_VALUE)
+            rule_apply(leaf_rule, arch, unwinder->memory, &registers, &caller).kind != PLACE_VALUE)
             continue;
         struct place cfa = rule_apply(rule, arch, unwinder->memory, &caller, &outer);
         if (cfa.kind != PLACE_VALUE || (slot && slot != cfa.number + rule->return_address.offset) ||
@@ -60,7 +60,24 @@ static bool try_leaf_caller(struct unwinder *unwinder, uint64_t entry, uint64_t 
         chosen = chosen ?: *site;
     }
     register_set(&registers, arch->link_register, chosen);
-    return chosen && try_rule(unwinder, unwinder->site->rule, &registers);
+    return chosen && try_rule(unwinder, leaf_rule, &registers);
+}
+
+/* The frame's rule, if all that it lacks is the link register; or null. */
+static const struct frame_rule *rule_lacking_link_register(struct unwinder *unwinder)
+{
+    const struct frame_rule *rule = unwinder->site->rule;
+
+    if (!rule && unwinder->site->is_code && unwinder->frame->exact_pc) {
+        rule = code_exits(unwinder->space, frame_resume_point(unwinder->frame))->rules[0];
+        if (rule && rule->return_address.kind == RECIPE_SUM &&
+            !register_known(&unwinder->frame->registers, rule->return_address.base))
+            unwinder->lack = (struct place){ PLACE_UNKNOWN_REGISTER, rule->return_address.base };
+    }
+    return unwinder->lack.kind == PLACE_UNKNOWN_REGISTER &&
+                   unwinder->lack.number == unwinder->arch->link_register
+               ? rule
+               : NULL;
 }
 
 /* The caller's own return address tells which function it is, unless that call was indirect. */
@@ -68,20 +85,20 @@ enum step_result step_by_call_site(struct unwinder *unwinder)
 {
     enum { DEAD_REACH = 512 };
     struct candidate found = { .slot = unwinder->floor - WORD };
+    const struct frame_rule *rule = rule_lacking_link_register(unwinder);
     uint64_t start, end;
 
-    if (unwinder->lack.kind != PLACE_UNKNOWN_REGISTER ||
-        unwinder->lack.number != unwinder->arch->link_register)
+    if (!rule)
         return STEP_FAILED;
     while (next_candidate(unwinder, stack_limit(unwinder, LEAF_REACH), &found))
-        if (found.callee && try_leaf_caller(unwinder, found.callee, found.slot))
+        if (found.callee && try_leaf_caller(unwinder, rule, found.callee, found.slot))
             return STEP_DONE;
     /* Then what its earlier calls left below the stack pointer may tell. */
     unwinder->caller.guessed = true;
     for (found.slot = unwinder->floor - DEAD_REACH;
          next_candidate(unwinder, unwinder->floor, &found);)
         if (space_function_bounds(unwinder->space, found.pc - 1, &start, &end) &&
-            try_leaf_caller(unwinder, start, 0))
+            try_leaf_caller(unwinder, rule, start, 0))
             return STEP_DONE;
     unwinder->caller.guessed = false;
     return STEP_FAILED;
@@ -149,7 +166,7 @@ static bool leads_on(const struct unwinder *unwinder, const struct candidate *fo
 
 static bool has_usable_rule(const struct unwinder *unwinder)
 {
-    return unwinder->lack.kind == PLACE_UNKNOWN_REGISTER &&
+    return unwinder->site->rule && unwinder->lack.kind == PLACE_UNKNOWN_REGISTER &&
            unwinder->lack.number != unwinder->arch->link_register;
 }
 

@@ -25,7 +25,7 @@ static uint64_t without_sign(uint64_t bits, unsigned size)
 }
 
 /* Writes a byte as C source would have it between those quotes, and gives the end. */
-static char *escape(char *to, unsigned char byte, char quote)
+static char *escape(char *to, unsigned char byte, unsigned char quote)
 {
     static const char controls[] = "\a\b\t\n\v\f\r", letters[] = "abtnvfr";
     const char *control = byte ? strchr(controls, byte) : NULL;

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -142,6 +143,19 @@ class MovedFiles(CoreTest):
             done = harness.hangtrace("view", self.core)
             self.assertIn(f"truncated, at {left} of", done.stdout + done.stderr)
         self.assert_refused(done, "dump again")
+
+    def test_damage_to_its_headers_and_notes_never_crashes(self):
+        chance = random.Random(1)
+        with self.core.open("r+b", buffering=0) as core:
+            whole = core.read(16384)
+            for _ in range(30):
+                damaged = bytearray(whole)
+                for _ in range(20):
+                    damaged[chance.randrange(4, len(whole))] = chance.randrange(256)
+                os.pwrite(core.fileno(), damaged, 0)
+                done = harness.hangtrace("view", "--args", self.core)
+                if done.returncode not in (0, 1) or done.stderr:
+                    self.assert_refused(done, str(self.core))
 
     def test_mistakes(self):
         self.assert_refused(harness.hangtrace("view", self.path), "not a core file", "--exe")

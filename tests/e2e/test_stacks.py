@@ -15,6 +15,7 @@ SHAPES = {
     "endless": ["block", "endless", *ENTERED],
     "signalled": ["block", "on_signal", "signalled", *ENTERED],
     "null_call": ["block", "on_signal", "null_call", *ENTERED],
+    "leaf": ["raw_wait", "leaf", *ENTERED],
     "coroutine": ["block", "coroutine_main"],
 }
 

@@ -123,13 +123,38 @@ FRAME void smashed(void)
     after_call++;
 }
 
+/* Saves nothing, so on aarch64 only the link register knows its caller. */
+FRAME void raw_wait(void)
+{
+    static int word;
+
+#if defined(__aarch64__)
+    __asm__ volatile("mov x0, %0; mov x1, #128; mov x2, #0; mov x3, #0; mov x8, #98; svc #0"
+                     :
+                     : "r"(&word)
+                     : "x0", "x1", "x2", "x3", "x8", "memory");
+#else
+    __asm__ volatile("xor %%r10d, %%r10d; mov $202, %%eax; syscall"
+                     :
+                     : "D"(&word), "S"(128), "d"(0)
+                     : "rax", "rcx", "r10", "r11", "memory");
+#endif
+}
+
+FRAME void leaf(void)
+{
+    sem_post(&arrived);
+    raw_wait();
+    after_call++;
+}
+
 static const struct shape {
     const char *name;
     void (*function)(void);
 } shapes[] = {
     { "large", large },         { "variable", variable },   { "aligned", aligned },
     { "endless", endless },     { "signalled", signalled }, { "null_call", null_call },
-    { "coroutine", coroutine }, { "smashed", smashed },
+    { "coroutine", coroutine }, { "smashed", smashed },     { "leaf", leaf },
 };
 
 FRAME void enter(const struct shape *shape)
@@ -139,6 +164,8 @@ FRAME void enter(const struct shape *shape)
         variable();
     else if (shape->function == aligned)
         aligned();
+    else if (shape->function == leaf)
+        leaf();
     else
         shape->function();
     after_call++;
