@@ -30,7 +30,7 @@ static char *escape(char *to, unsigned char byte, unsigned char quote)
     static const char controls[] = "\a\b\t\n\v\f\r", letters[] = "abtnvfr";
     const char *control = byte ? strchr(controls, byte) : NULL;
 
-    if (control || byte == quote || byte == '\\')
+    if (control || byte == (unsigned char)quote || byte == '\\')
         return to + sprintf(to, "\\%c", control ? letters[control - controls] : byte);
     if (byte < ' ' || byte == 0x7f || (byte > 0x7f && quote == '\''))
         return to + sprintf(to, "\\%03o", byte);
