@@ -74,7 +74,9 @@ static struct claim find_claim(struct thread *thread, const struct ownerless_loc
         } else if (outlook.releases) {
             /* A function that may return with the lock can leave the release to its caller. */
             bool paired = ahead == MAYBE_RELEASED && function_start(thread, frame) != released_in;
-            return (struct claim){ outlook.acquires || paired ? CLAIM_DOUBTFUL : CLAIM_CLEAR, i };
+            /* A guessed frame may be what is left of a call that has long returned. */
+            bool doubtful = outlook.acquires || paired || frame->guessed;
+            return (struct claim){ doubtful ? CLAIM_DOUBTFUL : CLAIM_CLEAR, i };
         } else if (!waits && (outlook.acquires_itself || (outlook.acquires && !outlook.returns))) {
             ahead = ACQUIRING;
         }
