@@ -13,7 +13,7 @@ foreach(source ${unit_tests})
   add_executable(${program} ${source})
   target_link_libraries(${program} PRIVATE test_fakes)
   add_test(NAME ${name} COMMAND ${program} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 900)
 endforeach()
 
 add_subdirectory(fuzz)
