@@ -95,20 +95,51 @@ static void spare_streaming_threads(struct live_process *process,
     }
 }
 
+/*
+ * A stop costs a sleeper two wake-ups and its place in the queue. In a large process, threads that
+ * are in the same call at the same depth as a few others are spared. That needs a CPU on which a
+ * thread's return address is on its stack.
+ */
+static void spare_crowds(const struct live_process *process, const struct live_thread_list *threads)
+{
+    enum { LARGE_PROCESS = 256, STOPPED_OF_A_CROWD = 2, STACK_ALIGNMENT = 4096 };
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct map crowds = { 0 };
+
+    if (threads->count < LARGE_PROCESS || process->snapshot.arch->link_register != REGISTER_NONE)
+        return;
+    list_each(item, threads) {
+        struct live_thread *thread = *item;
+        const struct task_call *seen = &thread->seen;
+        uint64_t key = hash_word(hash_word(seen->pc, seen->args[0]), seen->sp % STACK_ALIGNMENT);
+        if (thread->plan != STOP_AS_SLEEPER)
+            continue;
+        size_t *members = map_get(&crowds, key);
+        if (!members)
+            map_put(&arena, &crowds, key, members = arena_new(&arena, size_t));
+        if (++*members > STOPPED_OF_A_CROWD)
+            plan_in_place(thread, NULL);
+    }
+}
+
 /* The pages are touched now, so that no page fault of ours lengthens the pause. */
 static void prepare_buffer(const struct live_process *process, struct live_thread *thread)
 {
     size_t share = ALL_STACKS_BYTES / process->snapshot.threads.count;
     size_t size = MAX(LEAST_STACK_BYTES, MIN(share, MOST_STACK_BYTES));
+    const struct mapping *stack = mapping_at(&process->snapshot.mappings, thread->seen.sp);
 
-    if (thread->plan == STOP_AS_RUNNER)
+    if (thread->plan == STOP_AS_RUNNER || thread->seen.running)
         size = MIN(RUNNER_STACK_BYTES, 16 * size);
+    else if (stack && thread->snapshot.reading == 1)
+        size = MIN(size, stack->end - thread->seen.sp + process->snapshot.arch->red_zone);
     if (size <= thread->buffer_size)
         return;
     free(thread->buffer);
     thread->buffer = allocated(malloc(size));
     thread->buffer_size = size;
-    explicit_bzero(thread->buffer, size);
+    if (thread->plan < READ_IN_PLACE)
+        explicit_bzero(thread->buffer, size);
 }
 
 static void recover_call(const struct live_process *process, struct thread_snapshot *snapshot,
@@ -172,17 +203,20 @@ static const char *explain_missed_stop(struct live_process *process, struct live
 }
 
 /* If the counters are the same before and after, the thread did not run and the copy is whole. */
-static bool read_in_place(struct live_process *process, struct live_thread *thread)
+static bool read_in_place(struct live_process *process, struct live_thread *thread, bool again)
 {
     const struct arch *arch = process->snapshot.arch;
     struct thread_snapshot *snapshot = &thread->snapshot;
     struct task_counters after;
 
-    if (!procfs_read_counters(process->tasks, snapshot->tid, &thread->counters) ||
-        !procfs_read_call(process->tasks, snapshot->tid, &thread->seen) || thread->seen.running)
+    if (again && (!procfs_read_counters(process->tasks, snapshot->tid, &thread->counters) ||
+                  !procfs_read_call(process->tasks, snapshot->tid, &thread->seen)))
         return false;
+    if (thread->seen.running)
+        return false;
+    if (again)
+        read_sleep_function(process, thread);
     copy_stack(process, thread, thread->seen.sp);
-    read_sleep_function(process, thread);
     if (!procfs_read_counters(process->tasks, snapshot->tid, &after) ||
         !counters_equal(&after, &thread->counters))
         return false;
@@ -206,7 +240,8 @@ static void read_all_in_place(struct live_process *process, const struct live_th
         clock_sleep(round ? 100 * MICROSECOND : 0);
         missing = 0;
         list_each(thread, threads)
-            missing += (*thread)->plan == READ_IN_PLACE && !read_in_place(process, *thread);
+            missing +=
+                (*thread)->plan == READ_IN_PLACE && !read_in_place(process, *thread, round > 0);
     }
     list_each(item, threads) {
         struct live_thread *thread = *item;
@@ -223,6 +258,8 @@ void read_threads(struct live_process *process, const struct live_thread_list *t
 {
     list_each(thread, threads)
         plan_thread(process, *thread, request);
+    if (request->stop == STOP_HARMLESS)
+        spare_crowds(process, threads);
     list_each(thread, threads) {
         prepare_buffer(process, *thread);
         read_sleep_function(process, *thread);
