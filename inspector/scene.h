@@ -20,11 +20,12 @@ struct resource {
     const char *noun; /* goes before a variable's name: "mutex" */
     const char *hint;
 
-    bool open;        /* someone whom we cannot name might end the wait */
-    bool also_itself; /* so might any other thread of the waiter's process */
-    bool may_change;  /* its holders come from readings that no counter vouches for */
-    bool plain_mutex; /* a thread that does not own it can unlock it */
-    bool reads_input; /* it is a normal thing to wait for, for any length of time */
+    bool open;         /* someone whom we cannot name might end the wait */
+    bool also_itself;  /* so might any other thread of the waiter's process */
+    bool may_change;   /* its holders come from readings that no counter vouches for */
+    bool plain_mutex;  /* a thread that does not own it can unlock it */
+    bool lost_in_fork; /* its holder stayed behind in the parent */
+    bool reads_input;  /* it is a normal thing to wait for, for any length of time */
 
     /* A finding stands only if this word is the same after the analysis. */
     struct witness {

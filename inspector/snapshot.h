@@ -41,9 +41,9 @@ struct process_snapshot {
     const struct arch *arch; /* null if we cannot read its code; `notes` says why */
     const char *arch_name;
     struct string_list command;
-    int rank; /* negative if none */
-    bool forked_without_exec;
-    uint64_t caught_signals; /* bit N-1 for signal N, up to 31 */
+    int rank;                 /* negative if none */
+    bool forked_without_exec; /* and with a copy of the memory, unlike a vfork child */
+    uint64_t caught_signals;  /* bit N-1 for signal N, up to 31 */
     struct string_list notes;
     struct LIST_OF(struct thread_snapshot *) threads; /* by rising tid */
     int64_t pause; /* how long the latest look held running threads; negative if it held none */

@@ -4,11 +4,9 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/kcmp.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -63,8 +61,7 @@ static void children(struct host *host, const struct process_snapshot *process,
                          .pid = *pid,
                          .inner_pid = id_at_level(status, "NSpid", level),
                          .inner_group = id_at_level(status, "NSpgid", level),
-                         .shares_memory = syscall(SYS_kcmp, live_process_of(process)->living_tid,
-                                                  *pid, KCMP_VM, 0L, 0L) == 0,
+                         .shares_memory = share_memory(live_process_of(process)->living_tid, *pid),
                      });
     }
 }
@@ -143,9 +140,12 @@ static enum presence find_thread(struct host *host, const struct process_snapsho
     struct task_status status;
 
     if (!shared && !live_process_of(process)->in_other_namespace) {
-        *ret = (struct thread_id){ process->pid, inner_tid };
-        return procfs_read_status(inner_tid, &status) && status.pid == process->pid ? THREAD_FOUND
-                                                                                    : THREAD_GONE;
+        if (!procfs_read_status(inner_tid, &status) ||
+            (status.pid != process->pid &&
+             !share_memory(live_process_of(process)->living_tid, inner_tid)))
+            return THREAD_GONE;
+        *ret = (struct thread_id){ status.pid, inner_tid };
+        return THREAD_FOUND;
     }
     if (!index) {
         index = arena_new(&live->arena, struct thread_index);
@@ -161,10 +161,11 @@ static enum presence find_thread(struct host *host, const struct process_snapsho
         *ret = *found;
         return THREAD_FOUND;
     }
-    /* An owner that has unmapped the file may map it again. */
-    return shared && (found || index->hidden || procfs_read_status(inner_tid, &status))
-               ? THREAD_UNSEEN
-               : THREAD_GONE;
+    /* An owner that has unmapped the file may map it again; a vfork child's may be in its parent.
+     */
+    bool may_live = shared ? found || index->hidden || procfs_read_status(inner_tid, &status)
+                           : share_memory(live_process_of(process)->living_tid, process->parent);
+    return may_live ? THREAD_UNSEEN : THREAD_GONE;
 }
 
 static bool is_off_limits(struct host *host, pid_t pid)

@@ -5,9 +5,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/kcmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -231,6 +233,11 @@ bool procfs_read_status(pid_t tid, struct task_status *ret)
     numbers_field(text, "Uid", ret->uids, COUNT_OF(ret->uids));
     numbers_field(text, "Gid", ret->gids, COUNT_OF(ret->gids));
     return ret->pid || task_is_gone();
+}
+
+bool share_memory(pid_t one, pid_t other)
+{
+    return syscall(SYS_kcmp, one, other, KCMP_VM, 0L, 0L) == 0;
 }
 
 /* For kernels without CONFIG_PROC_CHILDREN. */

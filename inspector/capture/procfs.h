@@ -68,6 +68,9 @@ struct task_status {
 
 bool procfs_read_status(pid_t tid, struct task_status *ret);
 
+/* Whether two threads have one address space, as a vfork child and its parent do. */
+bool share_memory(pid_t one, pid_t other);
+
 /* Appends the children of every thread of `pid`. */
 void procfs_children(struct arena *arena, pid_t pid, struct pid_list *ret);
 

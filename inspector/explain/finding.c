@@ -67,9 +67,7 @@ static const char *summarise_lock(const struct suspicion *finding, struct arena 
     if (!lock->shown.holders.count)
         return arena_printf(arena, "%s%s; its holder is unknown", waiting, behind);
     return arena_printf(arena, "%s%s; its holder %s", waiting, behind,
-                        lock->process->snapshot->forked_without_exec
-                            ? "is not in this forked process"
-                            : "has exited");
+                        lock->lost_in_fork ? "was lost in a fork" : "is gone");
 }
 
 static const char *summarise_spin(const struct suspicion *finding, struct arena *arena)

@@ -68,7 +68,7 @@ static bool was_left_by_fork(const struct thread *thread)
     if (!thread->process->snapshot->forked_without_exec || !resource)
         return false;
     if (resource->shown.holders.count)
-        return !resource->shown.holders.items[0].alive;
+        return resource->lost_in_fork;
     return thread->process->threads.count == 1 && !thread->wait.timed &&
            futex_wait_from_call(&thread->snapshot->call, &futex) && futex.private;
 }

@@ -312,6 +312,8 @@ static bool blame_by_elimination(struct resource *resource)
             resource,
             (struct report_holder){ .evidence = "it was locked when the process forked, and "
                                                 "only the forking thread lives on in a child" });
+    resource->lost_in_fork =
+        resource->shown.holders.count && !resource->shown.holders.items[0].alive;
     return resource->shown.holders.count > 0;
 }
 

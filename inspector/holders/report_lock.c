@@ -80,6 +80,7 @@ void consult_report_lock(struct resource *resource)
 
     if (descriptor && !owner && process->snapshot->forked_without_exec) {
         settle(resource, lost_reporter());
+        resource->lost_in_fork = true;
     } else if (!owner || owner->wait.resource == resource) {
         return;
     } else if (is_forking(owner)) {

@@ -146,6 +146,9 @@ void resource_set_owner(struct resource *resource, uint32_t inner_tid, uint64_t 
     if (host)
         presence = host->find_thread(host, process->snapshot, shared, (pid_t)inner_tid, &id);
     if (presence == THREAD_GONE) {
+        /* Ids rise, so one below the process's own is older than the fork. */
+        resource->lost_in_fork = process->snapshot->forked_without_exec &&
+                                 (pid_t)inner_tid < process->snapshot->inner_pid;
         resource_add_holder(resource, (struct report_holder){
                                           .confidence = CONFIDENCE_PROVEN,
                                           .evidence = explain_dead_owner(resource, inner_tid) });

@@ -52,6 +52,17 @@ int main(void) {
 }
 """
 
+DAEMON = """
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *careless(void *arg) { return pthread_mutex_lock(&lock) ? NULL : arg; }
+int main(void) {
+    if (fork()) pause();
+    pthread_join(start(careless, NULL), NULL);
+    say_ready();
+    return pthread_mutex_lock(&lock);
+}
+"""
+
 HIDDEN_WRITER = """
 int main(int argc, char **argv) {
     int there[2], back[2];
@@ -108,6 +119,11 @@ class Wording(harness.TestCase):
 
     def test_after_a_fork(self):
         self.check("locks/held_over_fork", "child", situation="forked and not yet exec'd")
+
+    def test_a_daemon_that_forked_long_ago_is_not_said_to_have_lost_its_holder(self):
+        parsed = report("--tree", self.start(self.build_c(DAEMON)).pid)
+        self.assertEqual(parsed["verdict"], "abandoned")
+        self.assertNotIn("fork", parsed["findings"][0]["summary"] + parsed["findings"][0]["hint"])
 
     def test_stopped_by_job_control(self):
         parsed = self.check("processes/stopped_holder", "main", hint="SIGCONT")
