@@ -57,8 +57,10 @@ static void analyse(struct roster *roster, const struct moment *moment)
 
     do {
         struct scene *scene = &roster->scene;
-        scene_begin_look(scene);
-        find_waits(scene);
+        do {
+            scene_begin_look(scene);
+            find_waits(scene);
+        } while (!judged && roster_look_closer(roster));
         for (; judged < scene->processes.count; judged++)
             list_each(thread, &scene->processes.items[judged]->threads)
                 judge_progress(*thread, moment);

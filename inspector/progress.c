@@ -6,6 +6,7 @@
 enum {
     SPIN_RANGE = 512,  /* bytes of code */
     SPIN_SAMPLES = 4,  /* before a spin is believed */
+    YIELD_MISSES = 4,  /* a loop on sched_yield is outside the call part of the time */
     POLL_MISSES = 2,   /* one that sleeps between polls is now and then caught awake */
     FRAME_BYTES = 256, /* of the stack count as part of a spinner's state */
 };
@@ -56,7 +57,7 @@ static bool add_place(struct spin_record *record, const struct thread *thread)
     return true;
 }
 
-/* A loop on sched_yield is seen in the call nearly every time, and spends its time in the kernel.
+/* A loop on sched_yield is seen in the call more often than not, and spends time in the kernel.
  */
 static bool add_yield_sample(struct spin_record *record, const struct thread *thread)
 {
@@ -65,7 +66,7 @@ static bool add_yield_sample(struct spin_record *record, const struct thread *th
     uint64_t system = snapshot->system_ticks - record->first_system_ticks;
 
     if (snapshot->call.kind != CALL_YIELD)
-        return record->samples - record->yields <= 1 + record->yields / 2;
+        return record->samples - record->yields <= YIELD_MISSES + record->yields;
     if (record->yields++ && record->yield_callers != thread->chain->hash)
         return false;
     record->yield_callers = thread->chain->hash;
@@ -91,6 +92,7 @@ static void restart_spin_record(struct spin_record *record, const struct thread 
 static bool keeps_spinning(struct spin_record *record, const struct thread *thread)
 {
     const struct thread_snapshot *snapshot = thread->snapshot;
+    bool mostly_in_kernel = 2 * snapshot->system_ticks > snapshot->user_ticks;
     bool yields = record->yields || snapshot->call.kind == CALL_YIELD;
 
     if (!record->samples)
@@ -101,7 +103,13 @@ static bool keeps_spinning(struct spin_record *record, const struct thread *thre
         return true;
     record->run_time = snapshot->run_time;
     record->samples++;
-    return yields ? add_yield_sample(record, thread) : add_place(record, thread);
+    if (yields)
+        return add_yield_sample(record, thread);
+    if (add_place(record, thread))
+        return true;
+    /* It may be a loop on sched_yield that has not been caught in the call yet. */
+    record->repeats = 0;
+    return mostly_in_kernel && record->samples <= YIELD_MISSES;
 }
 
 static bool spin_is_proven(const struct spin_record *record)

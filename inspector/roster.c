@@ -103,7 +103,7 @@ static bool look_at(struct roster *roster, struct process *process, bool first)
 {
     const struct inspect_options *options = roster->options;
     struct look_request request = { process->target ? options->stop : STOP_NONE, options->stop_only,
-                                    first };
+                                    process->thorough, first };
     struct error *error = roster->capture->look(process->snapshot, &request);
 
     if (error) {
@@ -152,6 +152,24 @@ bool roster_look(struct roster *roster, bool first)
         i++;
     }
     return true;
+}
+
+bool roster_look_closer(struct roster *roster)
+{
+    struct scene *scene = &roster->scene;
+    struct LIST_OF(struct process *) wanting = { 0 };
+
+    list_each(item, &scene->resources) {
+        struct process *process = (*item)->process;
+        if (!(*item)->ownerless || !(*item)->shown.holder_note ||
+            !process->snapshot->crowds_spared || process->thorough)
+            continue;
+        process->thorough = true;
+        list_add(&scene->arena, &wanting, process);
+    }
+    list_each(process, &wanting)
+        look_at(roster, *process, false);
+    return wanting.count > 0;
 }
 
 static bool has_unmoved_waiter(const struct resource *resource)

@@ -36,6 +36,10 @@ void roster_begin_inspection(struct roster *roster);
 /* Looks at every process and, with `tree`, at new descendants. False if it was cancelled. */
 bool roster_look(struct roster *roster, bool first);
 
+/* Where a lock's holder was not found, stops the crowds that were spared. Returns whether it did.
+ */
+bool roster_look_closer(struct roster *roster);
+
 /* Reads in place the outside processes that unmoved threads wait for. Returns whether any joined.
  */
 bool roster_add_holders(struct roster *roster);

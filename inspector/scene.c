@@ -96,7 +96,7 @@ void scene_begin_look(struct scene *scene)
 {
     arena_deinit(&scene->arena);
     scene->resources = (__typeof__(scene->resources)){ 0 };
-    scene->resources_by_key = scene->no_lock_chains = (struct map){ 0 };
+    scene->resources_by_key = scene->lock_words = scene->no_lock_chains = (struct map){ 0 };
 }
 
 static void update_space(struct process *process)

@@ -79,6 +79,7 @@ struct process {
     struct process_snapshot *snapshot;
     bool target;
     bool requested;          /* by its id, and not as a descendant */
+    bool thorough;           /* its crowds are stopped too, since a holder may hide in one */
     bool awaited;            /* by a target, directly or not */
     const struct arch *arch; /* null if its code cannot be read; then so is `space` */
     struct space *space;
@@ -109,6 +110,7 @@ struct scene {
     struct arena arena;
     struct LIST_OF(struct resource *) resources;
     struct map resources_by_key;
+    struct map lock_words;     /* that have proved to be hand-made locks */
     struct map no_lock_chains; /* stacks whose word has proved to be no lock */
     int64_t walk_budget;
 };

@@ -44,6 +44,7 @@ struct process_snapshot {
     int rank;                 /* negative if none */
     bool forked_without_exec; /* and with a copy of the memory, unlike a vfork child */
     uint64_t caught_signals;  /* bit N-1 for signal N, up to 31 */
+    bool crowds_spared;       /* some threads lack registers only because others are like them */
     struct string_list notes;
     struct LIST_OF(struct thread_snapshot *) threads; /* by rising tid */
     int64_t pause; /* how long the latest look held running threads; negative if it held none */

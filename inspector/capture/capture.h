@@ -9,6 +9,7 @@
 struct look_request {
     enum stop_policy stop;
     const struct pid_list *stop_only; /* null for no limit */
+    bool thorough;                    /* stop the crowds too */
     bool first;                       /* of an inspection: anything may have changed */
 };
 

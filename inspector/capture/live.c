@@ -175,6 +175,9 @@ static struct error *look(struct process_snapshot *snapshot, const struct look_r
     struct live_process *process = live_process_of(snapshot);
 
     snapshot->pause = -1;
+    snapshot->crowds_spared &= !request->thorough;
+    list_each(thread, &snapshot->threads)
+        live_thread_of(*thread)->moved |= request->thorough && live_thread_of(*thread)->spared;
     for (int attempt = 0; attempt <= EXEC_RETRIES; attempt++) {
         struct error *error = look_once(process, request);
         if (error || process->memory.file < 0 || !process->living_tid ||

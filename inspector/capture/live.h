@@ -15,6 +15,7 @@ struct live_thread {
     struct task_call seen;           /* the latest reading of its `syscall` file */
     char sleeps_in[32];              /* its `wchan`, unless that file shows a futex call */
     enum plan plan;
+    bool spared;   /* as one of a crowd */
     bool settling; /* our stop has moved its counters, and they are not yet read again */
     bool moved;    /* the snapshot is known to be out of date */
     uint8_t *buffer;

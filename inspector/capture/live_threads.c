@@ -100,7 +100,7 @@ static void spare_streaming_threads(struct live_process *process,
  * are in the same call at the same depth as a few others are spared. That needs a CPU on which a
  * thread's return address is on its stack.
  */
-static void spare_crowds(const struct live_process *process, const struct live_thread_list *threads)
+static void spare_crowds(struct live_process *process, const struct live_thread_list *threads)
 {
     enum { LARGE_PROCESS = 256, STOPPED_OF_A_CROWD = 2, STACK_ALIGNMENT = 4096 };
     CLEANUP(arena_deinit) struct arena arena = { 0 };
@@ -117,8 +117,10 @@ static void spare_crowds(const struct live_process *process, const struct live_t
         size_t *members = map_get(&crowds, key);
         if (!members)
             map_put(&arena, &crowds, key, members = arena_new(&arena, size_t));
-        if (++*members > STOPPED_OF_A_CROWD)
-            plan_in_place(thread, NULL);
+        if (++*members <= STOPPED_OF_A_CROWD)
+            continue;
+        plan_in_place(thread, NULL);
+        thread->spared = process->snapshot.crowds_spared = true;
     }
 }
 
@@ -258,7 +260,7 @@ void read_threads(struct live_process *process, const struct live_thread_list *t
 {
     list_each(thread, threads)
         plan_thread(process, *thread, request);
-    if (request->stop == STOP_HARMLESS)
+    if (request->stop == STOP_HARMLESS && !request->thorough)
         spare_crowds(process, threads);
     list_each(thread, threads) {
         prepare_buffer(process, *thread);

@@ -96,6 +96,7 @@ static bool read_state(struct live_process *process, struct live_thread *thread)
         !snapshot->running && read_last_run(process->clocks, process->tasks, snapshot->tid,
                                             stat.last_cpu, &snapshot->idle_since);
     thread->moved = thread->settling = thread->was_stopped = thread->left_interrupted = false;
+    thread->spared = false;
     thread->refusal = 0;
     process->snapshot.parent = stat.parent;
     process->snapshot.caught_signals = stat.caught_signals;

@@ -43,6 +43,8 @@ void recognise_child_wait(struct thread *thread);
 
 /* A wait for `other` to exit. */
 bool wait_for_exit(struct thread *thread, uint64_t word, const struct thread *other);
+/* A pthread_once_t whose initialiser runs. glibc and musl agree on its states. */
+bool wait_for_once(struct thread *thread, uint64_t address);
 /* The condition variable that a glibc futex word is part of. */
 uint64_t glibc_condvar_address(const struct thread *thread, uint64_t word);
 /* The title and hint for a lock inside glibc, by who waits for it; or null. */

@@ -1,4 +1,6 @@
 /* glibc's own locks, known by the exported functions that take them. Most record no owner. */
+#include "base/strings.h"
+#include "inspector/holders/callee.h"
 #include "inspector/waits/families.h"
 
 enum { LIBC_DEPTH = 12 };
@@ -31,11 +33,28 @@ static const struct known_lock known_locks[] = {
     { 0 },
 };
 
+/* localtime and others jump to a nameless function and leave no frame. The call to them remains. */
+static const char *function_called_by(const struct thread *thread, size_t caller)
+{
+    struct process *process = thread->process;
+    uint64_t target = 0;
+
+    if (caller < thread->chain->count)
+        process->arch->follows_call(&process->memory, thread->chain->links[caller].pc, &target);
+    return target ? find_callee(process, target)->name : NULL;
+}
+
 const struct known_lock *find_glibc_lock(const struct thread *thread)
 {
     size_t depth = thread_libc_depth(thread);
+    const struct known_lock *known =
+        find_known_lock(thread, depth && depth < LIBC_DEPTH ? depth : LIBC_DEPTH, known_locks);
+    const char *called = known || !depth ? NULL : function_called_by(thread, depth);
 
-    return find_known_lock(thread, depth && depth < LIBC_DEPTH ? depth : LIBC_DEPTH, known_locks);
+    for (const struct known_lock *row = known_locks; called && row->frames; row++)
+        if (string_matches(called, row->frames))
+            return row;
+    return known;
 }
 
 bool recognise_glibc_internal(struct thread *thread, const struct futex_wait *futex)

@@ -93,6 +93,16 @@ static bool recognise_barrier(struct thread *thread, const struct futex_wait *fu
     return true;
 }
 
+bool wait_for_once(struct thread *thread, uint64_t address)
+{
+    struct resource *resource =
+        wait_for_object(thread, WAIT_ONCE, address, "once-only initialiser");
+
+    if (resource)
+        resource_set_ownerless(resource, address, &once)->waiter_keeps = true;
+    return true;
+}
+
 static bool recognise_once(struct thread *thread, const struct futex_wait *futex)
 {
     /* The upper bits count forks. */
@@ -101,12 +111,7 @@ static bool recognise_once(struct thread *thread, const struct futex_wait *futex
         (!thread_has_frame(thread, 2, "*pthread_once*") &&
          (thread_function(thread, 0) || thread->process->runtimes.libc != LIBC_GLIBC)))
         return false;
-
-    struct resource *resource =
-        wait_for_object(thread, WAIT_ONCE, futex->address, "once-only initialiser");
-    if (resource)
-        resource_set_ownerless(resource, futex->address, &once)->waiter_keeps = true;
-    return true;
+    return wait_for_once(thread, futex->address);
 }
 
 bool recognise_glibc_sync(struct thread *thread, const struct futex_wait *futex)

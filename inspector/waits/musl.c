@@ -10,11 +10,6 @@ static bool drops_hold(uint64_t before, uint64_t after)
     return (after & WRITE_LOCKED) < (before & WRITE_LOCKED);
 }
 
-static bool finishes_once(uint64_t before, uint64_t after)
-{
-    return (before & 1) && after == 2;
-}
-
 static const struct lock_protocol plain_mutex = { .size = 4,
                                                   .releases = releases_to_zero,
                                                   .release_calls = "*pthread_mutex_unlock",
@@ -24,7 +19,6 @@ static const struct lock_protocol rwlock = { .size = 4,
                                              .releases = drops_hold,
                                              .release_calls = "*pthread_rwlock_unlock",
                                              .acquire_calls = "*pthread_rwlock_*lock" };
-static const struct lock_protocol once = { .size = 4, .releases = finishes_once };
 
 /* {type, lock, waiters} */
 static bool recognise_mutex(struct thread *thread, const struct futex_wait *futex)
@@ -108,12 +102,6 @@ bool recognise_musl(struct thread *thread, const struct futex_wait *futex)
         return wait_simply(thread, WAIT_CONDVAR, "a condition variable");
     if (thread_has_frame(thread, WAIT_DEPTH, "pthread_barrier_wait"))
         return wait_simply(thread, WAIT_BARRIER, "a barrier");
-    if (futex->value != 3 || !thread_has_frame(thread, 2, "*pthread_once*"))
-        return false;
-
-    struct resource *resource =
-        wait_for_object(thread, WAIT_ONCE, futex->address, "once-only initialiser");
-    if (resource)
-        resource_set_ownerless(resource, futex->address, &once)->waiter_keeps = true;
-    return true;
+    return futex->value == 3 && thread_has_frame(thread, 2, "*pthread_once*") &&
+           wait_for_once(thread, futex->address);
 }

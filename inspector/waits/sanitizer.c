@@ -144,8 +144,8 @@ static bool is_runtime_frame(const struct thread *thread, size_t index)
 
     return runtime && thread_module(thread, index) == runtime &&
            (!function || string_contains(module_path(runtime), ".so") ||
-            string_matches(function,
-                           "__sanitizer* __?san* *__interceptor_* pthread_* __cxa_guard_*"));
+            string_matches(function, "__sanitizer* __tsan* __asan* __lsan* __msan* "
+                                     "*__interceptor_* pthread_* __cxa_guard_*"));
 }
 
 bool recognise_sanitizer(struct thread *thread, const struct futex_wait *futex)

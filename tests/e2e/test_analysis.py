@@ -44,7 +44,8 @@ int main(void) {
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, 1 << 17);
     pthread_barrier_init(&in_place, NULL, RING + QUEUED + 1);
-    for (intptr_t i = 0; i < RING + QUEUED; i++)
+    /* Backwards, so that one of the ring is deep in the crowd at the first lock. */
+    for (intptr_t i = RING + QUEUED; i-- > 0;)
         check(pthread_create(&thread, &small, run, (void *)i) == 0, "pthread_create");
     pthread_barrier_wait(&in_place);
     say_ready();
@@ -171,7 +172,7 @@ class Scale(harness.TestCase):
         pid = self.start(self.build_c(RING, flags)).pid
         parsed = harness.wait_until(
             lambda: (found := report("--watch", "0", pid))["findings"]
-            and len(found["findings"][0]["blocked"]) == 9000 and found, "all to queue up", 120)
+            and len(found["findings"][0]["blocked"]) == 9000 and found, "all to queue up", 60)
         self.assertEqual([(finding["kind"], len(finding["threads"]))
                           for finding in parsed["findings"]], [("deadlock", 1000)])
 
