@@ -187,6 +187,24 @@ static bool covers(struct module *module, const struct mapping *mapping, uint64_
     return module_image(module) && address >= module->start && address < module->end;
 }
 
+/*
+ * The kernel leaves the gap between a loader's code and data unmapped, and puts others there: on
+ * aarch64, the vDSO. `nearest` is the module before the mapping, which is data or the .bss after it.
+ */
+static struct module *module_across_gap(const struct space *space, size_t nearest,
+                                        const struct mapping *mapping, uint64_t address)
+{
+    enum { MOST_IN_A_GAP = 16 };
+    const struct mapping *data = is_of_file(mapping) ? mapping : mapping - 1;
+
+    for (size_t back = 1; back <= nearest && back <= MOST_IN_A_GAP; back++) {
+        struct module *module = space->layout.modules.items[nearest - back];
+        if (same_file(data, &module->code) && covers(module, mapping, address))
+            return module;
+    }
+    return NULL;
+}
+
 struct module *space_module_at(struct space *space, uint64_t address)
 {
     const struct module_list *modules = &space->layout.modules;
@@ -211,7 +229,7 @@ struct module *space_module_at(struct space *space, uint64_t address)
     if (low < modules->count && is_of_file(mapping) &&
         covers(modules->items[low], mapping, address))
         return modules->items[low];
-    return NULL;
+    return below ? module_across_gap(space, low - 1, mapping, address) : NULL;
 }
 
 size_t space_module_count(struct space *space)

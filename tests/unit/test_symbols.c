@@ -186,6 +186,23 @@ TEST(extra_mappings_leave_modules_as_they_were)
     close(file);
 }
 
+TEST(a_module_keeps_its_data_when_another_lies_in_its_gap)
+{
+    CLEANUP(own_space_deinit) struct own_space own;
+    uint64_t lock = address_in_libc("pthread_mutex_lock"), start, end;
+
+    own_space_init(&own, false);
+
+    struct module *libc = space_module_at(own.space, lock);
+    struct mapping_list mappings = *space_mappings(own.space);
+    struct mapping *gap = (struct mapping *)mapping_at(&mappings, lock) + 1;
+    *gap = (struct mapping){ gap->start, gap->end, .path = "[vdso]", .executable = true };
+    space_set_mappings(own.space, &mappings);
+    module_bounds(libc, &start, &end);
+    assert_ptr_equal(space_module_at(own.space, address_in_libc("_IO_2_1_stdout_")), libc);
+    assert_ptr_equal(space_module_at(own.space, end - 1), libc);
+}
+
 TEST(a_file_that_shrinks_reads_as_zeros)
 {
     int file = memfd_create("shrinking", 0);
@@ -227,5 +244,6 @@ RUN_TESTS(cmocka_unit_test(ranges_agree_with_a_linear_search),
           cmocka_unit_test(an_export_is_its_default_version), cmocka_unit_test(the_vdso_has_names),
           cmocka_unit_test(a_slot_that_is_not_yet_bound_gives_the_function),
           cmocka_unit_test(extra_mappings_leave_modules_as_they_were),
+          cmocka_unit_test(a_module_keeps_its_data_when_another_lies_in_its_gap),
           cmocka_unit_test(a_file_that_shrinks_reads_as_zeros),
           cmocka_unit_test(only_regular_files_inside_the_root_are_opened))
