@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 
@@ -50,8 +51,10 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 
     size_t padded = (wanted + alignof(max_align_t) - 1) & -alignof(max_align_t);
     if (!arena->next || padded > arena->left) {
-        /* Most arenas are a scratch pad for a line or two. */
-        arena->left = !arena->next && padded <= FIRST_BLOCK_SIZE ? FIRST_BLOCK_SIZE : BLOCK_SIZE;
+        /* Most arenas stay small, and a batch has several for each process. */
+        arena->block_size =
+            MIN(MAX(2 * MAX(arena->block_size, padded), FIRST_BLOCK_SIZE), BLOCK_SIZE);
+        arena->left = arena->block_size;
         arena->next = add_block(arena, arena->left);
     }
     char *bytes = arena->next;

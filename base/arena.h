@@ -9,7 +9,7 @@
 struct arena {
     struct arena_block *blocks;
     char *next;
-    size_t left;
+    size_t left, block_size;
 };
 
 /* Frees everything; the arena is empty and ready again. */

@@ -24,8 +24,11 @@ const struct chain *chain_table_add(struct chain_table *table, const struct fram
                              arena_strdup(&table->arena, frames->end), hash };
     for (size_t i = 0; i < frames->count; i++) {
         const struct frame *frame = &frames->items[i];
-        chain->links[i] = (struct link){ frame->registers.pc, frame_code_address(frame),
-                                         frame->found_by, frame->signal_return, frame->guessed };
+        chain->links[i] = (struct link){ .pc = frame->registers.pc,
+                                         .code = frame_code_address(frame),
+                                         .found_by = frame->found_by,
+                                         .signal_return = frame->signal_return,
+                                         .guessed = frame->guessed };
     }
     map_put(&table->arena, &table->by_hash, hash, chain);
     return chain;
@@ -35,9 +38,13 @@ const char *chain_function(struct space *space, const struct chain *chain, size_
 {
     struct symbol symbol;
 
-    if (index >= chain->count || !space_symbol_at(space, chain->links[index].code, &symbol))
+    if (index >= chain->count)
         return NULL;
-    return symbol.name;
+    struct link *link = &chain->links[index];
+    if (!link->function_sought && space_symbol_at(space, link->code, &symbol))
+        link->function = symbol.name;
+    link->function_sought = true;
+    return link->function;
 }
 
 struct module *chain_module(struct space *space, const struct chain *chain, size_t index)

@@ -10,6 +10,8 @@ struct link {
     uint64_t code; /* the address to look up */
     const char *found_by;
     bool signal_return, guessed;
+    bool function_sought; /* see chain_function */
+    const char *function;
 };
 
 struct chain {

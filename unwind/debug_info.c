@@ -9,6 +9,8 @@
 #include "unwind/debug_sections.h"
 #include "unwind/die.h"
 
+struct die_list LIST_OF(Dwarf_Die);
+
 struct debug_info {
     struct arena arena;
     struct debug_sections sections, shared_sections;
@@ -16,7 +18,7 @@ struct debug_info {
     Dwarf *dwarf, *shared;
     bool units_indexed;
     struct ranges units;
-    struct map unit_contents;
+    struct map unit_contents, scopes;
     struct LIST_OF(struct unit_contents *) used_units;
     struct map variables;
     size_t entries_searched; /* for variables */
@@ -241,23 +243,38 @@ static enum die_visit find_inner_scope(Dwarf_Die *die, void *context)
                                                                                 : DIE_ENTER;
 }
 
+static const struct die_list *find_scopes(struct module *module, Dwarf_Die *unit, uint64_t address)
+{
+    struct debug_info *info = module_debug_info(module);
+    struct die_list *scopes = map_get(&info->scopes, address);
+
+    if (scopes)
+        return scopes;
+    scopes = arena_new(&info->arena, struct die_list);
+    map_put(&info->arena, &info->scopes, address, scopes);
+
+    const Dwarf_Die *function = find_function(module, unit, address);
+    if (!function)
+        return scopes;
+    struct scope_search search = { .address = address, .found = *function };
+    do
+        list_add(&info->arena, scopes, search.found);
+    while (scopes->count < MAX_SCOPES &&
+           die_walk(&scopes->items[scopes->count - 1], find_inner_scope, &search));
+    return scopes;
+}
+
 bool module_scopes_at(struct module *module, uint64_t address, struct scopes *ret)
 {
     struct debug_info *info = module_debug_info(module);
-    struct scope_search search = { .address = address };
 
     ret->count = 0;
     if (!info || !find_unit(info, address, &ret->unit))
         return false;
 
-    const Dwarf_Die *function = find_function(module, &ret->unit, address);
-    if (!function)
-        return true;
-    search.found = *function;
-    do
-        ret->items[ret->count++] = search.found;
-    while (ret->count < MAX_SCOPES &&
-           die_walk(&ret->items[ret->count - 1], find_inner_scope, &search));
+    const struct die_list *scopes = find_scopes(module, &ret->unit, address);
+    list_each(scope, scopes)
+        ret->items[ret->count++] = *scope;
     return true;
 }
 

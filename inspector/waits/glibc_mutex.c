@@ -97,9 +97,10 @@ static void describe(struct resource *resource, const struct mutex *mutex)
         resource->conclude = check_for_use_as_semaphore;
 
     struct module *module = space_module_at(thread->process->space, address);
-    const struct known_lock *known = find_glibc_lock(thread);
-    if (module && thread->process->runtimes.libc != LIBC_STATIC &&
-        module_is_libc(thread->process, module) && known) {
+    bool in_libc =
+        thread->process->runtimes.libc != LIBC_STATIC && module_is_libc(thread->process, module);
+    const struct known_lock *known = in_libc ? find_glibc_lock(thread) : NULL;
+    if (known) {
         resource_entitle(resource, known->title);
         resource->hint = known->hint;
     }

@@ -39,9 +39,9 @@ static void add_finding_line(struct page *page, const struct overview *overview,
     add_verdict(page, cause->finding->kind);
     page_add(page, STYLE_PLAIN, " in ");
     if (cause->repeats.count > (overview->report_count == 1))
-        page_add(page, STYLE_PLAIN, "%s", name_processes(&page->arena, overview, &cause->repeats));
+        page_put(page, STYLE_PLAIN, name_processes(&page->arena, overview, &cause->repeats));
     else if (cause->process && verdict_is_hang(cause->finding->kind))
-        page_add(page, STYLE_PLAIN, "%s", process_label(&page->arena, cause->process));
+        page_put(page, STYLE_PLAIN, process_label(&page->arena, cause->process));
     else
         add_scope(page, overview);
     page_add(page, STYLE_PLAIN, summary ? ": " : ".");
@@ -137,7 +137,7 @@ void add_places(struct page *page, const struct overview *overview)
         const struct node_list *speakers = &overview->places.items[i]->speakers;
         const struct node *node = speakers->items[0];
         page_pad(page, INDENT);
-        page_add(page, STYLE_THREAD, "%s", labels[i]);
+        page_put(page, STYLE_THREAD, labels[i]);
         page_pad(page, INDENT + width);
         page_add(page, STYLE_PLAIN, "  %s", place_words(&page->arena, node->stack));
         if (speakers->count == 1)
@@ -159,7 +159,7 @@ static void add_whereabouts(struct page *page, const struct node *node, size_t i
     page_pad(page, indent);
     if (frame) {
         page_add(page, STYLE_PLAIN, "in ");
-        page_add(page, STYLE_SOURCE, "%s", frame_place(&page->arena, frame));
+        page_put(page, STYLE_SOURCE, frame_place(&page->arena, frame));
     }
     if (idle)
         page_add(page, STYLE_PLAIN, "%s%s", frame ? ", " : "", idle);
@@ -178,7 +178,7 @@ static void add_culprits(struct page *page, const struct overview *overview,
         const struct node *node = cause->culprits.items[i];
         size_t column = INDENT + width + 2;
         page_pad(page, INDENT);
-        page_add(page, STYLE_THREAD, "%s", thread_label(&page->arena, node->thread));
+        page_put(page, STYLE_THREAD, thread_label(&page->arena, node->thread));
         page_pad(page, page->column < column ? column : page->column + 1);
         add_activity(page, overview, node, 1);
         page_end_line(page);
@@ -215,7 +215,7 @@ static void add_waits(struct page *page, const struct overview *overview, const 
         const struct node *first = crowd->items[0];
         size_t column = INDENT + strlen(label);
         page_add(page, STYLE_PLAIN, "%*s", (int)column, i ? "" : label);
-        page_add(page, STYLE_THREAD, "%s", crowd_label(&page->arena, crowd));
+        page_put(page, STYLE_THREAD, crowd_label(&page->arena, crowd));
         page_add(page, STYLE_PLAIN, " ");
         add_activity(page, overview, first, crowd->count);
         page_end_line(page);

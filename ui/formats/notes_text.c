@@ -47,7 +47,7 @@ static void remark_on_names(struct remarks *remarks, const struct report_stack *
 
 static void add_remark(struct page *page, const struct remark *remark)
 {
-    page_add(page, STYLE_WARNING, "%s", remark->label);
+    page_put(page, STYLE_WARNING, remark->label);
     for (size_t i = 0; i < remark->pids.count && i < MOST_PIDS; i++)
         page_add(page, STYLE_WARNING, "%s %d", i ? "," : "", remark->pids.items[i]);
     if (remark->pids.count > MOST_PIDS)

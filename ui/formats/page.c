@@ -29,19 +29,23 @@ static void append(struct page *page, char byte)
     list_add(&page->arena, &page->pending, byte);
 }
 
-void page_add(struct page *page, enum style style, const char *format, ...)
+void page_put(struct page *page, enum style style, const char *text)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    const char *text = text_printable(&page->arena, arena_vprintf(&page->arena, format, arguments));
-    va_end(arguments);
-
+    text = text_printable(&page->arena, text);
     page->column += count_characters(text);
     if (*text)
         append(page, (char)style);
     for (; *text; text++)
         append(page, *text);
+}
+
+void page_add(struct page *page, enum style style, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    page_put(page, style, arena_vprintf(&page->arena, format, arguments));
+    va_end(arguments);
 }
 
 void page_pad(struct page *page, size_t column)
@@ -96,8 +100,8 @@ void page_write(const struct page *page, FILE *out, bool color)
             if (color && codes[span.style])
                 fprintf(out, "\033[%sm%.*s\033[0m", codes[span.style], (int)span.length, span.text);
             else
-                fwrite(span.text, 1, span.length, out);
+                fwrite_unlocked(span.text, 1, span.length, out);
         }
-        fputc('\n', out);
+        fputc_unlocked('\n', out);
     }
 }

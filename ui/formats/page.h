@@ -37,6 +37,7 @@ struct page {
 void page_deinit(struct page *page);
 
 /* Appends to the line in the making. */
+void page_put(struct page *page, enum style style, const char *text);
 void page_add(struct page *page, enum style style, const char *format, ...) PRINTF(3, 4);
 /* Appends spaces up to `column`, if the line is not there yet. */
 void page_pad(struct page *page, size_t column);

@@ -35,7 +35,7 @@ void add_group_title(struct page *page, const struct overview *overview, const s
     enum style style = node_is_blamed(first) ? STYLE_ALARM : STYLE_THREAD;
 
     if (members->count == 1)
-        page_add(page, style, "%s", thread_label(&page->arena, first->thread));
+        page_put(page, style, thread_label(&page->arena, first->thread));
     else
         page_add(page, style, "%zu threads", members->count);
     if (group->process_count > 1) {
@@ -93,7 +93,7 @@ void add_group_state(struct page *page, const struct overview *overview, const s
                       thread_label(&page->arena, thread));
     if (thread->system_call) {
         page_pad(page, INDENT);
-        page_add(page, STYLE_PLAIN, "%s", thread->system_call);
+        page_put(page, STYLE_PLAIN, thread->system_call);
         if (!group->same_call)
             page_add(page, STYLE_FAINT, " in the first");
         page_end_line(page);
@@ -104,7 +104,8 @@ struct frame_table {
     struct page *page;
     const struct report_frame *frames;
     size_t count;
-    size_t screen; /* its width, or 0 */
+    const char **sources; /* of each frame */
+    size_t screen;        /* its width, or 0 */
     size_t name_column, source_column;
     size_t address_column; /* 0 if there is no room for addresses beside the sources */
     struct LIST_OF(const struct report_argument *) * arguments; /* of each frame */
@@ -131,7 +132,8 @@ static void measure(struct frame_table *table)
     for (size_t i = 0; i < table->count; i++) {
         const struct report_frame *frame = &table->frames[i];
         name = fit(name, page_measure(page, name_of(table, frame)), widest_name);
-        source = fit(source, page_measure(page, frame_source(&page->arena, frame)), WIDEST_SOURCE);
+        table->sources[i] = frame_source(&page->arena, frame);
+        source = fit(source, page_measure(page, table->sources[i]), WIDEST_SOURCE);
     }
     table->name_column = INDENT + (table->count > 100) + (table->count > 1000);
     table->source_column = table->name_column + name;
@@ -150,9 +152,15 @@ static void add_arguments(const struct frame_table *table, size_t index)
     list_each(argument, &table->arguments[index]) {
         page_add(page, STYLE_FAINT, "%s%s=", argument > table->arguments[index].items ? ", " : "",
                  (*argument)->name ? (*argument)->name : "?");
-        page_add(page, STYLE_PLAIN, "%s", (*argument)->value ? (*argument)->value : "?");
+        page_put(page, STYLE_PLAIN, (*argument)->value ? (*argument)->value : "?");
     }
     page_end_line(page);
+}
+
+static void add_column(struct page *page, enum style style, const char *text)
+{
+    page_pad(page, page->column + 2);
+    page_put(page, style, text);
 }
 
 static void add_frame(const struct frame_table *table, size_t index)
@@ -163,17 +171,16 @@ static void add_frame(const struct frame_table *table, size_t index)
 
     page_add(page, STYLE_FAINT, "  #%zu ", index);
     page_pad(page, table->name_column);
-    page_add(page, frame->library ? STYLE_PLAIN : STYLE_STRONG, "%s", name_of(table, frame));
+    page_put(page, frame->library ? STYLE_PLAIN : STYLE_STRONG, name_of(table, frame));
     page_pad(page, table->source_column);
     if (frame->file)
-        page_add(page, frame->library ? STYLE_FAINT : STYLE_SOURCE, "  %s",
-                 frame_source(&page->arena, frame));
+        add_column(page, frame->library ? STYLE_FAINT : STYLE_SOURCE, table->sources[index]);
     if (!frame->function) {
         page_add(page, STYLE_FAINT, "  (%.*s)", (int)brief_reason_length(reason), reason);
     } else if (frame->inlined || !frame->file || table->address_column) {
         page_pad(page, frame->file || !table->screen ? table->address_column : 0);
-        page_add(page, STYLE_FAINT, "  %s",
-                 frame->inlined ? "(inlined)" : frame_address(&page->arena, frame));
+        add_column(page, STYLE_FAINT,
+                   frame->inlined ? "(inlined)" : frame_address(&page->arena, frame));
     }
     if (frame->signal_return)
         page_add(page, STYLE_WARNING, "  <signal handler called>");
@@ -254,6 +261,7 @@ void add_stack(struct page *page, const struct node *node, const struct stack_op
                                  .count = stack->frames.count,
                                  .screen = options->width };
 
+    table.sources = arena_array(&page->arena, table.count, const char *);
     table.arguments = arena_alloc(&page->arena, table.count, sizeof *table.arguments);
     list_each(argument, &node->thread->args)
         if (argument->frame < table.count)

@@ -101,7 +101,7 @@ void add_activity(struct page *page, const struct overview *overview, const stru
         page_add(page, STYLE_PLAIN, " to exit");
         return;
     }
-    page_add(page, STYLE_PLAIN, "%s", activity_words(&page->arena, node, count));
+    page_put(page, STYLE_PLAIN, activity_words(&page->arena, node, count));
     if (!wait)
         return;
     if (wait->detail)

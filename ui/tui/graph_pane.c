@@ -33,7 +33,7 @@ static void add_branches(struct page *page, const struct vertex *vertex)
     for (int i = 0; above->parent && i < DEEPEST; i++, above = above->parent)
         branches = arena_printf(&page->arena, "%s%s",
                                 above->last_child ? "   " : glyph("│  ", "|  "), branches);
-    page_add(page, STYLE_FAINT, "%s", branches);
+    page_put(page, STYLE_FAINT, branches);
 }
 
 static void add_vertex(struct page *page, const struct overview *overview,
@@ -43,7 +43,7 @@ static void add_vertex(struct page *page, const struct overview *overview,
     if (vertex->nodes.count && (!vertex->parent || vertex->edges.count > 1))
         add_activity(page, overview, vertex->nodes.items[0], vertex->nodes.count);
     else if (vertex->activity)
-        page_add(page, STYLE_PLAIN, "%s", vertex->activity);
+        page_put(page, STYLE_PLAIN, vertex->activity);
     if (vertex->edges.count && vertex->edges.items->inferred)
         page_add(page, STYLE_WARNING, " (inferred)");
     page_end_line(page);

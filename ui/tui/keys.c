@@ -256,7 +256,7 @@ void add_key_help(struct page *page)
         if (!bindings[i].names)
             continue;
         page_add(page, STYLE_STRONG, " %-18s", bindings[i].names);
-        page_add(page, STYLE_PLAIN, "%s", bindings[i].help);
+        page_put(page, STYLE_PLAIN, bindings[i].help);
         page_end_line(page);
     }
 }

@@ -56,7 +56,7 @@ static void add_source_line(struct page *page, const char *text, enum style styl
     if (string_ends_with(rest, "\r"))
         rest[strlen(rest) - 1] = '\0';
     while (rest) {
-        page_add(page, style, "%s", strsep(&rest, "\t"));
+        page_put(page, style, strsep(&rest, "\t"));
         if (rest)
             page_pad(page, page->column + TAB_WIDTH - (page->column - margin) % TAB_WIDTH);
     }
