@@ -82,6 +82,15 @@ static bool might_be_semaphore(const struct suspicion *cycle)
     return false;
 }
 
+/* One that polls may have got the lock between our reading of it and of the lock's owner. */
+static bool may_have_just_acquired(const struct thread *thread)
+{
+    const struct report_wait *wait = &thread->wait.resource->shown;
+
+    return thread->progress.poll_sleeps && thread->progress.poll_looks < 2 &&
+           wait->holders.count == 1 && wait->holders.items[0].tid == thread->tid;
+}
+
 static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
                       const struct node_list *knot, enum verdict kind)
 {
@@ -94,7 +103,7 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
 
     list_each(node, knot) {
         const struct thread *thread = waits->thread_at[*node];
-        if (thread && thread->accounted_for)
+        if (thread && (thread->accounted_for || may_have_just_acquired(thread)))
             return;
         if (waits->resource_at[*node])
             weigh_holders(&cycle, waits->resource_at[*node]);

@@ -130,8 +130,11 @@ static bool could_be_spinning(const struct thread *thread)
 static bool keeps_polling(struct progress *progress, const struct thread *thread)
 {
     const struct resource *resource = thread->wait.resource;
-    uint64_t key =
-        thread->wait.polling ? hash_word(resource->shown.kind, resource->shown.address) : 0;
+    /* If the lock has changed hands, the thread may have had it too: this is then a new wait. */
+    uint64_t key = thread->wait.polling
+                       ? hash_word(hash_word(resource->shown.kind, resource->shown.address),
+                                   resource->witness.value)
+                       : 0;
 
     if (progress->poll_key && key == progress->poll_key) {
         progress->poll_misses = 0;
@@ -144,7 +147,7 @@ static bool keeps_polling(struct progress *progress, const struct thread *thread
         return true;
     progress->poll_key = key;
     progress->poll_looks = 1;
-    progress->poll_sleeps = key && resource->shown.kind == WAIT_GIL;
+    progress->poll_sleeps = key && (resource->shown.kind == WAIT_GIL || thread->wait.timed);
     progress->saw_holder = key && resource->shown.holders.count;
     progress->poll_misses = 0;
     return false;

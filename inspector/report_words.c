@@ -109,13 +109,20 @@ const struct report_frame *stack_own_frame(const struct report_stack *stack)
 
 const struct report_frame *stack_telling_frame(const struct report_stack *stack)
 {
-    const struct report_frame *own = stack_own_frame(stack);
+    const struct report_frame *own = stack_own_frame(stack), *innermost = NULL;
 
     if (own)
         return own;
-    list_each(frame, &stack->frames)
-        if (frame->function)
+    /* Whoever called into libc says more than libc's own innermost function. */
+    list_each(frame, &stack->frames) {
+        if (!frame->function || frame->inlined || string_is(frame->function, "_start"))
+            continue;
+        if (!string_is(frame->module, stack->frames.items[0].module))
             return frame;
+        innermost = innermost ? innermost : frame;
+    }
+    if (innermost)
+        return innermost;
     return stack->frames.count ? stack->frames.items : NULL;
 }
 

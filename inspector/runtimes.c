@@ -54,9 +54,15 @@ void find_runtimes(struct process *process)
             runtimes->pthread_module = module;
         } else if (string_matches(name, "ld-linux* ld-2.*.so")) {
             runtimes->loader = module;
+        } else if (string_is(name, "libjvm.so")) {
+            runtimes->blind_spot = "Java's own locks and frames are not seen here; jcmd PID "
+                                   "Thread.print shows them";
         } else if (string_matches(name, "*san.so* libclang_rt.* libpython*") ||
                    !string_contains(name, ".so")) {
             find_sanitizer(runtimes, module);
+            if (module_is_go(module))
+                runtimes->blind_spot =
+                    "goroutines and their locks are not seen here, only Go's threads";
             if (exports(module, "PyEval_RestoreThread"))
                 runtimes->python = module;
         }

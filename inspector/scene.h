@@ -72,6 +72,7 @@ struct runtimes {
     struct module *sanitizer; /* with clang, the program itself */
     const char *sanitizer_name;
     struct module *python;
+    const char *blind_spot; /* what a virtual machine in it hides from us, and what can see that */
 };
 
 struct process {

@@ -245,7 +245,7 @@ static enum die_visit find_inner_scope(Dwarf_Die *die, void *context)
 
 static const struct die_list *find_scopes(struct module *module, Dwarf_Die *unit, uint64_t address)
 {
-    struct debug_info *info = module_debug_info(module);
+    struct debug_info *info = module->image->debug_info;
     struct die_list *scopes = map_get(&info->scopes, address);
 
     if (scopes)

@@ -189,7 +189,8 @@ static bool covers(struct module *module, const struct mapping *mapping, uint64_
 
 /*
  * The kernel leaves the gap between a loader's code and data unmapped, and puts others there: on
- * aarch64, the vDSO. `nearest` is the module before the mapping, which is data or the .bss after it.
+ * aarch64, the vDSO. `nearest` is the module before the mapping, which is data or the .bss after
+ * it.
  */
 static struct module *module_across_gap(const struct space *space, size_t nearest,
                                         const struct mapping *mapping, uint64_t address)
@@ -245,6 +246,11 @@ struct module *space_module(struct space *space, size_t index)
 const char *module_path(const struct module *module)
 {
     return module->code.path;
+}
+
+bool module_is_go(struct module *module)
+{
+    return module_image(module) && elf_file_section(module->image->file, ".go.buildinfo");
 }
 
 void module_bounds(struct module *module, uint64_t *start_ret, uint64_t *end_ret)

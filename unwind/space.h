@@ -73,6 +73,8 @@ size_t space_module_count(struct space *space);
 struct module *space_module(struct space *space, size_t index);
 
 const char *module_path(const struct module *module);
+/* Whether Go's linker made it. */
+bool module_is_go(struct module *module);
 /* The addresses from its first segment to the end of its last. */
 void module_bounds(struct module *module, uint64_t *start_ret, uint64_t *end_ret);
 /* Subtract it from an address to get the one that nm and addr2line use. */

@@ -6,6 +6,7 @@
 
 /* What is known of one pc, whichever thread is there. */
 struct site {
+    const char *end; /* why no stack goes on from here, if it is such a place */
     bool is_code, signal_return;
     bool beyond_libunwind;
     bool code_missing; /* as when a core file outlives a library */

@@ -5,16 +5,36 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/strings.h"
 #include "unwind/cfi.h"
 #include "unwind/stepper.h"
 #include "unwind/symbolic.h"
+#include "unwind/symbols.h"
 
 enum { MAX_FRAMES = 65536, MAX_STACK_SWITCHES = 64 };
+
+static const char complete[] = "complete";
 
 void frames_deinit(struct frames *frames)
 {
     free(frames->items);
     *frames = (struct frames){ 0 };
+}
+
+/* Go's tables do not mark the functions at which one of its stacks begins. */
+static const char *end_of_go_stack(struct module *module, uint64_t address)
+{
+    struct symbol function;
+
+    if (!module_is_go(module) || !space_symbol_at(module->space, address, &function))
+        return NULL;
+    if (string_matches(function.name,
+                       "runtime.systemstack* runtime.asmcgocall* runtime.morestack*"))
+        return "Go has switched stacks here, and the goroutine's frames are on the other";
+    return string_matches(function.name, "runtime.goexit runtime.goexit.abi0 runtime.mcall "
+                                         "runtime.mstart runtime.mstart.abi0")
+               ? complete
+               : NULL;
 }
 
 static struct site *site_of(const struct unwinder *unwinder, const struct frame *frame)
@@ -38,6 +58,7 @@ static struct site *site_of(const struct unwinder *unwinder, const struct frame 
     site->module = space_module_at(unwinder->space, address);
     if (site->module && !site->signal_return) {
         site->rule = module_cfi_rule(site->module, address);
+        site->end = end_of_go_stack(site->module, address);
         site->planted = !frame->exact_pc && !(site->rule && site->rule->signal_return) &&
                         is_planted(unwinder, pc);
     }
@@ -144,8 +165,6 @@ PRINTF(2, 3) static bool end_with(struct frames *frames, const char *format, ...
 
 static bool end_complete(struct frames *frames)
 {
-    static const char complete[] = "complete";
-
     memcpy(frames->end, complete, sizeof complete);
     return false;
 }
@@ -190,8 +209,10 @@ static bool makes_progress(struct unwinder *unwinder, unsigned *switches)
 static bool find_caller(struct unwinder *unwinder, unsigned *switches, struct frames *frames)
 {
     struct frame *caller = &unwinder->caller;
-    enum step_result result = step(unwinder);
 
+    if (unwinder->site->end && !unwinder->frame->exact_pc)
+        return end_with(frames, "%s", unwinder->site->end);
+    enum step_result result = step(unwinder);
     if (result == STEP_FAILED)
         return end_with_failure(unwinder, frames);
     if (result == STEP_OUTERMOST)

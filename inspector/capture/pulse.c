@@ -1,6 +1,8 @@
 #include "inspector/capture/pulse.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -8,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/strings.h"
 
 /* A stop takes two turns on a CPU, and a look may stop a thread a few times. */
 enum { MOST_EXCUSED_TURNS = 12 };
@@ -108,6 +111,15 @@ static void queue_children(struct poll *poll, pid_t pid, pid_t tid)
         list_add(&poll->now.arena, &poll->queue, child);
 }
 
+static bool runs_python(int tasks, pid_t pid)
+{
+    char link[32], path[PATH_MAX] = "";
+
+    snprintf(link, sizeof link, "%d/exe", pid);
+    return readlinkat(tasks, link, path, sizeof path - 1) > 0 &&
+           string_starts_with(path_base_name(path), "python");
+}
+
 /* Only a thread that has run can have forked; orphans go to a main thread. */
 static void read_threads(struct poll *poll, struct pulse_process *process)
 {
@@ -116,6 +128,7 @@ static void read_threads(struct poll *poll, struct pulse_process *process)
     struct pid_list tids = { 0 };
     int64_t now = poll->now.time;
 
+    process->runs_python = runs_python(tasks, process->pid);
     procfs_list(arena, &tids, "/proc/%d/task", process->pid);
     list_each(tid, &tids) {
         const struct pulse_thread *known = pulse_find(poll->before, *tid);
@@ -162,6 +175,7 @@ static void read_process(struct poll *poll, pid_t pid, const struct pulse_proces
     if (known && is_at_rest(known, process.cpu_time)) {
         list_each(thread, &known->threads)
             list_add(arena, &process.threads, *thread);
+        process.runs_python = known->runs_python;
         poll->survivors += process.threads.count;
         queue_children(poll, pid, pid);
     } else {

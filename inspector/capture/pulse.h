@@ -32,6 +32,7 @@ struct pulse_thread {
 struct pulse_process {
     pid_t pid;
     int64_t cpu_time;
+    bool runs_python;
     struct LIST_OF(struct pulse_thread) threads;
 };
 

@@ -148,6 +148,8 @@ static bool explain_process(struct writer *writer, struct process *process, size
                                           .target = process->target,
                                           .notes = keep_strings(arena, &snapshot->notes) });
 
+    if (process->runtimes.blind_spot)
+        list_add(arena, &shown->notes, process->runtimes.blind_spot);
     shown->threads.items = arena_array(arena, process->threads.count, struct report_thread);
     shown->threads.capacity = process->threads.count;
     list_each(item, &process->threads) {

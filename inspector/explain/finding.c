@@ -119,12 +119,21 @@ static const char *hint_for_cycle(const struct suspicion *finding)
     const struct resource *first = finding->culprits.items[0]->wait.resource;
     bool streams = cycle_has(finding, WAIT_PIPE) || cycle_has(finding, WAIT_SOCKET) ||
                    cycle_has(finding, WAIT_POLL);
-    bool all_read = true, all_lock = true;
+    bool all_read = true, all_lock = true, one_rwlock = true, input = false, output = false;
 
     list_each(thread, &finding->culprits) {
-        all_read &= (*thread)->wait.resource->reads_input;
-        all_lock &= wait_kind_is_lock((*thread)->wait.resource->shown.kind);
+        const struct resource *awaited = (*thread)->wait.resource;
+        all_read &= awaited->reads_input;
+        all_lock &= wait_kind_is_lock(awaited->shown.kind);
+        one_rwlock &=
+            awaited->shown.kind == WAIT_RWLOCK && awaited->shown.address == first->shown.address;
+        input |= awaited->reads_input;
+        output |= !awaited->reads_input &&
+                  (awaited->shown.kind == WAIT_PIPE || awaited->shown.kind == WAIT_SOCKET);
     }
+    if (input && output)
+        return "one stream is read while another is full, as with a child's stdout and stderr: "
+               "serve them all at once, with poll or a thread for each";
     if (streams && cycle_has(finding, WAIT_CHILD))
         return "read a child's output, and close its input, before waiting for it to exit";
     if (streams && finding->culprits.count == 1)
@@ -136,10 +145,13 @@ static const char *hint_for_cycle(const struct suspicion *finding)
                    : "each side must go on reading while it writes: use poll, or another thread";
     if (cycle_has(finding, WAIT_JOIN))
         return "a thread must not be joined by one that has what it needs in order to finish";
+    if (one_rwlock)
+        return "a thread must not ask again for an rwlock that it holds: a read lock cannot be "
+               "upgraded, and a queued writer can keep a second one out";
     if (finding->culprits.count > 1)
         return all_lock ? "take these locks in the same order everywhere" : NULL;
-    if (first->shown.kind == WAIT_RWLOCK)
-        return "a read lock cannot be upgraded; release it before asking for the write lock";
+    if (first->shown.kind == WAIT_FILE_LOCK)
+        return "such a lock belongs to the open file, so a second open of that file conflicts";
     return first->shown.kind == WAIT_ONCE
                ? "the initialiser calls something that needs it to have finished"
                : "a function that holds this lock calls one that takes it again";
@@ -164,7 +176,8 @@ static const char *find_hint(const struct suspicion *finding, const struct situa
     const char *of_lock = finding->lock ? finding->lock->hint : NULL;
 
     list_each(thread, &finding->culprits)
-        if (finding->is_cycle && (!of_lock || (*thread)->wait.resource->shown.kind == WAIT_GIL))
+        if ((finding->is_cycle || finding->kind == VERDICT_ASLEEP) && (*thread)->wait.resource &&
+            (!of_lock || (*thread)->wait.resource->shown.kind == WAIT_GIL))
             of_lock = (*thread)->wait.resource->hint;
     if (situation->hint && (!of_lock || situation->decisive))
         return situation->hint;

@@ -1,5 +1,6 @@
 #include "inspector/holders/infer.h"
 
+#include "inspector/report_words.h"
 #include "inspector/runtimes.h"
 #include "inspector/waits/resource.h"
 #include "unwind/source.h"
@@ -20,10 +21,14 @@ bool releases_to_zero(uint64_t before, uint64_t after)
     return before && !after;
 }
 
-const struct lock_protocol zero_when_free = { .size = 4, .releases = releases_to_zero };
+const struct lock_protocol zero_when_free = { .size = 4,
+                                              .releases = releases_to_zero,
+                                              .when_held = { 1 } };
+
+enum strength { CLAIM_NONE, CLAIM_DOUBTFUL, CLAIM_CLEAR };
 
 struct claim {
-    enum { CLAIM_NONE, CLAIM_DOUBTFUL, CLAIM_CLEAR } strength;
+    enum strength strength;
     size_t frame;
 };
 
@@ -44,6 +49,23 @@ static uint64_t function_start(const struct thread *thread, const struct frame *
     uint64_t start, end, code = frame_code_address(frame);
 
     return space_function_bounds(thread->process->space, code, &start, &end) ? start : code;
+}
+
+/*
+ * Inlining puts a waiter's own release, and that of a hold which it has already, into one frame.
+ * Every path must come to the second. This also tells `outlook` of a first that it could not see.
+ */
+static enum strength find_second_release(struct thread *thread, const struct frame *frame,
+                                         const struct ownerless_lock *lock, struct outlook *outlook)
+{
+    if (!outlook->releases && !outlook->acquires)
+        return CLAIM_NONE;
+
+    struct outlook later = walk_frame_once_held(thread->process, frame, &lock->target);
+    outlook->releases |= later.gives_back;
+    if (!later.releases || later.returns || later.unfinished)
+        return CLAIM_NONE;
+    return later.acquires || frame->guessed ? CLAIM_DOUBTFUL : CLAIM_CLEAR;
 }
 
 /*
@@ -68,6 +90,11 @@ static struct claim find_claim(struct thread *thread, const struct ownerless_loc
             continue;
         walked++;
         struct outlook outlook = walk_frame(thread->process, frame, &lock->target);
+        enum strength twice = waits && ahead == ACQUIRING
+                                  ? find_second_release(thread, frame, lock, &outlook)
+                                  : CLAIM_NONE;
+        if (twice != CLAIM_NONE)
+            return (struct claim){ twice, i };
         if (outlook.releases && ahead == ACQUIRING) {
             ahead = outlook.returns ? MAYBE_RELEASED : NOTHING;
             released_in = function_start(thread, frame);
@@ -217,8 +244,8 @@ static const char *describe_release(struct thread *thread, size_t index)
 
     if (!function)
         return arena_printf(arena, "its frame #%zu releases this lock next", number);
-    return arena_printf(arena, "its frame #%zu, %.*s, releases this lock next", number,
-                        (int)strcspn(function + 1, "(") + 1, function);
+    return arena_printf(arena, "its frame #%zu, %s, releases this lock next", number,
+                        frame_brief_name(arena, &(struct report_frame){ .function = function }));
 }
 
 static void ask(struct inquiry *inquiry, struct thread *thread, bool waiters)

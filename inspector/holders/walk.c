@@ -27,6 +27,7 @@ struct path {
     struct machine machine;
     uint64_t start, end; /* of the function that it is in */
     bool in_exchange;    /* between an exclusive load of the lock word and its store */
+    bool has_new_hold;   /* see walk_frame_once_held */
 };
 
 struct path_list LIST_OF(struct path *);
@@ -38,6 +39,9 @@ struct walker {
     struct arena arena;
     int64_t steps;         /* left */
     bool once_free, taken; /* see walk_frame_once_free */
+    bool once_held;        /* see walk_frame_once_held */
+    uint64_t pretence;     /* the word's value at the start, for either */
+    uint64_t acquirer;     /* the function that the frame is calling, if that is known */
 };
 
 /* One function's run, in which each instruction is visited once. */
@@ -49,7 +53,7 @@ struct activation {
     struct path_list pending, postponed;
     struct outlook outlook;
     unsigned return_count;
-    struct machine returned; /* the first path to return, with the result that all agree on */
+    struct path returned; /* the first to return, with the result that all agree on */
 };
 
 static void run_activation(struct activation *activation, const struct path *first);
@@ -63,8 +67,23 @@ static void fork_path(struct activation *activation, struct path_list *list,
         (*list_add(arena, list, arena_copy(arena, path, sizeof *path)))->machine.pc = pc;
 }
 
+/* From here on the path sees the word as it really is. */
+static void give_back(struct activation *activation, struct path *path)
+{
+    struct walker *walker = activation->walker;
+    const struct lock_target *target = walker->target;
+    struct value word = { 0 };
+
+    word.known = memory_read_sized(&walker->process->memory, target->word, target->protocol->size,
+                                   &word.bits);
+    machine_store(&path->machine, &walker->arena, target->word, target->protocol->size, word);
+    path->has_new_hold = false;
+    activation->outlook.gives_back = true;
+}
+
 /* True if this is a write to the lock word that ends the path. */
-static bool judge_access(struct activation *activation, const struct access *access)
+static bool judge_access(struct activation *activation, struct path *path,
+                         const struct access *access)
 {
     struct walker *walker = activation->walker;
     const struct lock_protocol *protocol = walker->target->protocol;
@@ -72,6 +91,13 @@ static bool judge_access(struct activation *activation, const struct access *acc
 
     if (access->kind < ACCESS_STORE || access->address != walker->target->word)
         return false;
+    if (path->has_new_hold) {
+        bool follows = access->written.known && protocol->when_held[0];
+        if (follows && after == protocol->when_free)
+            give_back(activation, path);
+        activation->outlook.unfinished |= !follows;
+        return !follows;
+    }
     if (!access->expected.known)
         memory_read_sized(&walker->process->memory, access->address, protocol->size, &before);
     bool releases = access->written.known && protocol->releases(before, after);
@@ -89,17 +115,18 @@ static bool judge_access(struct activation *activation, const struct access *acc
     return true;
 }
 
-static void note_return(struct activation *activation, const struct machine *machine)
+static void note_return(struct activation *activation, const struct path *path)
 {
     unsigned result = activation->walker->process->arch->result_register;
-    struct value known = machine_get(&activation->returned, result);
-    struct value other = machine_get(machine, result);
+    struct value known = machine_get(&activation->returned.machine, result);
+    struct value other = machine_get(&path->machine, result);
 
     activation->outlook.returns = true;
     if (activation->return_count++ == 0)
-        activation->returned = *machine;
+        activation->returned = *path;
     else if (!known.known || !other.known || known.bits != other.bits)
-        machine_set(&activation->returned, result, (struct value){ 0 });
+        machine_set(&activation->returned.machine, result, (struct value){ 0 });
+    activation->returned.has_new_hold |= path->has_new_hold;
 }
 
 static bool is_near_lock(const struct walker *walker, struct value value)
@@ -124,22 +151,28 @@ static bool is_given_lock(const struct walker *walker, const struct machine *mac
             is_near_lock(walker, machine_load(machine, &process->memory, first.bits, 8)));
 }
 
-/* True if the callee's name says what it does to the lock. */
-static bool judge_by_name(struct activation *activation, const struct machine *machine,
-                          const struct callee *callee)
+enum naming { NAME_SAYS_NOTHING, NAME_ENDS_PATH, NAME_GIVES_BACK };
+
+/* A callee's name may say what it does to the lock. */
+static enum naming judge_by_name(struct activation *activation, struct path *path,
+                                 const struct callee *callee)
 {
     const struct lock_target *target = activation->walker->target;
     struct value first =
-        machine_get(machine, activation->walker->process->arch->argument_registers[0]);
+        machine_get(&path->machine, activation->walker->process->arch->argument_registers[0]);
 
-    if (!first.known || first.bits != target->object)
-        return false;
+    if (!callee || !first.known || first.bits != target->object)
+        return NAME_SAYS_NOTHING;
     bool releases = string_matches(callee->name, target->protocol->release_calls);
+    if (releases && path->has_new_hold) {
+        give_back(activation, path);
+        return NAME_GIVES_BACK;
+    }
     bool acquires = !releases && string_matches(callee->name, target->protocol->acquire_calls);
     activation->outlook.releases |= releases;
     activation->outlook.acquires |= acquires;
     activation->outlook.acquires_itself |= acquires;
-    return releases || acquires;
+    return releases || acquires ? NAME_ENDS_PATH : NAME_SAYS_NOTHING;
 }
 
 static bool is_worth_entering(const struct activation *activation, const struct path *path,
@@ -154,6 +187,29 @@ static bool is_worth_entering(const struct activation *activation, const struct 
            module == activation->walker->module;
 }
 
+/* A call that we cannot see into, or the one that the waiter is in now, may take the lock again. */
+static bool may_acquire_unseen(const struct walker *walker, struct value target)
+{
+    return walker->once_held && (!target.known || target.bits == walker->acquirer);
+}
+
+static void resume_after_call(struct activation *activation, struct path *path,
+                              const struct activation *inner)
+{
+    const struct arch *arch = activation->walker->process->arch;
+    const struct machine *returned = &inner->returned.machine;
+
+    machine_skip_call(&path->machine, arch);
+    if (!inner->outlook.returns || inner->outlook.unfinished)
+        return;
+    machine_set(&path->machine, arch->result_register,
+                machine_get(returned, arch->result_register));
+    if (inner->return_count == 1)
+        path->machine.stores = returned->stores;
+    if (path->has_new_hold && !inner->returned.has_new_hold)
+        give_back(activation, path);
+}
+
 /* Leaves the machine as it would be after the call. False if the path ends there. */
 static bool follow_call(struct activation *activation, struct path *path, struct value target)
 {
@@ -162,12 +218,19 @@ static bool follow_call(struct activation *activation, struct path *path, struct
     const struct callee *callee = target.known ? find_callee(walker->process, target.bits) : NULL;
     bool related = is_given_lock(walker, &path->machine);
     struct activation inner = { .walker = walker, .depth = activation->depth + 1 };
+    enum naming naming = judge_by_name(activation, path, callee);
     bool ends = false;
 
-    if (callee && (judge_by_name(activation, &path->machine, callee) || !callee->returns))
+    if (naming == NAME_ENDS_PATH || (callee && !callee->returns))
         return false;
-    if (callee && is_worth_entering(activation, path, callee, related)) {
-        struct path entry = { path->machine, callee->start, callee->end, false };
+    if (!activation->depth && may_acquire_unseen(walker, target)) {
+        activation->outlook.acquires = true;
+        return false;
+    }
+    if (callee && naming == NAME_SAYS_NOTHING &&
+        is_worth_entering(activation, path, callee, related)) {
+        struct path entry = { path->machine, callee->start, callee->end, false,
+                              path->has_new_hold };
         int64_t limit = related ? 0 : walker->steps - unrelated_steps[activation->depth];
         inner.stop_at = limit > activation->stop_at ? limit : activation->stop_at;
         machine_enter_call(&entry.machine, arch, &walker->arena, callee->address);
@@ -180,14 +243,7 @@ static bool follow_call(struct activation *activation, struct path *path, struct
     bool touches = inner.outlook.releases || inner.outlook.acquires;
     if (ends || (touches && (related || !inner.outlook.returns)))
         return false;
-
-    machine_skip_call(&path->machine, arch);
-    if (inner.outlook.returns && !inner.outlook.unfinished) {
-        machine_set(&path->machine, arch->result_register,
-                    machine_get(&inner.returned, arch->result_register));
-        if (inner.return_count == 1)
-            path->machine.stores = inner.returned.stores;
-    }
+    resume_after_call(activation, path, &inner);
     return true;
 }
 
@@ -197,14 +253,16 @@ static bool follow_jump(struct activation *activation, struct path *path, uint64
     struct process *process = activation->walker->process;
     const struct callee *callee = find_callee(process, path->machine.pc);
     bool is_import = callee->address != path->machine.pc;
+    enum naming naming = judge_by_name(activation, path, callee);
 
-    if (judge_by_name(activation, &path->machine, callee) || (is_import && !callee->returns))
+    if (naming == NAME_ENDS_PATH || (is_import && !callee->returns))
         return false;
-    if (!callee->address || (!is_given_lock(activation->walker, &path->machine) &&
-                             space_module_at(process->space, callee->address) !=
-                                 space_module_at(process->space, from))) {
+    if (naming == NAME_GIVES_BACK || !callee->address ||
+        (!is_given_lock(activation->walker, &path->machine) &&
+         space_module_at(process->space, callee->address) !=
+             space_module_at(process->space, from))) {
         machine_skip_call(&path->machine, process->arch);
-        note_return(activation, &path->machine);
+        note_return(activation, path);
         return false;
     }
     path->machine.pc = callee->address;
@@ -234,7 +292,7 @@ static bool take_step(struct activation *activation, struct path *path)
     struct step step;
 
     machine_step(&path->machine, &walker->process->code, &walker->arena, &step);
-    if (judge_access(activation, &step.access))
+    if (judge_access(activation, path, &step.access))
         return false;
     path->in_exchange |= step.access.kind == ACCESS_EXCLUSIVE_LOAD &&
                          step.access.address == walker->target->word && !walker->once_free;
@@ -252,7 +310,7 @@ static bool take_step(struct activation *activation, struct path *path)
         /* A call that is a function's last instruction does not return. */
         return follow_call(activation, path, step.target) && path->machine.pc < path->end;
     case FLOW_RETURN:
-        note_return(activation, &path->machine);
+        note_return(activation, path);
         return false;
     case FLOW_STOP:
         activation->outlook.unfinished |=
@@ -305,16 +363,18 @@ static struct outlook walk(struct walker *walker, const struct frame *frame)
     const struct lock_target *target = walker->target;
     int64_t steps = MIN(process->scene->walk_budget, FRAME_STEPS);
     struct activation activation = { .walker = walker };
-    struct path path = { 0 };
+    struct path path = { .has_new_hold = walker->once_held };
 
     walker->module = space_module_at(process->space, target->word);
     walker->steps = steps;
     machine_init(&path.machine, &frame->registers);
-    if (walker->once_free)
+    if (walker->once_free || (walker->once_held && target->protocol->when_held[0]))
         machine_store(&path.machine, &walker->arena, target->word, target->protocol->size,
-                      (struct value){ target->protocol->when_free, true });
-    if (!space_function_bounds(process->space, frame_code_address(frame), &path.start, &path.end))
-        path = (struct path){ .machine = path.machine, .end = UINT64_MAX };
+                      (struct value){ walker->pretence, true });
+    if (!space_function_bounds(process->space, frame_code_address(frame), &path.start, &path.end)) {
+        path.start = 0;
+        path.end = UINT64_MAX;
+    }
     if (path.machine.pc < path.end)
         run_activation(&activation, &path);
     process->scene->walk_budget -= steps - walker->steps;
@@ -331,9 +391,31 @@ struct outlook walk_frame(struct process *process, const struct frame *frame,
 struct outlook walk_frame_once_free(struct process *process, const struct frame *frame,
                                     const struct lock_target *target)
 {
-    struct walker walker = { .process = process, .target = target, .once_free = true };
+    struct walker walker = { .process = process,
+                             .target = target,
+                             .once_free = true,
+                             .pretence = target->protocol->when_free };
     struct outlook outlook = walk(&walker, frame);
 
     outlook.acquires = walker.taken && (outlook.releases || outlook.returns);
+    return outlook;
+}
+
+struct outlook walk_frame_once_held(struct process *process, const struct frame *frame,
+                                    const struct lock_target *target)
+{
+    const uint64_t *values = target->protocol->when_held;
+    struct outlook outlook = { 0 };
+
+    /* With the wrong kind of hold, the release does not leave the lock free. */
+    for (size_t i = 0;
+         i < COUNT_OF(target->protocol->when_held) && !outlook.gives_back && (!i || values[i]);
+         i++) {
+        struct walker walker = {
+            .process = process, .target = target, .once_held = true, .pretence = values[i]
+        };
+        process->arch->follows_call(&process->memory, frame->registers.pc, &walker.acquirer);
+        outlook = walk(&walker, frame);
+    }
     return outlook;
 }

@@ -14,6 +14,8 @@ struct lock_protocol {
     /* Optional: functions, as for string_matches, that do so to their first argument. */
     const char *release_calls, *acquire_calls;
     uint64_t when_free;
+    uint64_t
+        when_held[2]; /* optional: the word with one hold and no waiter, for each kind of hold */
 };
 
 struct lock_target {
@@ -27,6 +29,7 @@ struct outlook {
     bool acquires_itself; /* and not in some callee that has no pointer to the lock */
     bool returns;         /* on some path, without touching the lock */
     bool unfinished;      /* the budget ran out */
+    bool gives_back;      /* see walk_frame_once_held */
 };
 
 /* Draws on `process->scene->walk_budget`. */
@@ -38,4 +41,11 @@ struct outlook walk_frame(struct process *process, const struct frame *frame,
  * word with an atomic write, and `releases` that it goes on to give it back in this same frame.
  */
 struct outlook walk_frame_once_free(struct process *process, const struct frame *frame,
+                                    const struct lock_target *target);
+
+/*
+ * The same for a waiter, as if it had just got the lock. `gives_back` says that it then releases
+ * that hold in this frame. The rest tells what comes after: a release is of a hold that it has now.
+ */
+struct outlook walk_frame_once_held(struct process *process, const struct frame *frame,
                                     const struct lock_target *target);

@@ -19,7 +19,8 @@ typedef bool futex_recogniser(struct thread *thread, const struct futex_wait *fu
 /* For futex calls that libc makes for itself. */
 futex_recogniser recognise_glibc_mutex, recognise_glibc_rwlock, recognise_glibc_join;
 futex_recogniser recognise_glibc_stdio, recognise_glibc_sync, recognise_glibc_internal;
-futex_recogniser recognise_musl, recognise_python;
+futex_recogniser recognise_musl, recognise_gil_waiter, recognise_python_lock,
+    recognise_llvm_barrier;
 /* For all others. */
 futex_recogniser recognise_sanitizer, recognise_cxx, recognise_rust, recognise_abseil;
 futex_recogniser recognise_glib, recognise_openmp, recognise_handmade_lock;
@@ -49,6 +50,8 @@ bool wait_for_once(struct thread *thread, uint64_t address);
 uint64_t glibc_condvar_address(const struct thread *thread, uint64_t word);
 /* The title and hint for a lock inside glibc, by who waits for it; or null. */
 const struct known_lock *find_glibc_lock(const struct thread *thread);
+/* Whether the frame that called into libc is CPython's. */
+bool is_called_by_python(const struct thread *thread);
 /* Adds whoever has the other end of a pipe or socket. False if that may be anyone. */
 bool add_other_ends(struct resource *resource, const struct descriptor *descriptor, bool reading);
 /* Whether a signal that the process catches may serve as the thread's timeout. */

@@ -47,17 +47,6 @@ bool recognise_glibc_stdio(struct thread *thread, const struct futex_wait *futex
         return true;
     const struct known_lock *known = find_glibc_lock(thread);
     resource_entitle(resource, stream ? stream : known ? known->title : "a stdio lock");
-    resource_witness(resource, futex->address + LOCK_OWNER, 8);
-    /* The kernel clears the id in a descriptor when its thread exits, and a join makes it -1. */
-    uint32_t tid;
-    if (owner)
-        resource_add_holder(resource, proven_holder(owner, "the lock records its pthread_t"));
-    else if (descriptor &&
-             memory_read_u32(&process->memory, descriptor + process->runtimes.descriptor_tid,
-                             &tid) &&
-             (int32_t)tid <= 0)
-        resource_add_holder(resource, (struct report_holder){
-                                          .evidence = "the lock records the pthread_t of a thread "
-                                                      "that has exited" });
+    resource_set_owner_descriptor(resource, futex->address + LOCK_OWNER);
     return true;
 }

@@ -114,9 +114,27 @@ static bool recognise_once(struct thread *thread, const struct futex_wait *futex
     return wait_for_once(thread, futex->address);
 }
 
+/* pthread_cond_destroy sleeps on the count of waiters, which is just before the futex words. */
+static bool recognise_condvar_destruction(struct thread *thread, const struct futex_wait *futex)
+{
+    if (!thread_has_frame(thread, 1, "*pthread_cond_destroy"))
+        return false;
+
+    uint64_t address = glibc_condvar_address(thread, futex->address + 4);
+    struct resource *resource = wait_for(thread, WAIT_CONDVAR, futex->address);
+    if (!resource)
+        return true;
+    resource->shown.address = address;
+    resource->noun = "condition variable";
+    resource->shown.detail = "to destroy it, once its waiters have left";
+    resource->hint = "a condition variable cannot be destroyed while a thread waits on it: wake "
+                     "and join its waiters first";
+    return true;
+}
+
 bool recognise_glibc_sync(struct thread *thread, const struct futex_wait *futex)
 {
-    if (recognise_barrier(thread, futex))
+    if (recognise_barrier(thread, futex) || recognise_condvar_destruction(thread, futex))
         return true;
     if (is_semaphore(thread, futex))
         return wait_for_unheld(thread, WAIT_SEMAPHORE, futex->address, "semaphore");

@@ -1,4 +1,5 @@
-/* The barriers and locks of GCC's OpenMP runtime, which is stripped on most machines. */
+/* The OpenMP runtimes, which are stripped on most machines: GCC's barriers and locks, and LLVM's
+ * barriers. */
 #include "base/strings.h"
 #include "inspector/waits/families.h"
 
@@ -49,4 +50,16 @@ bool recognise_openmp(struct thread *thread, const struct futex_wait *futex)
         thread->process->runtimes.libc != LIBC_STATIC)
         resource_entitle(resource, "OpenMP's unnamed critical section");
     return true;
+}
+
+/* Each waiter sleeps on a condition variable of its own, and nothing counts them. */
+bool recognise_llvm_barrier(struct thread *thread, const struct futex_wait *futex)
+{
+    const struct module *caller = thread_module(thread, thread_libc_depth(thread));
+
+    return caller && !futex->timed &&
+           string_matches(path_base_name(module_path(caller)), "libomp.so* libiomp5.so*") &&
+           thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_wait") &&
+           !thread_has_frame(thread, 2 * WAIT_DEPTH, "*taskwait* *taskgroup*") &&
+           wait_simply(thread, WAIT_BARRIER, "an OpenMP barrier");
 }

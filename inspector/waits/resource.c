@@ -164,6 +164,29 @@ void resource_set_owner(struct resource *resource, uint32_t inner_tid, uint64_t 
     }
 }
 
+void resource_set_owner_descriptor(struct resource *resource, uint64_t field)
+{
+    struct process *process = resource->process;
+    uint32_t tid;
+
+    resource_witness(resource, field, 8);
+    uint64_t descriptor = resource->witness.value;
+    const struct thread *owner = thread_of_descriptor(process, descriptor);
+    if (owner) {
+        resource_add_holder(resource, proven_holder(owner, "the lock records its pthread_t"));
+        return;
+    }
+    /* An exit or a fork clears the id in glibc's descriptor, and a join makes it -1. */
+    if (!descriptor || process->runtimes.libc == LIBC_MUSL ||
+        !memory_read_u32(&process->memory, descriptor + process->runtimes.descriptor_tid, &tid) ||
+        (int32_t)tid > 0)
+        return;
+    resource->lost_in_fork = process->snapshot->forked_without_exec && process->threads.count == 1;
+    resource_add_holder(resource, (struct report_holder){
+                                      .evidence = "the lock records the pthread_t of a thread that "
+                                                  "this process no longer has" });
+}
+
 struct ownerless_lock *resource_set_ownerless(struct resource *resource, uint64_t word,
                                               const struct lock_protocol *protocol)
 {

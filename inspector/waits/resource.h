@@ -33,6 +33,8 @@ void resource_add_holder(struct resource *resource, struct report_holder holder)
 void resource_add_process(struct resource *resource, pid_t pid, const char *evidence);
 /* The lock records this thread id, as the target knows it, in the 32 bits at `field`. */
 void resource_set_owner(struct resource *resource, uint32_t inner_tid, uint64_t field);
+/* The lock records a pthread_t at `field`. */
+void resource_set_owner_descriptor(struct resource *resource, uint64_t field);
 /* Has the holders inferred. The lock is exclusive, and its object is the resource's address. */
 struct ownerless_lock *resource_set_ownerless(struct resource *resource, uint64_t word,
                                               const struct lock_protocol *protocol);

@@ -8,7 +8,9 @@ static bool drops_hold(uint64_t before, uint64_t after)
     return (after & HOLDS_MASK) < (before & HOLDS_MASK);
 }
 
-static const struct lock_protocol rwlock = { .size = 4, .releases = drops_hold };
+static const struct lock_protocol rwlock = { .size = 4,
+                                             .releases = drops_hold,
+                                             .when_held = { 1, WRITE_LOCKED } };
 
 /* {state, writer_notify}: readers sleep on the first word, and writers on the second. */
 static bool wait_for_rwlock(struct thread *thread, uint64_t address)
@@ -27,6 +29,23 @@ static bool wait_for_rwlock(struct thread *thread, uint64_t address)
     return true;
 }
 
+/* The states were numbered anew twice. Each pair is "running, with waiters" and "complete". */
+static bool completes(uint64_t before, uint64_t after)
+{
+    return (before == 3 && after == 4) || (before == 6 && after == 3) || (before == 5 && !after);
+}
+
+/* Once, which is behind OnceLock and LazyLock too. In 1.63 it still parked its waiters. */
+static bool wait_for_initialiser(struct thread *thread, uint64_t address)
+{
+    static const struct lock_protocol once = { .size = 4, .releases = completes };
+    struct resource *resource = wait_for_object(thread, WAIT_ONCE, address, "Once");
+
+    if (resource)
+        resource_set_ownerless(resource, address, &once)->waiter_keeps = true;
+    return true;
+}
+
 bool recognise_rust(struct thread *thread, const struct futex_wait *futex)
 {
     enum { DEPTH = 3 };
@@ -35,6 +54,8 @@ bool recognise_rust(struct thread *thread, const struct futex_wait *futex)
         return wait_for_rwlock(thread, futex->address);
     if (thread_has_frame(thread, DEPTH, "*std::sys*RwLock*::write_contended"))
         return wait_for_rwlock(thread, futex->address - WRITER_NOTIFY);
+    if (thread_has_frame(thread, DEPTH, "*std::sys*once::futex::Once*::call"))
+        return wait_for_initialiser(thread, futex->address);
     if (!thread_has_frame(thread, DEPTH, "*std::sys*Mutex*::lock_contended"))
         return thread_has_frame(thread, DEPTH, "*std::sys*Condvar*::wait*") &&
                wait_for_unheld(thread, WAIT_CONDVAR, futex->address, "Condvar");

@@ -8,8 +8,11 @@
 enum { RECOGNITION_STEPS = 500 * 1000 };
 
 static futex_recogniser *const glibc_families[] = {
-    recognise_python,      recognise_glibc_mutex, recognise_glibc_join,     recognise_glibc_rwlock,
-    recognise_glibc_stdio, recognise_glibc_sync,  recognise_glibc_internal, NULL,
+    recognise_gil_waiter,     recognise_python_lock,
+    recognise_glibc_mutex,    recognise_glibc_join,
+    recognise_glibc_rwlock,   recognise_glibc_stdio,
+    recognise_llvm_barrier,   recognise_glibc_sync,
+    recognise_glibc_internal, NULL,
 };
 
 static futex_recogniser *const other_families[] = {
@@ -150,6 +153,24 @@ static void find_wait(struct thread *thread, struct map *recognised)
     thread->process->overlay = NULL;
 }
 
+/*
+ * tcmalloc and others nap for a few milliseconds between tries. That is no progress if the holder
+ * is gone, or is the very code that the waiter's signal handler has interrupted.
+ */
+static void mark_futile_retries(const struct resource *resource)
+{
+    const struct report_holder *holder = resource->shown.holders.items;
+
+    if (!resource->ownerless || resource->shown.holders.count != 1)
+        return;
+    list_each(item, &resource->waiters) {
+        struct thread *thread = *item;
+        thread->wait.polling |= thread->wait.timed &&
+                                (!holder->alive || (holder->tid == thread->tid &&
+                                                    chain_signal_frame(thread->chain) != NO_FRAME));
+    }
+}
+
 void find_waits(struct scene *scene)
 {
     scene->walk_budget = RECOGNITION_STEPS;
@@ -166,6 +187,7 @@ void find_waits(struct scene *scene)
     list_each(resource, &scene->resources) {
         if ((*resource)->conclude)
             (*resource)->conclude(*resource);
+        mark_futile_retries(*resource);
         (*resource)->process->overlay = NULL;
     }
 }

@@ -23,7 +23,8 @@ int64_t suspects_patience(const struct watchdog_options *options)
     return options->spin ? MIN(patience, options->spin) : patience;
 }
 
-static enum call_class classify_futex(const struct watch *watch, const uint64_t *args)
+static enum call_class classify_futex(const struct watch *watch,
+                                      const struct pulse_process *process, const uint64_t *args)
 {
     int operation = (int)args[1];
     uint32_t value = (uint32_t)args[2];
@@ -32,16 +33,20 @@ static enum call_class classify_futex(const struct watch *watch, const uint64_t 
 
     if (args[3] && !(watch->options->stall && value))
         return CALM;
-    /* An idle pool: glibc's condition variables and semaphores. Its locks never wait on a 0. */
+    /*
+     * An idle pool: glibc's condition variables and semaphores. Its locks never wait on a 0,
+     * but Python's are made of semaphores.
+     */
     if (glibc_cancellable && !value)
-        return CALM;
+        return process->runs_python ? LOCKING : CALM;
     if (glibc_cancellable && !(operation & FUTEX_PRIVATE_FLAG) &&
         pulse_find(&watch->pulse, (pid_t)value))
         return JOINING;
     return LOCKING;
 }
 
-static enum call_class classify(const struct watch *watch, const struct pulse_thread *thread)
+static enum call_class classify(const struct watch *watch, const struct pulse_process *process,
+                                const struct pulse_thread *thread)
 {
     struct system_call call;
 
@@ -50,7 +55,7 @@ static enum call_class classify(const struct watch *watch, const struct pulse_th
     arch_identify_call(arch_of_host(), thread->call.number, &call);
     switch (call.kind) {
     case CALL_FUTEX:
-        return classify_futex(watch, thread->call.args);
+        return classify_futex(watch, process, thread->call.args);
     case CALL_FUTEX_WAITV:
     case CALL_WRITE:
     case CALL_WRITE_VECTOR:
@@ -124,7 +129,7 @@ void suspects_find(const struct watch *watch, struct arena *arena, struct suspec
                 moving += !may_be_helper(process, thread);
                 continue;
             }
-            counts[classify(watch, thread)]++;
+            counts[classify(watch, process, thread)]++;
             fresh |= !(thread->marks & MARK_LOOKED_AT);
         }
         if (probe || counts[LOCKING] || counts[JOINING] > 1 || (counts[READING] && !moving)) {

@@ -85,6 +85,22 @@ int main(int argc, char **argv) {
 }
 """
 
+# The marks of a Go program, which spare the tests its toolchain.
+LIKE_GO = """
+__attribute__((section(".go.buildinfo"), used)) static const char info[] = "Go buildinf:";
+void *top(void *) __asm__("runtime.goexit"), *hop(void *) __asm__("runtime.systemstack");
+NOINLINE void *top(void *arg) { name_thread("top"); pthread_barrier_wait(arg); pause(); return 0; }
+NOINLINE void *hop(void *arg) { name_thread("hop"); pthread_barrier_wait(arg); pause(); return 0; }
+int main(void) {
+    pthread_barrier_t *named = shared_barrier(3);
+    start(top, named);
+    start(hop, named);
+    pthread_barrier_wait(named);
+    say_ready();
+    pause();
+}
+"""
+
 
 class Wording(harness.TestCase):
     def check(self, case, thread, *, detail="", situation="", hint=""):
@@ -129,6 +145,26 @@ class Wording(harness.TestCase):
     def test_stopped_by_job_control(self):
         parsed = self.check("processes/stopped_holder", "main", hint="SIGCONT")
         self.assertIn("stopped by job control", parsed["findings"][0]["situation"])
+
+    def test_a_condition_variable_that_is_being_destroyed(self):
+        self.check("locks/condvar_destroyed_at_exit", "main", detail="to destroy it",
+                   situation="in exit()", hint="wake and join its waiters")
+
+    def test_one_stream_is_read_while_another_is_full(self):
+        script = ("import subprocess as s; child = s.Popen('yes >&2', shell=True, stdout=s.PIPE, "
+                  "stderr=s.PIPE); child.stdout.read()")
+        pid = self.spawn("/usr/bin/python3", "-c", script).pid
+        found = harness.wait_until(
+            lambda: [finding for finding in report("--tree", pid)["findings"]
+                     if finding["kind"] == "deadlock"], "the deadlock")
+        self.assertIn("stdout and stderr", found[0]["hint"])
+
+    def test_go_stacks_end_where_go_begins_them(self):
+        parsed = report(self.start(self.build_c(LIKE_GO)).pid)
+        top, hop = thread_named(parsed, "top"), thread_named(parsed, "hop")
+        self.assertEqual((harness.functions(top)[-1], top["end"]), ("runtime.goexit", "complete"))
+        self.assertIn("switched stacks", hop["end"])
+        self.assertIn("goroutines", parsed["processes"][0]["notes"][0])
 
     def test_a_cycle_that_an_idle_thread_could_break_is_a_note(self):
         parsed = report("--tree", self.start("software/python_queue_join").pid)

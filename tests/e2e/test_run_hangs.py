@@ -113,6 +113,7 @@ class EarlyEnds(RunCase):
                               ("locks/join_cycle", "deadlock"),
                               ("locks/raw_futex", "deadlock"),
                               ("locks/python_gil_vs_mutex", "deadlock"),
+                              ("software/python_logging_cycle", "deadlock"),
                               ("processes/flock_cycle", "deadlock"),
                               ("processes/waitpid_full_pipe", "deadlock")):
             with self.subTest(name):

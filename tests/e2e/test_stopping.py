@@ -1,6 +1,9 @@
 """Which threads are stopped, and what is left of a report when they cannot be."""
 
 import json
+import os
+import subprocess
+import unittest
 
 import harness
 from harness import functions, hangtrace, report, thread_named
@@ -55,3 +58,29 @@ class PartialReports(harness.TestCase):
         self.assert_refused(hangtrace(corpse), str(corpse), "exit")
         skipped = report(target.pid, corpse)["skipped"]
         self.assertEqual([entry["pid"] for entry in skipped], [corpse])
+
+
+@unittest.skipUnless(os.getenv("HANGTRACE_DISPOSABLE_MACHINE"), "it makes a cgroup")
+class Frozen(harness.TestCase):
+    def test_a_paused_container_is_named_as_such_and_stays_paused(self):
+        mount = self.folder()
+        subprocess.run(["mount", "-t", "cgroup2", "none", mount], check=True)
+        self.addCleanup(subprocess.run, ["umount", mount])
+        group = mount / "paused"
+        group.mkdir()
+        target = self.start("locks/abba")
+        (group / "cgroup.procs").write_text(str(target.pid))
+        (group / "cgroup.freeze").write_text("1")
+
+        def await_state(state):
+            harness.wait_until(lambda: state in (group / "cgroup.events").read_text(), state)
+
+        await_state("frozen 1")
+        for options in (["--no-stop"], []):
+            left = thread_named(report(*options, target.pid), "left")
+            self.assertIn("frozen", left["situation"])
+            self.assertIn("take_both", functions(left))
+        await_state("frozen 1")
+        (group / "cgroup.freeze").write_text("0")
+        await_state("frozen 0")
+        self.assertEqual(report(target.pid)["verdict"], "deadlock")

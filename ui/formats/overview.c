@@ -64,6 +64,7 @@ uint64_t node_wait_key(const struct node *node)
         return 0;
 
     uint64_t key = hash_word(hash_string((uintptr_t)node->report, wait_object(wait)), wait->timed);
+    key = hash_text(key, wait->detail);
     list_each(holder, &wait->holders)
         key = hash_word(hash_word(key, (uint64_t)holder->pid), (uint64_t)holder->tid);
     return key;

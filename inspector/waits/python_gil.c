@@ -1,4 +1,4 @@
-/* CPython's global interpreter lock, and the semaphores that its other locks are made of. */
+/* CPython's global interpreter lock. */
 #include "inspector/waits/families.h"
 
 /* The start of struct _gil_runtime_state, which is the same from 3.7 on. The condition follows. */
@@ -54,7 +54,7 @@ static bool recognise_gil(struct thread *thread, uint64_t condition)
     return true;
 }
 
-static bool is_called_by_python(const struct thread *thread)
+bool is_called_by_python(const struct thread *thread)
 {
     const struct module *python = thread->process->runtimes.python;
 
@@ -74,21 +74,9 @@ bool recognise_woken_gil_waiter(struct thread *thread)
     return false;
 }
 
-bool recognise_python(struct thread *thread, const struct futex_wait *futex)
+bool recognise_gil_waiter(struct thread *thread, const struct futex_wait *futex)
 {
-    if (!is_called_by_python(thread))
-        return false;
-    if (futex->timed && thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_*wait*") &&
-        recognise_gil(thread, glibc_condvar_address(thread, futex->address)))
-        return true;
-    if (futex->value || !thread_has_frame(thread, WAIT_DEPTH,
-                                          "PyThread_acquire_lock* _PySemaphore_* _PyParkingLot_*"))
-        return false;
-
-    struct resource *resource =
-        wait_for_object(thread, WAIT_SEMAPHORE, futex->address, "Python lock");
-    if (resource)
-        resource->shown.holder_note = "any thread may release a Python lock; Event, Queue and "
-                                      "Thread.join wait on one too";
-    return true;
+    return futex->timed && is_called_by_python(thread) &&
+           thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_*wait*") &&
+           recognise_gil(thread, glibc_condvar_address(thread, futex->address));
 }

@@ -1,0 +1,52 @@
+// A profiling signal's handler allocates, and has interrupted tcmalloc with its heap locked.
+// tcmalloc naps between tries, so the thread keeps waking and gets nowhere.
+// needs: libtcmalloc-minimal4
+// arch: x86_64
+// build: gcc -O2 -g -pthread {src} -l:libtcmalloc_minimal.so.4 -o {exe}
+// verdict: stalled
+// wait: main mutex|spinlock main
+// frame: main on_profile
+
+#include "../case.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/time.h>
+
+static volatile long rounds;
+
+static void allocate(void) {
+    void *volatile block = malloc(1 << 21);
+    free(block);
+}
+
+NOINLINE static void on_profile(int number) {
+    allocate();
+    rounds += number;
+}
+
+/* The main thread is stuck once it sleeps, which nothing else makes it do. */
+static void *announce(void *arg) {
+    char path[64], call[4] = "";
+    snprintf(path, sizeof path, "/proc/self/task/%d/syscall", getpid());
+    for (; call[0] != '2'; nap_ms(1)) {
+        int file = open(path, O_RDONLY);
+        check(read(file, call, sizeof call) > 0, "read");
+        close(file);
+    }
+    check(write(1, "ready\n", 6) == 6, "write");
+    return arg;
+}
+
+int main(void) {
+    sigset_t profile;
+    sigemptyset(&profile);
+    sigaddset(&profile, SIGPROF);
+    pthread_sigmask(SIG_BLOCK, &profile, NULL);
+    pthread_setname_np(start(announce, NULL), "announcer");
+    name_thread("main");
+    signal(SIGPROF, on_profile);
+    pthread_sigmask(SIG_UNBLOCK, &profile, NULL);
+    setitimer(ITIMER_PROF, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
+    for (;;) allocate();
+}
