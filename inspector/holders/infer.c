@@ -52,8 +52,9 @@ static uint64_t function_start(const struct thread *thread, const struct frame *
 }
 
 /*
- * Inlining puts a waiter's own release, and that of a hold which it has already, into one frame.
- * Every path must come to the second. This also tells `outlook` of a first that it could not see.
+ * Looks past the release of a hold that the thread is about to get, and corrects `outlook`.
+ * Inlining can put the release of an older hold into the same frame; every path must then come to
+ * it.
  */
 static enum strength find_second_release(struct thread *thread, const struct frame *frame,
                                          const struct ownerless_lock *lock, struct outlook *outlook)
@@ -63,6 +64,8 @@ static enum strength find_second_release(struct thread *thread, const struct fra
 
     struct outlook later = walk_frame_once_held(thread->process, frame, &lock->target);
     outlook->releases |= later.gives_back;
+    /* One that backs off and tries again, as std::lock does, may yet return with the lock. */
+    outlook->returns |= later.gives_back && later.acquires;
     if (!later.releases || later.returns || later.unfinished)
         return CLAIM_NONE;
     return later.acquires || frame->guessed ? CLAIM_DOUBTFUL : CLAIM_CLEAR;
@@ -90,9 +93,8 @@ static struct claim find_claim(struct thread *thread, const struct ownerless_loc
             continue;
         walked++;
         struct outlook outlook = walk_frame(thread->process, frame, &lock->target);
-        enum strength twice = waits && ahead == ACQUIRING
-                                  ? find_second_release(thread, frame, lock, &outlook)
-                                  : CLAIM_NONE;
+        enum strength twice =
+            ahead == ACQUIRING ? find_second_release(thread, frame, lock, &outlook) : CLAIM_NONE;
         if (twice != CLAIM_NONE)
             return (struct claim){ twice, i };
         if (outlook.releases && ahead == ACQUIRING) {

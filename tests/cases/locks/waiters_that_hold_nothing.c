@@ -1,10 +1,12 @@
-// The holder never unlocks, so no thread may be named. Each waiter has two unlocks ahead of it in
-// one frame: after locking again in the open, after doing so out of sight, or on exclusive paths.
+// The holder never unlocks, so no thread may be named. Each waiter has two unlocks ahead of it:
+// after locking again in the open, after doing so out of sight, on exclusive paths, or as in
+// std::lock, where one frame backs off and tries again and its caller unlocks.
 // build: gcc -O2 -g -pthread {src} -o {exe}
 // verdict: stalled|spinning
 // wait: again spinlock -
 // wait: hidden spinlock -
 // wait: either spinlock -
+// wait: polite spinlock -
 
 #include "../case.h"
 
@@ -46,12 +48,31 @@ static void *either(void *arg) {
     return arg;
 }
 
+static volatile int other_is_taken = 1;
+
+NOINLINE static void take_both(void) {
+    pthread_spin_lock(&lock);
+    while (other_is_taken) {
+        pthread_spin_unlock(&lock);
+        count++;
+        pthread_spin_lock(&lock);
+    }
+}
+
+static void *polite(void *arg) {
+    name_thread("polite");
+    take_both();
+    pthread_spin_unlock(&lock);
+    return arg;
+}
+
 int main(void) {
     pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE);
     pthread_spin_lock(&lock);
     start(again, NULL);
     start(hidden, NULL);
     start(either, NULL);
+    start(polite, NULL);
     say_ready();
     for (;;) pause();
 }
