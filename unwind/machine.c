@@ -178,6 +178,13 @@ static void compare(struct machine *machine, struct value a, struct value b, uns
     machine->flags_known |= FLAG_CARRY | FLAG_OVERFLOW;
 }
 
+static struct equality equality_of(struct operand operand, struct value value, unsigned size)
+{
+    if (operand.slot >= REGISTER_COUNT || operand.offset || !value.known)
+        return (struct equality){ 0 };
+    return (struct equality){ value.bits, operand.slot, size };
+}
+
 static void set_flags(struct machine *machine, const struct operation *operation)
 {
     unsigned size = operation->size;
@@ -186,7 +193,11 @@ static void set_flags(struct machine *machine, const struct operation *operation
     struct value holds = condition_holds(machine, operation->condition);
     bool both_known = a.known && b.known;
 
-    machine->flags_known = 0;
+    machine->flags_known = machine->compared.size = 0;
+    if (operation->kind == OP_COMPARE)
+        machine->compared = equality_of(operation->a, b, size);
+    else if (operation->kind == OP_TEST && operation->a.slot == operation->b.slot)
+        machine->compared = equality_of(operation->a, known(0), size);
     if (operation->kind == OP_COMPARE || (operation->kind == OP_COMPARE_IF && holds.bits)) {
         compare(machine, a, b, size);
     } else if (operation->kind == OP_COMPARE_IF && holds.known) {
@@ -293,8 +304,12 @@ static void run_jump(struct machine *machine, const struct operation *operation,
     if (operation->kind != OP_JUMP) {
         step->taken = evaluate(machine, operation->b, operation->size);
         step->taken.bits = !step->taken.bits == (operation->kind == OP_JUMP_ZERO);
+        step->implies[operation->kind == OP_JUMP_ZERO] =
+            equality_of(operation->b, known(0), operation->size);
     } else if (operation->condition != IF_ALWAYS) {
         step->taken = condition_holds(machine, operation->condition);
+        if (operation->condition == IF_EQUAL || operation->condition == IF_NOT_EQUAL)
+            step->implies[operation->condition == IF_EQUAL] = machine->compared;
     } else if (operation->a.slot != REGISTER_NONE) {
         step->flow = FLOW_INDIRECT;
     } else {
@@ -359,8 +374,22 @@ void machine_step(struct machine *machine, struct code_reader *code, struct aren
     machine->pc += instruction->length;
     for (unsigned i = 0; i < instruction->count; i++)
         run(machine, code, arena, &instruction->operations[i], ret);
+    /* Any other instruction may change the register, and so may the rest of a compare-and-swap. */
+    if (instruction->count != 1 || (instruction->operations[0].kind != OP_COMPARE &&
+                                    instruction->operations[0].kind != OP_TEST))
+        machine->compared.size = 0;
     if (ret->flow == FLOW_RETURN || ret->flow == FLOW_STOP)
         machine->pc = pc;
+}
+
+void machine_take_branch(struct machine *machine, const struct step *branch, bool taken)
+{
+    const struct equality *implied = &branch->implies[taken];
+
+    if (taken)
+        machine->pc = branch->target.bits;
+    if (implied->size)
+        merge_low_bytes(machine, implied->slot, implied->size, known(implied->bits));
 }
 
 void machine_enter_call(struct machine *machine, const struct arch *arch, struct arena *arena,

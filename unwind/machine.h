@@ -25,11 +25,18 @@ struct value {
     bool known;
 };
 
+/* That the low `size` bytes of a slot are `bits`. With a size of 0 it says nothing. */
+struct equality {
+    uint64_t bits;
+    uint8_t slot, size;
+};
+
 struct machine {
     uint64_t pc;
     uint64_t slots[SLOT_COUNT];
     uint8_t known_bytes[SLOT_COUNT]; /* how many of the low bytes of each slot are known */
     uint8_t flags, flags_known;
+    struct equality compared;   /* what "equal" would mean after the previous instruction */
     uint64_t last_load;         /* the address of the latest load, or 0 if unknown */
     const struct store *stores; /* the overlay, newest first */
 };
@@ -58,7 +65,8 @@ struct access {
 struct step {
     enum flow flow;
     struct value target, taken;
-    struct access access; /* the write, if there was one; or else the last load */
+    struct equality implies[2]; /* of a branch: if it is not taken, and if it is */
+    struct access access;       /* the write, if there was one; or else the last load */
 };
 
 void machine_init(struct machine *machine, const struct registers *registers);
@@ -74,6 +82,11 @@ void machine_store(struct machine *machine, struct arena *arena, uint64_t addres
 /* Runs the instruction at pc. The overlay grows in `arena`. */
 void machine_step(struct machine *machine, struct code_reader *code, struct arena *arena,
                   struct step *ret);
+/*
+ * After FLOW_BRANCH: goes one way, whatever the condition. Compilers rely on what that way implies,
+ * as when a register that has just tested zero is stored to unlock.
+ */
+void machine_take_branch(struct machine *machine, const struct step *branch, bool taken);
 /* After FLOW_CALL: saves the return address as the CPU does, and goes to `target`. */
 void machine_enter_call(struct machine *machine, const struct arch *arch, struct arena *arena,
                         uint64_t target);

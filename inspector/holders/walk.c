@@ -48,8 +48,10 @@ struct walker {
 struct activation {
     struct walker *walker;
     unsigned depth;
-    int64_t stop_at; /* in the walker's steps */
-    struct map visited;
+    bool given_lock;
+    int64_t stop_at;    /* in the walker's steps */
+    struct map visited; /* to the activation itself, for what came before the word was `taken` */
+    bool waits_again;   /* it has come back to that code since */
     struct path_list pending, postponed;
     struct outlook outlook;
     unsigned return_count;
@@ -59,12 +61,12 @@ struct activation {
 static void run_activation(struct activation *activation, const struct path *first);
 
 static void fork_path(struct activation *activation, struct path_list *list,
-                      const struct path *path, uint64_t pc)
+                      const struct path *path)
 {
     struct arena *arena = &activation->walker->arena;
 
-    if (!map_get(&activation->visited, pc))
-        (*list_add(arena, list, arena_copy(arena, path, sizeof *path)))->machine.pc = pc;
+    if (!map_get(&activation->visited, path->machine.pc))
+        list_add(arena, list, arena_copy(arena, path, sizeof *path));
 }
 
 /* From here on the path sees the word as it really is. */
@@ -217,7 +219,9 @@ static bool follow_call(struct activation *activation, struct path *path, struct
     const struct arch *arch = walker->process->arch;
     const struct callee *callee = target.known ? find_callee(walker->process, target.bits) : NULL;
     bool related = is_given_lock(walker, &path->machine);
-    struct activation inner = { .walker = walker, .depth = activation->depth + 1 };
+    struct activation inner = { .walker = walker,
+                                .depth = activation->depth + 1,
+                                .given_lock = related };
     enum naming naming = judge_by_name(activation, path, callee);
     bool ends = false;
 
@@ -273,16 +277,15 @@ static bool follow_jump(struct activation *activation, struct path *path, uint64
 
 static void follow_branch(struct activation *activation, struct path *path, const struct step *step)
 {
-    uint64_t other = step->target.bits;
-
-    if (step->taken.known && step->taken.bits) {
-        other = path->machine.pc;
-        path->machine.pc = step->target.bits;
-    }
+    bool taken = step->taken.known && step->taken.bits;
     /* A compare-and-swap that will fail shows what it is for only on the way to its store. */
     bool settled = step->taken.known && !path->in_exchange;
+
     path->in_exchange = false;
-    fork_path(activation, settled ? &activation->postponed : &activation->pending, path, other);
+    struct path other = *path;
+    machine_take_branch(&path->machine, step, taken);
+    machine_take_branch(&other.machine, step, !taken);
+    fork_path(activation, settled ? &activation->postponed : &activation->pending, &other);
 }
 
 /* False if the path ends with this instruction. */
@@ -331,7 +334,8 @@ static void run_path(struct activation *activation, struct path *path)
             return;
         }
         walker->steps--;
-        map_put(&walker->arena, &activation->visited, path->machine.pc, path);
+        map_put(&walker->arena, &activation->visited, path->machine.pc,
+                walker->taken ? (void *)path : activation);
         bool inside = path->machine.pc >= path->start && path->machine.pc < path->end;
         uint64_t pc = path->machine.pc;
         if (!inside && !follow_jump(activation, path, path->start))
@@ -339,19 +343,28 @@ static void run_path(struct activation *activation, struct path *path)
         if ((inside || path->machine.pc == pc) && !take_step(activation, path))
             return;
     }
+    activation->waits_again |= map_get(&activation->visited, path->machine.pc) == activation;
 }
 
 static void run_activation(struct activation *activation, const struct path *first)
 {
-    const struct outlook *outlook = &activation->outlook;
+    const struct walker *walker = activation->walker;
+    struct outlook *outlook = &activation->outlook;
 
-    fork_path(activation, &activation->pending, first, first->machine.pc);
+    fork_path(activation, &activation->pending, first);
     while (activation->pending.count) {
         for (size_t i = 0; i < activation->pending.count; i++)
             run_path(activation, activation->pending.items[i]);
-        if (outlook->releases || outlook->acquires || outlook->returns || outlook->unfinished ||
-            activation->walker->once_free)
+        if (outlook->releases || outlook->acquires || outlook->returns || outlook->unfinished)
             return;
+        /* With a lock that is free it gets on, if only to a wait for something else. */
+        if (walker->once_free && (!walker->taken || activation->waits_again))
+            return;
+        /* A callee that is given the lock, and can only wait, is waiting for it. */
+        if (walker->once_held && activation->given_lock) {
+            outlook->acquires = true;
+            return;
+        }
         activation->pending = activation->postponed;
         activation->postponed = (struct path_list){ 0 };
     }

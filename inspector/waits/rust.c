@@ -3,9 +3,12 @@
 
 enum { HOLDS_MASK = (1 << 30) - 1, WRITE_LOCKED = HOLDS_MASK, WRITER_NOTIFY = 4 };
 
+/* Exact, since one more reader than WRITE_LOCKED would wrap round to none. */
 static bool drops_hold(uint64_t before, uint64_t after)
 {
-    return (after & HOLDS_MASK) < (before & HOLDS_MASK);
+    uint32_t holds = before & HOLDS_MASK;
+
+    return holds && (uint32_t)(before - after) == (holds == WRITE_LOCKED ? holds : 1);
 }
 
 static const struct lock_protocol rwlock = { .size = 4,
