@@ -66,7 +66,7 @@ static int unknown_command(const char *word)
 /* `hangtrace help [COMMAND]` */
 static int help(char *topic)
 {
-    if (!topic) {
+    if (!topic || topic[0] == '-' || string_matches(topic, "help version")) {
         print_help(stdout);
         return EXIT_SUCCESS;
     }

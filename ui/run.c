@@ -83,7 +83,8 @@ static struct operands take_time_limit(struct run_settings *settings, struct ope
     CLEANUP(error_cleanup) struct error *error = parse_duration(word, &settings->watchdog.timeout);
     if (!error)
         return command_parse(&run_command, (int)operands.count, operands.items, settings);
-    if (isdigit((unsigned char)word[0]) && !string_is(operands.items[-1], "--")) {
+    /* An empty word is most likely a limit from a variable that is not set. */
+    if ((!word[0] || isdigit((unsigned char)word[0])) && !string_is(operands.items[-1], "--")) {
         complain("%s; if it is the command, put -- before it", error->message);
         exit(STATUS_OWN_FAILURE);
     }

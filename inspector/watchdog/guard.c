@@ -13,6 +13,7 @@
 #include "inspector/watchdog/ending.h"
 #include "inspector/watchdog/errand.h"
 #include "inspector/watchdog/link.h"
+#include "inspector/watchdog/tether.h"
 
 /* The watcher's silence is counted in ticks, which do not pass while the job is suspended. */
 static const int64_t tick = 500 * MILLISECOND;
@@ -79,6 +80,19 @@ static void list_tree(const struct guard *guard, struct arena *arena, struct pid
     list_each(pid, &all)
         if (*pid != guard->watcher && (guard->exited || *pid != guard->link->command))
             list_add(arena, ret, *pid);
+}
+
+static bool asks_to_end(int signal)
+{
+    return signal == SIGINT || signal == SIGQUIT || signal == SIGHUP;
+}
+
+/* As under nohup. The command has inherited the same. */
+static bool is_ignored(int signal)
+{
+    struct sigaction action;
+
+    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
 /* To the command and, like timeout(1), to its process group. */
@@ -212,7 +226,12 @@ static void handle_signal(struct guard *guard, const siginfo_t *info)
         /* The terminal sends its keys to all of our group, but a hang-up to the leader alone. */
         pass_on(guard, signal);
     }
-    if (options->kill_after_given && (signal == SIGINT || signal == SIGQUIT || signal == SIGHUP))
+    if (!asks_to_end(signal) || is_ignored(signal))
+        return;
+    /* A group that is not the terminal's is stopped when it reads from there. */
+    if (guard->link->own_group)
+        pass_on(guard, SIGCONT);
+    if (options->kill_after_given)
         guard->kill_at = MIN(guard->kill_at, deadline_after(clock_now(), options->kill_after));
 }
 
@@ -231,8 +250,8 @@ static void keep_deadlines(struct guard *guard)
     }
     if (guard->phase == REPORTING && (link->reported || !guard->watcher))
         end_tree(guard, guard->timed_out ? guard->options->signal : SIGTERM);
-    /* Its orphans could keep the job's output open for ever. */
-    if (guard->phase == RUNNING && guard->exited && link->ended_command)
+    /* They could keep the job's output open for ever, with no limit left to end them. */
+    if (guard->phase == RUNNING && guard->exited && link->made_orphans)
         end_tree(guard, guard->options->signal);
     if (now >= guard->kill_at)
         kill_tree(guard);
@@ -255,10 +274,15 @@ static bool is_over(const struct guard *guard)
 
 static void supervise(struct guard *guard)
 {
+    CLEANUP(tether_deinit) struct tether tether = { 0 };
+
     for (int64_t give_up_at = NEVER;;) {
         siginfo_t info;
 
         collect_children(guard);
+        /* Until now the watcher would have passed on a KILL to us, and to the whole tree. */
+        if (!guard->watcher && guard->link->own_group && !tether.tied)
+            tether_init(&tether, guard->group);
         keep_deadlines(guard);
         if (guard->killed && give_up_at == NEVER)
             give_up_at = clock_now() + 2 * tick;

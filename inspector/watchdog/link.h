@@ -20,8 +20,8 @@ struct link {
     /* Watcher to guard. */
     _Atomic pid_t command;
     atomic_uint heartbeat;
-    atomic_bool ended_early;   /* the processes of a finding */
-    atomic_bool ended_command; /* it was one of those, so the job is over */
+    atomic_bool ended_early;  /* the processes of a finding */
+    atomic_bool made_orphans; /* by that, so the tree must not outlive the command */
     atomic_bool reporting;
     atomic_bool reported; /* on the whole tree, which is now the guard's to end */
     atomic_bool idle;     /* that report was the watcher's own idea */

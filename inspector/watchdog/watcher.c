@@ -116,6 +116,17 @@ static void report_on_tree(struct watcher *watcher, enum incident_cause cause)
     report(watcher, &incident);
 }
 
+/* The command counts as a parent of all, since its daemons are ours by now. */
+static bool has_dependants(const struct watcher *watcher, const struct pid_list *victims)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct pid_list below = { 0 };
+
+    list_each(pid, victims)
+        offspring_list(&arena, *pid, victims, &below);
+    return below.count || pid_list_has(victims, watcher->link->command);
+}
+
 static void end_finding(struct watcher *watcher, struct incident *incident)
 {
     const struct watchdog_options *options = watcher->options;
@@ -124,8 +135,8 @@ static void end_finding(struct watcher *watcher, struct incident *incident)
     list_each(pid, &incident->victims)
         list_add(&watcher->arena, &victims, (struct doomed){ *pid, process_birth(*pid), 0 });
     watcher->link->ended_early = true;
-    if (pid_list_has(&incident->victims, watcher->link->command))
-        watcher->link->ended_command = true;
+    if (has_dependants(watcher, &incident->victims))
+        watcher->link->made_orphans = true;
     report(watcher, incident);
     ending_announce(options, options->signal, "the processes of the finding");
     list_each(victim, &victims) {

@@ -39,6 +39,10 @@ class Mistakes(harness.TestCase):
         self.assertEqual((done.returncode, done.stdout), (2, ""))
         self.assertEqual(done.stderr, hangtrace("--help").stdout)
 
+    def test_help_on_help_is_the_help(self):
+        for args in (["help", "help"], ["help", "--help"], ["--help", "version"]):
+            self.assertEqual(hangtrace(*args).stdout, hangtrace("--help").stdout, args)
+
     def test_version(self):
         self.assertRegex(hangtrace("--version").stdout, r"\Ahangtrace \d+\.\d+\.\d+\n\Z")
 

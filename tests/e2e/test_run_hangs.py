@@ -107,6 +107,16 @@ class EarlyEnds(RunCase):
         self.assertEqual(done.returncode, 124)
         self.assertIn(state_of(int(done.stdout.split()[0])), ("", "Z"))
 
+    def test_the_children_of_an_ended_test_go_with_the_command(self):
+        program = self.build("locks/abba")
+        done = hangtrace("run", "--confirm", "0.2", "sh", "-c",
+                         f"(sleep 300 >&- 2>&- & echo $!; exec {program.path}); exit 0")
+        orphan = int(done.stdout.split()[0])
+        left = state_of(orphan) not in ("", "Z")
+        if left:
+            os.kill(orphan, signal.SIGKILL)
+        self.assertEqual((done.returncode, left), (124, False))
+
     def test_kinds_of_finding(self):
         for name, verdict in (("locks/owner_exited", "abandoned"),
                               ("locks/held_over_fork", "abandoned"),

@@ -1,5 +1,6 @@
 """`hangtrace run` as a stand-in for timeout(1)."""
 
+import fcntl
 import os
 import pty
 import select
@@ -32,6 +33,7 @@ STATUSES = [
     (["60"], 125),
     ([], 125),
     (["10x", "true"], 125),
+    (["", "true"], 125),
     (["--no-such-option", "60", "true"], 125),
     (["-s", "NOSUCH", "60", "true"], 125),
     (["-k", "soon", "60", "true"], 125),
@@ -150,6 +152,25 @@ class PassingThrough(harness.TestCase):
             child.send_signal(number)
             self.assertEqual((finish(child), child.stderr.read()), (-number, b""))
 
+    def test_an_interrupt_reaches_a_stopped_command(self):
+        child = self.spawn(TOOL, "run", "sh", "-c", "echo $$; kill -STOP $$; exit 3",
+                           stdout=subprocess.PIPE,
+                           preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        command = int(child.stdout.readline())
+        wait_until(lambda: state_of(command) == "T", "the stop")
+        child.send_signal(signal.SIGINT)
+        self.assertEqual(finish(child), -signal.SIGINT)
+
+    def test_a_hang_up_under_nohup_leads_to_no_kill(self):
+        child = self.spawn("nohup", TOOL, "run", "-v", "-k", "1e-9", "sh", "-c",
+                           "echo; cat; exit 3",
+                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        child.stdout.readline()
+        child.send_signal(signal.SIGHUP)
+        self.assertIn(b"sending signal 1 ", child.stderr.readline())
+        child.stdin.close()
+        self.assertEqual((finish(child), child.stderr.read()), (3, b""))
+
     def test_suspending_and_resuming(self):
         child = self.spawn(TOOL, "run", "sh", "-c", "echo $$; exec cat", stdin=subprocess.PIPE,
                            stdout=subprocess.PIPE)
@@ -212,6 +233,15 @@ class Ending(harness.TestCase):
         os.killpg(child.pid, signal.SIGKILL)
         wait_until(lambda: all(map(is_gone, tree)), "the tree to go")
 
+    def test_kill_while_we_wait_for_the_last_children_ends_them_too(self):
+        child, tree = self.start_tree("-k", "1h")
+        watcher = children(child.pid)[0]
+        stubborn = [pid for pid in tree if os.getpgid(pid) == watcher]
+        child.send_signal(signal.SIGTERM)
+        wait_until(lambda: not state_of(watcher) and state_of(child.pid) == "S", "the wait")
+        child.kill()
+        wait_until(lambda: all(map(is_gone, stubborn)), "the group to go")
+
     def test_children_that_we_inherit_are_not_ours_to_end(self):
         pids = self.folder() / "pids"
         child = self.spawn("sh", "-c", f'sleep 600 & echo $! >{pids}; exec "$0" run 0.1 sleep 600',
@@ -259,6 +289,26 @@ class WhenInspectionFails(harness.TestCase):
         child = self.spawn(TOOL, "run", "--report-budget", "1", "0.5", "sh", "-c", "yes >&2",
                            stderr=subprocess.PIPE)
         self.assertEqual(finish(child), 124)
+
+    def test_a_non_blocking_stderr_gets_the_whole_report(self):
+        ours, theirs = os.pipe()
+        fcntl.fcntl(theirs, fcntl.F_SETPIPE_SZ, 4096)
+        os.set_blocking(theirs, False)
+        os.write(theirs, bytes(fcntl.fcntl(theirs, fcntl.F_GETPIPE_SZ)))
+        folder = self.folder()
+        child = self.spawn(TOOL, "run", "--report-budget", "0", "--report-dir", folder, "0.1",
+                           "sleep", "600", stderr=theirs)
+        os.close(theirs)
+
+        def writer_waits():
+            try:
+                writer = children(children(child.pid)[0])[1]
+            except (IndexError, OSError):
+                return child.poll() is not None
+            return any(folder.glob("*.html")) and state_of(writer) == "S"
+        with open(ours, "rb") as log:
+            wait_until(writer_waits, "the report")
+            self.assertIn(next(folder.glob("*.txt")).read_bytes(), log.read())
 
     def test_outputs_that_cannot_be_written_do_not_hide_the_status(self):
         done = hangtrace("run", "--junit", "/dev/null/junit.xml", "sh", "-c", "exit 42")

@@ -15,7 +15,8 @@ static const char *in_words(struct arena *arena, int64_t duration)
 {
     double seconds = (double)duration / (double)SECOND;
 
-    if (seconds < 100)
+    /* With more digits than its precision, %g would print an exponent. */
+    if (seconds < 99.5)
         return arena_printf(arena, "%.2g s", seconds);
     if (seconds < 2 * 3600)
         return arena_printf(arena, "%.3g min", seconds / 60);

@@ -1,11 +1,15 @@
 #include "ui/ci/ci.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "ui/command.h"
 
@@ -35,6 +39,38 @@ static void complain_of(struct error *error)
         fail(error);
 }
 
+/*
+ * One write where it can be, so that parallel runs do not mix. Another process may have made stderr
+ * non-blocking, and stdio would then drop what does not fit: the end of GitHub's fence, for one.
+ */
+static void write_to_stderr(const char *text, size_t size)
+{
+    while (size) {
+        ssize_t written = write(STDERR_FILENO, text, size);
+        if (written < 0 && errno != EAGAIN)
+            return;
+        text += MAX(written, 0);
+        size -= MAX(written, 0);
+        /* After the last part too, which leaves room for the lines that follow. */
+        poll(&(struct pollfd){ .fd = STDERR_FILENO, .events = POLLOUT }, 1, -1);
+    }
+}
+
+static void write_log(const struct ci *ci, const struct account *account)
+{
+    CLEANUP(free_pointer) char *text = NULL;
+    size_t size;
+    FILE *out = allocated(open_memstream(&text, &size));
+
+    fputc('\n', out); /* the command may have left a line unfinished */
+    if (github_is_here())
+        github_write_log(out, account);
+    else
+        account_write(account, out, ci->color);
+    fclose(out);
+    write_to_stderr(text, size);
+}
+
 /* Files come first: stderr may be full, or its reader gone. */
 void ci_report(void *context, const struct incident *incident)
 {
@@ -53,12 +89,7 @@ void ci_report(void *context, const struct incident *incident)
     if (github_is_here())
         errors[2] = github_add_summary(ci, &account);
 
-    setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
-    fputc('\n', stderr); /* the command may have left a line unfinished */
-    if (github_is_here())
-        github_write_log(stderr, &account);
-    else
-        account_write(&account, stderr, ci->color);
+    write_log(ci, &account);
     for (size_t i = 0; i < COUNT_OF(errors); i++)
         complain_of(errors[i]);
     if (stem && !errors[0])
