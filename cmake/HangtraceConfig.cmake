@@ -10,7 +10,8 @@ and says why::
     hangtrace_wrap_tests([TIMEOUT <duration>] [REPORT_DIR <folder>] [OPTIONS <option>...])
   endif()
 
-It applies to each ``add_test()`` after it, in this directory and those added later.
+It applies to each ``add_test()`` after it, in this directory and those added later, and to the
+tests that ``gtest_discover_tests()`` finds in those directories.
 ``HANGTRACE_EXECUTABLE`` is the program. Set the variable ``HANGTRACE_SKIP`` around tests that
 should be left alone.
 #]=======================================================================]
@@ -46,47 +47,32 @@ function(hangtrace_wrap_tests)
   endif()
   set(HANGTRACE_LAUNCHER ${launcher} -- PARENT_SCOPE)
 
-  # CMake keeps only one earlier definition of a command, so it must be replaced only once.
-  if(COMMAND _hangtrace_add_test)
-    return()
+  include("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/HangtraceAddTest.cmake")
+  if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.19)
+    cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CANCEL_CALL hangtrace)
+    cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" ID hangtrace
+      CALL _hangtrace_wrap_discovered_tests "${CMAKE_SOURCE_DIR}")
   endif()
-  if(COMMAND _add_test)
-    message(FATAL_ERROR "this project already redefines add_test, so hangtrace cannot; "
-      "put `hangtrace run --` before the command there")
-  endif()
-  _hangtrace_replace_add_test()
 endfunction()
 
-function(_hangtrace_replace_add_test)
-  function(_hangtrace_add_test call)
-    cmake_language(EVAL CODE "_add_test(${call})")
-  endfunction()
-
-  # Each argument is passed on in brackets, which keeps empty ones and semicolons as they are.
-  function(add_test)
-    set(launcher "")
-    if(NOT HANGTRACE_SKIP)
-      foreach(word IN LISTS HANGTRACE_LAUNCHER)
-        string(APPEND launcher " [======[${word}]======]")
-      endforeach()
-    endif()
-    set(call "")
-    set(previous "")
-    math(EXPR last "${ARGC} - 1")
-    foreach(index RANGE ${last})
-      set(word "${ARGV${index}}")
-      if(launcher AND ARGV0 STREQUAL "NAME" AND index GREATER 2 AND previous STREQUAL "COMMAND")
-        if(TARGET "${word}")
-          set(word "$<TARGET_FILE:${word}>")
-        endif()
-        string(APPEND call "${launcher}")
-        set(launcher "")
-      elseif(launcher AND NOT ARGV0 STREQUAL "NAME" AND index EQUAL 1)
-        string(APPEND call "${launcher}")
-      endif()
-      string(APPEND call " [======[\n${word}]======]")
-      set(previous "${word}")
-    endforeach()
-    _hangtrace_add_test("${call}")
-  endfunction()
+# gtest_discover_tests and its like call add_test() only when ctest reads the directory's
+# TEST_INCLUDE_FILES. So ctest gets our add_test() too, with a launcher for those files alone.
+function(_hangtrace_wrap_discovered_tests directory)
+  get_directory_property(files DIRECTORY "${directory}" TEST_INCLUDE_FILES)
+  get_directory_property(launcher DIRECTORY "${directory}" DEFINITION HANGTRACE_LAUNCHER)
+  get_directory_property(skip DIRECTORY "${directory}" DEFINITION HANGTRACE_SKIP)
+  if(files AND launcher AND NOT skip)
+    get_directory_property(folder DIRECTORY "${directory}" BINARY_DIR)
+    set(stem "${folder}/CMakeFiles/hangtrace")
+    file(WRITE "${stem}_begin.cmake"
+      "include([======[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/HangtraceAddTest.cmake]======])\n"
+      "set(HANGTRACE_LAUNCHER [======[${launcher}]======])\n")
+    file(WRITE "${stem}_end.cmake" "unset(HANGTRACE_LAUNCHER)\n")
+    set_property(DIRECTORY "${directory}" PROPERTY TEST_INCLUDE_FILES
+      "${stem}_begin.cmake" ${files} "${stem}_end.cmake")
+  endif()
+  get_directory_property(subdirectories DIRECTORY "${directory}" SUBDIRECTORIES)
+  foreach(subdirectory IN LISTS subdirectories)
+    _hangtrace_wrap_discovered_tests("${subdirectory}")
+  endforeach()
 endfunction()

@@ -42,8 +42,46 @@ add_test(NAME before COMMAND true)
 add_test(NAME deadlocks COMMAND abba WORKING_DIRECTORY /)
 add_test(NAME arguments COMMAND sh -c [=[test "$#:$1:$2:$3" = "3:a;b::last"]=] sh "a;b" "" last)
 add_test(old_style sh -c [=[grep -q hangtrace /proc/$PPID/comm]=])
+add_test(NAME late_target COMMAND late)
+add_executable(late IMPORTED)
+set_target_properties(late PROPERTIES IMPORTED_LOCATION /bin/true)
+add_custom_target(env)
+add_test(NAME named_like_a_target COMMAND env)
+file(CREATE_LINK /bin/true ${CMAKE_BINARY_DIR}/beside SYMBOLIC)
+add_test(in_working_directory beside)
+add_test(NAME environment COMMAND printenv odd.name)
+set_tests_properties(environment PROPERTIES ENVIRONMENT odd.name=1)
 set(HANGTRACE_SKIP ON)
 add_test(NAME unwrapped COMMAND sh -c [=[grep -q ctest /proc/$PPID/comm]=])
+"""
+
+GTEST_PROJECT = """
+cmake_minimum_required(VERSION 3.18)
+project(user C)
+enable_testing()
+include(GoogleTest)
+add_subdirectory(before)
+find_package(Hangtrace REQUIRED)
+hangtrace_wrap_tests(TIMEOUT 5m)
+add_executable(suite suite.c)
+gtest_discover_tests(suite TEST_PREFIX built_ EXTRA_ARGS hangtrace)
+gtest_discover_tests(suite TEST_PREFIX late_ EXTRA_ARGS hangtrace DISCOVERY_MODE PRE_TEST)
+add_test(NAME declared COMMAND suite hangtrace)
+add_subdirectory(after)
+"""
+
+# Lists one test as GoogleTest does, which passes if its last argument names its parent.
+GTEST_SUITE = r"""
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+    char path[32], parent[32];
+    if (!strcmp(argv[1], "--gtest_list_tests"))
+        return puts("Suite.\n  Case") < 0;
+    snprintf(path, sizeof path, "/proc/%d/comm", getppid());
+    return fscanf(fopen(path, "r"), "%31s", parent) != 1 || strcmp(parent, argv[argc - 1]);
+}
 """
 
 MPI_PROGRAM = r"""
@@ -146,10 +184,12 @@ class Recipes(harness.TestCase):
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                               timeout=120 * harness.PATIENCE, **options)
 
-    def configure(self, text):
+    def configure(self, text, other_files=None):
         self.need("cmake", "ctest")
         folder = self.folder()
-        (folder / "CMakeLists.txt").write_text(text)
+        for name, content in {"CMakeLists.txt": text, **(other_files or {})}.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(content)
         done = self.run_tool("cmake", "-S", folder, "-B", folder / "build",
                              f"-DABBA={self.build('locks/abba').path}",
                              f"-DHangtrace_DIR={ROOT}/cmake", f"-DHANGTRACE_EXECUTABLE={TOOL}")
@@ -157,16 +197,32 @@ class Recipes(harness.TestCase):
         return folder / "build"
 
     def results(self, output):
-        return dict(re.findall(r"Test +#\d+: (\w+) \.+ *\**(\w+)", output))
+        return dict(re.findall(r"Test +#\d+: ([\w.]+) \.+ *\**(\w+)", output))
 
     def test_the_cmake_module_fails_only_the_deadlocked_test(self):
         build = self.configure(CMAKE_PROJECT)
         output = self.run_tool("ctest", "--output-on-failure", cwd=build).stdout
         self.assertEqual(self.results(output),
                          {"before": "Passed", "deadlocks": "Failed", "arguments": "Passed",
-                          "old_style": "Passed", "unwrapped": "Passed"}, output)
+                          "old_style": "Passed", "unwrapped": "Passed", "late_target": "Passed",
+                          "named_like_a_target": "Passed", "in_working_directory": "Passed",
+                          "environment": "Passed"}, output)
         self.assertIn("DEADLOCK", output)
         self.assertEqual(len(list(build.glob("hangs/*.json"))), 1)
+
+    def test_the_cmake_module_wraps_discovered_tests(self):
+        def part(name, parent):
+            return (f"add_executable({name} ../suite.c)\n"
+                    f"gtest_discover_tests({name} TEST_PREFIX {name}_ EXTRA_ARGS {parent})\n")
+        build = self.configure(GTEST_PROJECT, {"suite.c": GTEST_SUITE,
+                                               "before/CMakeLists.txt": part("before", "ctest"),
+                                               "after/CMakeLists.txt": part("after", "hangtrace")})
+        done = self.run_tool("cmake", "--build", build)
+        self.assertEqual(done.returncode, 0, done.stdout)
+        for folder, count in ((build, 5), (build / "after", 1)):
+            output = self.run_tool("ctest", "-V", cwd=folder).stdout
+            self.assertEqual(list(self.results(output).values()), count * ["Passed"], output)
+            self.assertNotRegex(output, '"--timeout".*"--timeout"')
 
     def test_ctest_under_one_watchdog_goes_on(self):
         build = self.configure("cmake_minimum_required(VERSION 3.18)\nproject(user NONE)\n"

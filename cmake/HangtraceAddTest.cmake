@@ -1,0 +1,81 @@
+# Replaces add_test() with one that puts HANGTRACE_LAUNCHER before the command. Both cmake and ctest
+# read this file.
+
+# CMake keeps only one earlier definition of a command, so it must be replaced only once.
+if(COMMAND _hangtrace_quote)
+  return()
+endif()
+if(COMMAND _add_test)
+  message(FATAL_ERROR "this project already redefines add_test, so hangtrace cannot; "
+    "put `hangtrace run --` before the command there")
+endif()
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.18...3.29)
+
+# Appends a word to the code in `call`. Brackets keep empty ones and semicolons as they are.
+function(_hangtrace_quote word)
+  set(call "${call} [======[\n${word}]======]" PARENT_SCOPE)
+endfunction()
+
+# ctest looks for a bare name there before PATH. It takes a shell to do the same, and a shell drops
+# variables with unusual names, so a program that is surely from PATH goes without.
+function(_hangtrace_search_working_directory program)
+  string(REPLACE ":" ";" folders "$ENV{PATH}")
+  foreach(folder IN LISTS folders)
+    if(EXISTS "${folder}/${program}" AND NOT TARGET "${program}")
+      return()
+    endif()
+  endforeach()
+  _hangtrace_quote(/bin/sh)
+  _hangtrace_quote(-c)
+  _hangtrace_quote([[test -f "./$0" && test -x "./$0" && exec "./$0" "$@" || exec "$0" "$@"]])
+  set(call "${call}" PARENT_SCOPE)
+endfunction()
+
+# Appends the launcher and the program, found as CMake and ctest would have found it.
+function(_hangtrace_launch program may_be_target)
+  foreach(word IN LISTS HANGTRACE_LAUNCHER)
+    _hangtrace_quote("${word}")
+  endforeach()
+  set(type "")
+  if(may_be_target AND TARGET "${program}")
+    get_target_property(type "${program}" TYPE)
+  endif()
+  if(type STREQUAL "EXECUTABLE")
+    set(program "$<TARGET_FILE:${program}>")
+  elseif(program MATCHES "^[A-Za-z0-9_.:+-]+$")
+    _hangtrace_search_working_directory("${program}")
+    if(may_be_target AND NOT type)
+      # The target may be made later. $<IF> would not do: it evaluates both of its branches.
+      set(type "$<$<TARGET_EXISTS:${program}>:$<TARGET_PROPERTY:${program},TYPE>>")
+      set(is_ours "$<STREQUAL:${type},EXECUTABLE>")
+      set(program "$<${is_ours}:$<TARGET_FILE:${program}>>$<$<NOT:${is_ours}>:${program}>")
+    endif()
+  endif()
+  _hangtrace_quote("${program}")
+  set(call "${call}" PARENT_SCOPE)
+endfunction()
+
+function(add_test)
+  set(call "")
+  set(previous "")
+  set(wrapped "${HANGTRACE_SKIP}")
+  math(EXPR last "${ARGC} - 1")
+  foreach(index RANGE ${last})
+    set(word "${ARGV${index}}")
+    if(wrapped OR NOT HANGTRACE_LAUNCHER)
+      _hangtrace_quote("${word}")
+    elseif(ARGV0 STREQUAL "NAME" AND index GREATER 2 AND previous STREQUAL "COMMAND")
+      _hangtrace_launch("${word}" TRUE)
+      set(wrapped TRUE)
+    elseif(NOT ARGV0 STREQUAL "NAME" AND index EQUAL 1)
+      _hangtrace_launch("${word}" FALSE)
+    else()
+      _hangtrace_quote("${word}")
+    endif()
+    set(previous "${word}")
+  endforeach()
+  cmake_language(EVAL CODE "_add_test(${call})")
+endfunction()
+
+cmake_policy(POP)
