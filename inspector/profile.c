@@ -7,7 +7,7 @@
 #include "base/strings.h"
 #include "inspector/report_words.h"
 
-enum { MOST_HOLDERS = 64, MOST_NOTES = 16 };
+enum { MOST_HOLDERS = 64, MOST_NOTES = 16, MOST_SPOTS = 3 * PROFILE_MOST_NODES };
 
 void profile_deinit(struct profile *profile)
 {
@@ -123,18 +123,39 @@ static uint64_t waiting(struct tally tally)
     return tally.all - tally.running;
 }
 
-static void count_own(struct profile_group *group, struct profile_node *node, bool running)
+/* The strings of `frame` must be interned. */
+static struct profile_spot *count_spot(struct profile *profile, uint64_t key,
+                                       const struct report_frame *frame, bool running)
+{
+    struct profile_spot *spot = map_get(&profile->spots, key);
+
+    if (!spot) {
+        spot = arena_new(&profile->arena, struct profile_spot);
+        spot->frame = *frame;
+        map_put(&profile->arena, &profile->spots, key, spot);
+    }
+    count(&spot->samples, running);
+    return spot;
+}
+
+static void count_own(struct profile *profile, struct profile_group *group,
+                      const struct profile_node *node, bool running)
 {
     struct profile_function *function = node->function;
+    uint64_t key = hash_word((uintptr_t)function, node->frame.line);
+    const struct profile_spot *spot = count_spot(profile, key, &node->frame, running);
 
-    count(&node->own, running);
     count(&function->own, running);
-    if (!group->hottest || node->own.all > group->hottest->own.all)
-        group->hottest = node;
-    if (!function->hottest_running || node->own.running > function->hottest_running->own.running)
-        function->hottest_running = node;
-    if (!function->hottest_waiting || waiting(node->own) > waiting(function->hottest_waiting->own))
-        function->hottest_waiting = node;
+    if (!function->hottest_running ||
+        spot->samples.running > function->hottest_running->samples.running)
+        function->hottest_running = spot;
+    if (!function->hottest_waiting ||
+        waiting(spot->samples) > waiting(function->hottest_waiting->samples))
+        function->hottest_waiting = spot;
+
+    spot = count_spot(profile, hash_word(key, (uintptr_t)group), &node->frame, running);
+    if (!group->hottest || spot->samples.all > group->hottest->samples.all)
+        group->hottest = spot;
 }
 
 static void add_stack(struct profile *profile, struct profile_group *group,
@@ -150,6 +171,8 @@ static void add_stack(struct profile *profile, struct profile_group *group,
             break;
         node = callee;
         count(&node->total, running);
+        node->recursive = node->function->last_sample == profile->samples.all;
+        node->function->last_sample = profile->samples.all;
         own = frame->library ? own : node;
     }
     if (left || !stack->frames.count) {
@@ -158,7 +181,7 @@ static void add_stack(struct profile *profile, struct profile_group *group,
         count(&node->total, running);
     }
     count(&node->self, running);
-    count_own(group, own ? own : node, running);
+    count_own(profile, group, own ? own : node, running);
 }
 
 /* A thread of the report, as one that may hold a lock. */
@@ -167,11 +190,17 @@ struct bystander {
     const struct report_stack *stack;
 };
 
-static struct profile_holder name_holder(const struct map *holders, const struct report_wait *wait,
-                                         const struct report_holder *held)
+/* A holder, as one sample found it. */
+struct sighting {
+    const char *name, *function; /* null if unknown */
+    bool inferred;
+};
+
+static struct sighting name_holder(const struct map *holders, const struct report_wait *wait,
+                                   const struct report_holder *held)
 {
     const struct bystander *known = map_get(holders, held->tid ? held->tid : held->pid);
-    struct profile_holder holder = { .inferred = held->confidence == CONFIDENCE_INFERRED };
+    struct sighting holder = { .inferred = held->confidence == CONFIDENCE_INFERRED };
 
     if (!held->alive || !known) {
         holder.name = held->alive ? "a thread that was not sampled" : "a thread that has exited";
@@ -183,26 +212,28 @@ static struct profile_holder name_holder(const struct map *holders, const struct
     const struct report_wait *own_wait = known->thread->wait;
     const struct report_frame *frame = stack_telling_frame(known->stack);
     if (frame && !(own_wait && wait->address && own_wait->address == wait->address))
-        holder.place = frame->function;
+        holder.function = frame->function;
     return holder;
 }
 
-/* A majority vote, which needs no count for each place. */
-static void vote_for_place(struct profile *profile, struct profile_holder *holder,
-                           const char *place)
+static void count_holder_function(struct profile *profile, const struct profile_lock *lock,
+                                  struct profile_holder *holder, const char *function)
 {
-    if (!place)
+    uint64_t key = hash_string(hash_word((uintptr_t)lock, holder - lock->holders.items), function);
+
+    if (profile->spots.count >= MOST_SPOTS && !map_get(&profile->spots, key)) {
+        holder->elsewhere_too = true;
         return;
-    if (!holder->place_lead)
-        holder->place = intern(profile, place);
-    if (string_is(holder->place, place))
-        holder->place_lead++;
-    else
-        holder->place_lead--;
+    }
+
+    const struct profile_spot *spot = count_spot(
+        profile, key, &(struct report_frame){ .function = intern(profile, function) }, false);
+    holder->elsewhere_too |= holder->hottest && holder->hottest != spot;
+    if (!holder->hottest || spot->samples.all > holder->hottest->samples.all)
+        holder->hottest = spot;
 }
 
-static void add_holder(struct profile *profile, struct profile_lock *lock,
-                       struct profile_holder seen)
+static void add_holder(struct profile *profile, struct profile_lock *lock, struct sighting seen)
 {
     struct profile_holder *holder = NULL;
 
@@ -217,7 +248,8 @@ static void add_holder(struct profile *profile, struct profile_lock *lock,
                           (struct profile_holder){ .name = intern(profile, seen.name),
                                                    .inferred = seen.inferred });
     holder->samples++;
-    vote_for_place(profile, holder, seen.place);
+    if (seen.function)
+        count_holder_function(profile, lock, holder, seen.function);
 }
 
 static void add_lock_wait(struct profile *profile, const struct map *holders,
@@ -238,7 +270,7 @@ static void add_lock_wait(struct profile *profile, const struct map *holders,
     }
     lock->samples++;
     if (!wait->holders.count)
-        add_holder(profile, lock, (struct profile_holder){ 0 });
+        add_holder(profile, lock, (struct sighting){ 0 });
     list_each(held, &wait->holders)
         add_holder(profile, lock, name_holder(holders, wait, held));
 }

@@ -13,10 +13,17 @@ struct tally {
     uint64_t all, running;
 };
 
+/* The samples at one line of a function, by whatever calls it was reached. */
+struct profile_spot {
+    struct report_frame frame; /* as a node's */
+    struct tally samples;
+};
+
 struct profile_function {
     const char *name, *file, *module; /* an unnamed one is named after its module */
     struct tally own;                 /* as the innermost frame that is not a library's */
-    const struct profile_node *hottest_running, *hottest_waiting; /* by their `own` */
+    const struct profile_spot *hottest_running, *hottest_waiting;
+    uint64_t last_sample; /* the number of the last one that had it on its stack */
 };
 
 /* A frame in the tree of stacks. A root stands for the threads of one name, and has no function. */
@@ -25,23 +32,25 @@ struct profile_node {
     struct profile_function *function;
     struct report_frame frame; /* only `function`, `file`, `line` and `module` are set */
     uint64_t path;             /* a hash of the names from the root to here */
-    struct tally self, total, own;
+    struct tally self, total;
+    bool recursive; /* its function is also among its callers */
 };
 
 /* The threads of one name. */
 struct profile_group {
     const char *name;
     struct profile_node *root;
-    const struct profile_node *hottest; /* by its `own` */
+    const struct profile_spot *hottest;
     struct tally samples;
     uint64_t waits[WAIT_KIND_COUNT];
     size_t most_threads, present_threads;
 };
 
 struct profile_holder {
-    const char *name;    /* null if none could be named */
-    const char *place;   /* its own innermost function, in most of the samples if any is; or null */
-    uint64_t place_lead; /* over all other places */
+    const char *name; /* null if none could be named */
+    const struct profile_spot
+        *hottest; /* the function that it was in most, with no line; or null */
+    bool elsewhere_too;
     bool inferred;
     uint64_t samples;
 };
@@ -66,7 +75,7 @@ struct profile {
     struct LIST_OF(struct profile_function *) functions;
     struct LIST_OF(struct profile_group *) groups;
     struct LIST_OF(struct profile_lock *) locks;
-    struct map nodes_by_key, functions_by_key, groups_by_name, locks_by_name, strings;
+    struct map nodes_by_key, functions_by_key, groups_by_name, locks_by_name, spots, strings;
 };
 
 void profile_deinit(struct profile *profile);

@@ -68,7 +68,9 @@ void samples_write_callgrind(FILE *out, const struct profile *profile)
             write_function(&writer, node->caller, false);
             write_function(&writer, node, true);
             fprintf(out, "calls=%" PRIu64 " %d\n", node->total.all, node->frame.line);
-            write_cost(out, node->caller->frame.line, node->total);
+            /* Readers add up the calls to a function, and its outermost call has these samples. */
+            write_cost(out, node->caller->frame.line,
+                       node->recursive ? (struct tally){ 0 } : node->total);
         }
         if (node->self.all) {
             fputc('\n', out);

@@ -42,9 +42,10 @@ static const char *describe_holder(struct arena *arena, const struct profile_hol
         return "holder not known";
 
     const char *text = arena_printf(arena, "held by %s", holder->name);
-    if (holder->place)
-        text = arena_printf(arena, "%s, in %s", text,
-                            frame_name(arena, &(struct report_frame){ .function = holder->place }));
+    if (holder->hottest)
+        text =
+            arena_printf(arena, "%s, %s %s", text, holder->elsewhere_too ? "most often in" : "in",
+                         frame_name(arena, &holder->hottest->frame));
     return holder->inferred ? arena_printf(arena, "%s (inferred)", text) : text;
 }
 
@@ -83,7 +84,7 @@ static void write_functions(FILE *out, struct arena *arena, const struct profile
     fprintf(out, "\n%s\n", running ? "Running in" : "Waiting in");
     for (size_t i = 0; i < rows.count && i < MOST_ROWS; i++) {
         const struct profile_function *function = rows.items[i].function;
-        const struct profile_node *hottest =
+        const struct profile_spot *hottest =
             running ? function->hottest_running : function->hottest_waiting;
         fprintf(out, "  %7.2f  %s\n", threads(profile, rows.items[i].samples),
                 text_printable(arena, frame_place(arena, &hottest->frame)));
@@ -148,12 +149,12 @@ void samples_write_summary(FILE *out, const struct profile *profile)
 
 static const char *describe_group(struct arena *arena, const struct profile_group *group)
 {
-    const struct profile_node *usual = group->hottest;
+    const struct profile_spot *usual = group->hottest;
 
-    return arena_printf(arena, "%s: %s; %.0f%% in %s",
-                        group->most_threads > 1 ? "samples of this name" : "samples",
-                        describe_time(arena, group), percent(usual->own.all, group->samples.all),
-                        frame_place(arena, &usual->frame));
+    return arena_printf(
+        arena, "%s: %s; %.0f%% in %s", group->most_threads > 1 ? "samples of this name" : "samples",
+        describe_time(arena, group), percent(usual->samples.all, group->samples.all),
+        frame_place(arena, &usual->frame));
 }
 
 void samples_annotate(struct report *report, const struct profile *profile)
