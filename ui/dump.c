@@ -1,6 +1,7 @@
 #include "ui/dump.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -81,12 +82,20 @@ static struct error *look(void *context, tui_progress *progress, void *progress_
     return inspector_inspect(dump->inspector, ret);
 }
 
-static void sleep_until(int64_t deadline, struct progress_line *line, int done, int total)
+static bool show_progress(void *line, const char *activity, size_t done, size_t total)
 {
-    for (int64_t left; (left = deadline - clock_now()) > 0;) {
-        progress_line_update(line, "waiting for the next look", done, total);
+    return progress_line_update(line, activity, done, total) && !interruption_signal();
+}
+
+static struct error *next_look(struct dump *dump, struct progress_line *line, int64_t due, int done,
+                               struct report *ret)
+{
+    for (int64_t left; !interruption_signal() && (left = due - clock_now()) > 0;) {
+        progress_line_update(line, "waiting for the next look", done, dump->repeat);
         clock_sleep(left < 200 * MILLISECOND ? left : 200 * MILLISECOND);
     }
+    return interruption_signal() ? error_create(ECANCELED, "interrupted")
+                                 : look(dump, show_progress, line, ret);
 }
 
 /* Text shows every look of a series. The other formats are one document, so they get the last. */
@@ -108,8 +117,9 @@ static struct error *take_series(struct dump *dump, struct progress_line *line, 
 
     for (series_add(&series, last); series.looks < dump->repeat; series_add(&series, last)) {
         CLEANUP(report_deinit) struct report next = { 0 };
-        sleep_until(last_time + dump->interval, line, series.looks, dump->repeat);
-        CLEANUP(error_cleanup) struct error *ended = look(dump, progress_line_update, line, &next);
+        CLEANUP(error_cleanup)
+        struct error *ended =
+            next_look(dump, line, last_time + dump->interval, series.looks, &next);
         progress_line_erase(line);
         if (ended) {
             list_add(&last->arena, &last->notes,
@@ -133,15 +143,21 @@ static struct error *write_report(struct dump *dump, enum verdict *verdict_ret)
 {
     CLEANUP(report_deinit) struct report report = { 0 };
     struct progress_line line = progress_line_start();
-    struct error *error = look(dump, progress_line_update, &line, &report);
+    struct error *error = look(dump, show_progress, &line, &report);
 
     progress_line_erase(&line);
-    if (!error && dump->repeat > 1)
-        error = take_series(dump, &line, &report);
-    if (!error)
-        error = output_write(&dump->output, &report, 1);
+    if (!error && dump->repeat > 1) {
+        interruption_catch();
+        error = output_open(&dump->output) ?: take_series(dump, &line, &report);
+    }
     *verdict_ret = report.verdict;
-    return error ? error : output_finish(&dump->output);
+    error = error ?: output_write(&dump->output, &report, 1) ?: output_finish(&dump->output);
+    /* Now that the looks are safe, a script that runs us must still see the signal. */
+    if (!error && interruption_signal()) {
+        interruption_release();
+        raise(interruption_signal());
+    }
+    return error;
 }
 
 static int run(int argc, char **argv, bool may_explore)

@@ -104,19 +104,28 @@ void output_settle(struct output *output)
                            (output->color == COLOR_AUTO && !output->path && terminal_wants_color());
 }
 
+struct error *output_open(struct output *output)
+{
+    struct output_file file;
+
+    if (!output->path || output->file.stream)
+        return NULL;
+
+    struct error *error = output_file_open(&file, output->path);
+    if (!error)
+        output->file = file;
+    return error;
+}
+
 struct error *output_write(struct output *output, const struct report *reports, size_t count)
 {
     if (!output->path)
         return format_write(output->format, stdout, reports, count, &output->render);
-    if (!output->file.stream) {
-        struct output_file file;
-        struct error *error = output_file_open(&file, output->path);
-        if (error)
-            return error;
-        output->file = file;
-    }
-    output->format->write(output->file.stream, reports, count, &output->render);
-    return NULL;
+
+    struct error *error = output_open(output);
+    if (!error)
+        output->format->write(output->file.stream, reports, count, &output->render);
+    return error;
 }
 
 struct error *output_finish(struct output *output)

@@ -15,7 +15,7 @@ struct output {
     struct render_options render;
 
     struct arena arena;
-    struct output_file file; /* open from the first write until output_finish() */
+    struct output_file file; /* open from output_open() or the first write until output_finish() */
 };
 
 /* --format, --output, --color, --no-group, --thread and --grep, for a `struct output`. */
@@ -30,6 +30,8 @@ bool output_is_interactive(const struct output *output);
 /* Call it after parsing. Fills in `format` and `render.color`. */
 void output_settle(struct output *output);
 
+/* Opens the file before the first write would, to learn early that it cannot be written. */
+struct error *output_open(struct output *output) MUST_CHECK;
 /* Several reports in one call are merged. Each further call appends. */
 struct error *output_write(struct output *output, const struct report *reports, size_t count)
     MUST_CHECK;

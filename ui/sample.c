@@ -1,9 +1,7 @@
 /* `hangtrace sample` */
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/output_file.h"
@@ -11,6 +9,8 @@
 #include "inspector/sampler.h"
 #include "ui/command.h"
 #include "ui/inspect_settings.h"
+#include "ui/output.h"
+#include "ui/progress_line.h"
 #include "ui/samples/samples.h"
 #include "ui/tui/tui.h"
 
@@ -18,17 +18,16 @@ enum { HIGHEST_RATE = 1000 };
 
 struct sample_format {
     const char *name;
-    const char *file_names; /* patterns that choose it for -o */
     void (*write_profile)(FILE *out, const struct profile *profile);
     const struct format *report_format; /* if it shows the last report instead */
 };
 
 static const struct sample_format formats[] = {
-    { "text", "*.txt", samples_write_summary, NULL },
-    { "folded", "*.folded *.collapsed", samples_write_folded, NULL },
-    { "callgrind", "callgrind.out* *.callgrind", samples_write_callgrind, NULL },
-    { "json", "*.json", NULL, &json_format },
-    { "html", "*.html *.htm", NULL, &html_format },
+    { "text", samples_write_summary, NULL },
+    { "folded", samples_write_folded, NULL },
+    { "callgrind", samples_write_callgrind, NULL },
+    { "json", NULL, &json_format },
+    { "html", NULL, &html_format },
 };
 
 struct sample_settings {
@@ -38,15 +37,22 @@ struct sample_settings {
     bool view;
 };
 
+static const struct sample_format *sample_format_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (strcasecmp(name, formats[i].name) == 0)
+            return &formats[i];
+    return NULL;
+}
+
 static struct error *option_format(const char *text, void *field)
 {
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (strcasecmp(text, formats[i].name) == 0) {
-            *(const struct sample_format **)field = &formats[i];
-            return NULL;
-        }
-    }
-    return error_create(EINVAL, "'%s' is not text, folded, callgrind, json or html", text);
+    const struct sample_format **format = field;
+
+    *format = sample_format_named(text);
+    return *format
+               ? NULL
+               : error_create(EINVAL, "'%s' is not text, folded, callgrind, json or html", text);
 }
 
 static struct error *option_rate(const char *text, void *field)
@@ -82,83 +88,71 @@ static const struct option_row sample_rows[] = {
 
 static const struct sample_format *choose_format(const struct sample_settings *settings)
 {
-    for (size_t i = 0; !settings->format && settings->output && i < COUNT_OF(formats); i++)
-        if (string_matches(path_base_name(settings->output), formats[i].file_names))
-            return &formats[i];
-    return settings->format ? settings->format : &formats[0];
+    if (settings->format || !settings->output)
+        return settings->format ?: &formats[0];
+
+    const struct format *by_extension = format_for_path(settings->output);
+    if (by_extension)
+        return sample_format_named(by_extension->name) ?: &formats[0];
+    return string_matches(path_base_name(settings->output), "callgrind.out* *.callgrind")
+               ? sample_format_named("callgrind")
+               : &formats[0];
 }
 
-static volatile sig_atomic_t interrupted;
-
-static void note_interruption(__attribute__((unused)) int signal)
+static bool keep_sampling(void *line, const struct profile *profile)
 {
-    interrupted = true;
+    char activity[80];
+
+    snprintf(activity, sizeof activity, "sampling for %.0f s; Ctrl-C ends it and keeps the samples",
+             profile->seconds);
+    return progress_line_update(line, activity, 0, 0) && !interruption_signal();
 }
 
-static bool keep_sampling(void *shows_progress, const struct profile *profile)
-{
-    static int64_t shown_at;
-
-    if (shows_progress && clock_now() - shown_at > SECOND / 4) {
-        shown_at = clock_now();
-        fprintf(stderr, "\rSampling for %.0f s; Ctrl-C ends it and keeps the samples",
-                profile->seconds);
-    }
-    return !interrupted;
-}
-
-static struct error *gather(struct sample_settings *settings, struct profile *profile,
-                            struct report *last)
-{
-    static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
-    bool shows_progress = isatty(STDERR_FILENO);
-    struct sigaction before[COUNT_OF(endings)];
-
-    /* A second one ends the program. */
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        sigaction(endings[i], NULL, &before[i]);
-        if (endings[i] != SIGHUP || before[i].sa_handler != SIG_IGN)
-            sigaction(endings[i],
-                      &(struct sigaction){ .sa_handler = note_interruption,
-                                           .sa_flags = SA_RESTART | SA_RESETHAND },
-                      NULL);
-    }
-    settings->sampler.keep_going = keep_sampling;
-    settings->sampler.context = shows_progress ? settings : NULL;
-
-    struct error *error = sampler_run(&settings->sampler, profile, last);
-    if (shows_progress)
-        fputs("\r\033[K", stderr);
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        sigaction(endings[i], &before[i], NULL);
-    return error;
-}
-
-static struct error *sample_into(struct sample_settings *settings, struct output_file *file)
+/* `last` is filled only if the view or the format needs it. */
+static struct error *sample_into(const struct sample_settings *settings, FILE *out,
+                                 struct report *last)
 {
     CLEANUP(profile_deinit) struct profile profile = { 0 };
-    CLEANUP(report_deinit) struct report last = { 0 };
     const struct sample_format *format = choose_format(settings);
-    const struct render_options plain = { 0 };
-    FILE *out = file ? file->stream : stdout;
-    bool needs_report = settings->view || format->report_format;
-    struct error *error = gather(settings, &profile, needs_report ? &last : NULL);
+    struct progress_line line = progress_line_start();
+    struct sampler_options options = settings->sampler;
 
-    if (error) {
-        if (file)
-            output_file_abandon(file);
+    options.keep_going = keep_sampling;
+    options.context = &line;
+
+    struct error *error =
+        sampler_run(&options, &profile, settings->view || format->report_format ? last : NULL);
+    progress_line_erase(&line);
+    if (error)
         return error;
-    }
     profile_sort(&profile);
-    samples_annotate(&last, &profile);
+    samples_annotate(last, &profile);
     if (format->report_format)
-        format->report_format->write(out, &last, 1, &plain);
-    if (format->write_profile)
+        format->report_format->write(out, last, 1, &(struct render_options){ 0 });
+    else
         format->write_profile(out, &profile);
-    error = file ? output_file_commit(file) : output_flush(out, "standard output");
+    return NULL;
+}
+
+static struct error *sample_and_show(const struct sample_settings *settings)
+{
+    CLEANUP(output_deinit) struct output output = { .path = settings->output };
+    CLEANUP(report_deinit) struct report last = { 0 };
+    struct output screen = { 0 };
+
+    output_settle(&output);
+    /* A path that cannot be written should not cost the samples. */
+    struct error *error = output_open(&output);
+    if (error)
+        return error;
+    interruption_catch();
+    error = sample_into(settings, output.path ? output.file.stream : stdout, &last)
+                ?: output_finish(&output) ?: output_flush(stdout, "standard output");
+    interruption_release();
     if (error || !settings->view)
         return error;
-    return tui_run(&(struct tui_source){ .reports = &last, .count = 1 }, &plain,
+    output_settle(&screen);
+    return tui_run(&(struct tui_source){ .reports = &last, .count = 1 }, &screen.render,
                    &(enum verdict){ VERDICT_HEALTHY });
 }
 
@@ -179,14 +173,9 @@ static int sample(int argc, char **argv)
                      .inspect = default_inspect_options() },
     };
     struct error *error = check(&settings, command_parse(&sample_command, argc, argv, &settings));
-    bool to_file = settings.output && !string_is(settings.output, "-");
-    struct output_file file;
 
-    /* A path that cannot be written should not cost the samples. */
-    if (!error && to_file)
-        error = output_file_open(&file, settings.output);
     if (!error)
-        error = sample_into(&settings, to_file ? &file : NULL);
+        error = sample_and_show(&settings);
     return error ? fail(error) : EXIT_SUCCESS;
 }
 

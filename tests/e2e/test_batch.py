@@ -67,6 +67,22 @@ class Series(harness.TestCase):
         self.assertEqual(tool.wait(60), 0)
         self.assertIn("the series ended early", path.read_text())
 
+    def test_a_signal_keeps_the_looks_so_far(self):
+        for name in "series.txt", "series.json":
+            path = self.folder() / name
+            tool = self.spawn(harness.TOOL, "--repeat", 3, "--interval", "1h", "-o", path,
+                              self.target.pid)
+            wait_until(lambda: os.listdir(path.parent), "the first look")
+            tool.terminate()
+            self.assertEqual(tool.wait(60), -signal.SIGTERM)
+            self.assertEqual(os.listdir(path.parent), [name])
+            self.assertIn("sleep_for_ever", path.read_text())
+            self.assertIn("the series ended early: interrupted", path.read_text())
+
+    def test_a_path_that_cannot_be_written_does_not_cost_the_series(self):
+        self.assert_refused(hangtrace("--repeat", 2, "--interval", "1h", "-o", "/no/such.json",
+                                      self.target.pid), "/no/such.json")
+
     def test_progress_shows_only_on_a_terminal(self):
         self.need("script")
         args = ["dump", "--repeat", "2", "--interval", "1", "-o", "/dev/null", str(self.target.pid)]

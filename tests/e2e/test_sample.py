@@ -9,6 +9,7 @@ from pathlib import Path
 
 import harness
 from harness import TOOL, hangtrace, wait_until
+from terminal import Terminal
 
 
 def blockings(tid):
@@ -92,7 +93,7 @@ class Sample(harness.TestCase):
             self.assertIn("exited", text)
 
     def test_a_saved_report_shows_the_shares(self):
-        path = self.folder() / "samples.json"
+        path = self.folder() / "samples.JSON"
         self.sample(self.start("programs/crawl"), "-o", path)
         report = json.loads(path.read_text())
         self.assertEqual(report["verdict"], "healthy")
@@ -104,12 +105,17 @@ class Sample(harness.TestCase):
     def test_the_view(self):
         self.need("tmux")
         target = self.start("programs/crawl")
-        tmux = ["tmux", "-f", "/dev/null", "-S", str(self.folder() / "socket")]
-        subprocess.run([*tmux, "new-session", "-d", "-x", "150", "-y", "50",
-                        f"{TOOL} sample --view -d 0.3 {target.pid}"], check=True)
-        self.addCleanup(subprocess.run, [*tmux, "kill-server"])
-        wait_until(lambda: b"samples: running" in subprocess.check_output(
-            [*tmux, "capture-pane", "-p"]), "the shares in the view")
+        view = self.enterContext(Terminal(self.folder(), 150, 50))
+        view.run("sample", "--view", "--duration", 0.3, target.pid)
+        view.expect(r"samples.*: running")
+        self.assertRegex(view.screen(styled=True), r"\x1b\[[0-9;]*[34][0-7]m")
+
+    def test_a_dumb_terminal_gets_no_progress(self):
+        self.need("script")
+        command = f'"$TOOL" sample -d 0.7 -o /dev/null {self.start("programs/crawl").pid}'
+        self.assertEqual(b"", subprocess.check_output(
+            ["script", "-qec", command, "/dev/null"], stdin=subprocess.DEVNULL,
+            env=os.environ | {"TERM": "dumb", "TOOL": TOOL, "SHELL": "/bin/sh"}))
 
     def test_refusals(self):
         gone = self.spawn("true")
