@@ -137,7 +137,8 @@ class Manners(ViewCase):
         script = view.folder / "wrapper"
         script.write_text('trap : INT; ulimit -c 0; stty -g >before; "$@"; status=$?\n'
                           'stty -g | cmp - before && echo restored $status')
-        for ending, status in [("C-c", 1), (signal.SIGTERM, 143), (signal.SIGABRT, 134)]:
+        for ending, status in [("C-c", 1), (signal.SIGTERM, 143), (signal.SIGABRT, 134),
+                               (signal.SIGPWR, 158)]:
             with self.subTest(ending):
                 view.run("view", SAVED, before="sh wrapper")
                 view.expect(r"^>!left")

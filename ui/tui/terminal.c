@@ -15,10 +15,6 @@
 #include "ui/tui/terminfo.h"
 #include "ui/tui/tui.h"
 
-static const int fatal_signals[] = { SIGINT,  SIGHUP,  SIGQUIT, SIGTERM, SIGSEGV, SIGBUS,
-                                     SIGFPE,  SIGILL,  SIGABRT, SIGPIPE, SIGALRM, SIGUSR1,
-                                     SIGUSR2, SIGXCPU, SIGXFSZ, SIGSYS,  SIGTRAP };
-
 static struct {
     SCREEN *screen;
     FILE *keyboard;
@@ -26,7 +22,7 @@ static struct {
     struct termios modes;
     char farewell[256]; /* what undoes our changes to the screen */
     size_t farewell_size;
-    struct sigaction handlers[COUNT_OF(fatal_signals)];
+    struct sigaction handlers[NSIG];
 } terminal;
 
 static volatile sig_atomic_t interrupted;
@@ -81,14 +77,25 @@ static void on_signal(int number)
     raise(number);
 }
 
+static bool is_fatal(int number)
+{
+    static const int harmless[] = { SIGCHLD, SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH };
+
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        if (number == harmless[i])
+            return false;
+    return true;
+}
+
+/* sigaction() refuses those that cannot be caught. */
 static void catch_signals(void)
 {
     struct sigaction ours = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
 
-    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
-        sigaction(fatal_signals[i], NULL, &terminal.handlers[i]);
-        if (terminal.handlers[i].sa_handler != SIG_IGN)
-            sigaction(fatal_signals[i], &ours, NULL);
+    for (int number = 1; number < NSIG; number++) {
+        sigaction(number, NULL, &terminal.handlers[number]);
+        if (is_fatal(number) && terminal.handlers[number].sa_handler != SIG_IGN)
+            sigaction(number, &ours, NULL);
     }
 }
 
@@ -122,8 +129,9 @@ struct error *terminal_start(bool color)
 void terminal_stop(void)
 {
     endwin();
-    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-        sigaction(fatal_signals[i], &terminal.handlers[i], NULL);
+    for (int number = 1; number < NSIG; number++)
+        if (is_fatal(number))
+            sigaction(number, &terminal.handlers[number], NULL);
     delscreen(terminal.screen);
     terminal.screen = NULL;
     close_keyboard(terminal.keyboard);
