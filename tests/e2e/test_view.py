@@ -156,6 +156,13 @@ class Formats(harness.TestCase):
             [('a"\\N&lt;\\', "right", "red"), ("right", 'a"\\N&lt;\\', "red"),
              ("3 threads", 'a"\\N&lt;\\', None)])
 
+    def test_graphviz_reads_it_whatever_the_length_of_a_name(self):
+        self.need("dot")
+        renamed = SAVED.read_text().replace('"left"', json.dumps("x" + "é" * 20000))
+        done = subprocess.run(["dot", "-Tsvg"], input=view("-f", "dot", "-", input=renamed),
+                              capture_output=True, text=True)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+
     def test_folded(self):
         lines = [line.rsplit(" ", 1) for line in view("-f", "folded", SAVED).splitlines()]
         self.assertEqual(sum(int(count) for _, count in lines), 8)

@@ -5,12 +5,20 @@
 #include "ui/formats/format.h"
 #include "ui/formats/wait_tree.h"
 
+/* Graphviz refuses a string of over 16 KiB, which one name of a C++ template can be. */
+enum { LONGEST_TEXT = 400 };
+
 /* Graphviz reads both backslash escapes and HTML entities in a quoted string. */
 static void put_quoted(FILE *out, const char *text)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
 
-    for (const char *at = text_printable(&arena, text); *at; at++) {
+    text = text_printable(&arena, text);
+    for (const char *at = text; *at; at++) {
+        if (at - text >= LONGEST_TEXT && (*at & 0xc0) != 0x80) {
+            fputs("...", out);
+            return;
+        }
         if (*at == '"' || *at == '\\')
             fputc('\\', out);
         fputc(*at, out);
