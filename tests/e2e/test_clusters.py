@@ -114,6 +114,18 @@ class Merging(harness.TestCase):
         self.assertIn(f"\nDEADLOCK in pids {names}: ", done.stdout)
         self.assertEqual(done.stdout.count(f"\n3 threads in pids {names}: "), 3)
 
+    def test_like_findings_of_one_report_are_each_told_with_all_who_have_them(self):
+        program = self.build("locks/two_cycles_with_bystanders")
+        pids = [self.start(program).pid for _ in range(3)]
+        reports = [harness.report(*pids[:2]), harness.report(pids[2])]
+        text = hangtrace("view", "-", input=json.dumps(reports)).stdout
+        told = re.findall(r"^DEADLOCK in pids? ([\d, ]+):", text, re.M)
+        self.assertEqual([sorted(map(int, names.split(","))) for names in told], [sorted(pids)] * 2)
+
+    def test_unknown_hosts_are_not_counted(self):
+        reports = [rank_report(0, False), rank_report(1, False) | {"host": None}]
+        self.assertNotIn("host", hangtrace("view", "-", input=json.dumps(reports)).stdout)
+
 
 class OpenMpi(harness.TestCase):
     def test_the_rank_that_never_reaches_the_barrier(self):

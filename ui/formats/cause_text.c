@@ -27,7 +27,7 @@ static void add_scope(struct page *page, const struct overview *overview)
     else
         page_add(page, STYLE_PLAIN, "%zu process%s", overview->process_count,
                  overview->process_count == 1 ? "" : "es");
-    if (overview->host_count > 1)
+    if (overview->host_count > 1 && !overview->host_unknown)
         page_add(page, STYLE_PLAIN, " on %zu hosts", overview->host_count);
 }
 

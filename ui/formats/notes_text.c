@@ -63,9 +63,11 @@ static void add_method(struct page *page, const struct overview *overview)
     const char *threads = arena_printf(&page->arena, "%zu thread%s", count, plural(count));
 
     if (overview->report_count > 1) {
-        page_add(page, STYLE_FAINT, "Merged %zu reports of %s from %zu host%s.",
-                 overview->report_count, threads, overview->host_count,
-                 plural(overview->host_count));
+        page_add(page, STYLE_FAINT, "Merged %zu reports of %s", overview->report_count, threads);
+        if (!overview->host_unknown)
+            page_add(page, STYLE_FAINT, " from %zu host%s", overview->host_count,
+                     plural(overview->host_count));
+        page_add(page, STYLE_FAINT, ".");
         page_end_line(page);
         return;
     }

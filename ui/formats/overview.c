@@ -152,6 +152,7 @@ static void add_nodes(struct overview *overview)
                 map_put(&overview->arena, &ranks, process->rank, process);
         }
         map_put(&overview->arena, &hosts, hash_text(0, report->host), report);
+        overview->host_unknown |= !report->host;
         overview->process_count += report->processes.count;
         if (report->verdict > overview->verdict)
             overview->verdict = report->verdict;
@@ -186,8 +187,25 @@ static void cast(struct overview *overview, struct cause *cause, enum role role,
     }
 }
 
-/* Lets the first report that has a finding of this shape stand for the others. */
-static void keep_cause(struct overview *overview, struct map *shapes, struct cause *cause)
+/* A finding's shape is its kind and the places of its threads. */
+struct shapes {
+    struct map firsts, counts;
+};
+
+/* Two findings of one shape in the same `scope` are different ones, so each gets its own key. */
+static uint64_t number_shape(struct arena *arena, struct map *counts, uint64_t shape,
+                             const void *scope)
+{
+    uint64_t key = hash_word(shape, (uintptr_t)scope);
+    size_t *seen = map_get(counts, key);
+
+    if (!seen)
+        map_put(arena, counts, key, seen = arena_new(arena, size_t));
+    return hash_word(shape, ++*seen);
+}
+
+/* Lets the first process that has a finding of this shape stand for the others. */
+static void keep_cause(struct overview *overview, struct shapes *shapes, struct cause *cause)
 {
     struct node *speaker = NULL;
     uint64_t key = cause->finding->kind;
@@ -199,19 +217,25 @@ static void keep_cause(struct overview *overview, struct map *shapes, struct cau
     if (!speaker && cause->report->processes.count)
         speaker = overview_process(overview, cause->report, cause->report->processes.items->pid);
 
-    struct cause *first = map_get(shapes, key);
-    cause->repeated =
-        first && (first->report != cause->report || (speaker && node_awaits_ranks(speaker)));
+    if (!speaker || !node_awaits_ranks(speaker)) {
+        bool merges = overview->report_count > 1 && speaker;
+        key = number_shape(&overview->arena, &shapes->counts, key,
+                           merges ? (const void *)speaker->process : cause->report);
+    }
+
+    struct cause *first = map_get(&shapes->firsts, key);
+    cause->repeated = first;
     if (!cause->repeated) {
         first = cause;
-        map_put(&overview->arena, shapes, key, cause);
+        map_put(&overview->arena, &shapes->firsts, key, cause);
         list_add(&overview->arena, &overview->causes, cause);
     }
     if (speaker)
         list_add(&overview->arena, &first->repeats, speaker);
 }
 
-static void add_causes(struct overview *overview, struct map *shapes, const struct report *report)
+static void add_causes(struct overview *overview, struct shapes *shapes,
+                       const struct report *report)
 {
     struct cause *causes = arena_array(&overview->arena, report->findings.count, struct cause);
     size_t position = 0;
@@ -240,7 +264,7 @@ static int compare_causes(const void *left, const void *right)
 
 void overview_init(struct overview *overview, const struct report *reports, size_t count)
 {
-    struct map shapes = { 0 };
+    struct shapes shapes = { 0 };
 
     *overview = (struct overview){ .reports = reports, .report_count = count };
     add_nodes(overview);

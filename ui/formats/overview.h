@@ -49,7 +49,7 @@ struct cause {
     const struct report_finding *finding;
     const struct report_process *process; /* null if it names no thread that we know */
     struct node_list culprits, victims;
-    struct node_list repeats; /* a thread of each report that has it, this one's too */
+    struct node_list repeats; /* a thread of each process that has it, this one's too */
     bool repeated;            /* an earlier cause stands for it */
 };
 
@@ -57,6 +57,7 @@ struct overview {
     struct arena arena;
     const struct report *reports;
     size_t report_count, process_count, host_count;
+    bool host_unknown; /* for some report, as for a core file; `host_count` takes those as one */
     size_t rank_count; /* distinct ones: all the processes of one batch job may inherit the same */
     enum verdict verdict;
     struct LIST_OF(struct node) nodes;
