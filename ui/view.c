@@ -1,5 +1,6 @@
 /* `hangtrace view` */
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "ui/command.h"
 #include "ui/inspect_settings.h"
@@ -39,12 +40,27 @@ static struct error *load(struct report_files *files, struct operands operands)
     return NULL;
 }
 
-static struct error *show(struct output *output, const struct report *reports, size_t count)
+/* Only JSON that becomes JSON loses nothing, and the hang may never come again. */
+static struct error *protect_inputs(const struct output *output, struct operands operands)
 {
-    bool interactive = output_is_interactive(output);
+    struct stat written, input;
+
+    if (!output->path || stat(output->path, &written) != 0 || !S_ISREG(written.st_mode) ||
+        (output->format == &json_format && !is_elf_file(output->path)))
+        return NULL;
+    for (size_t i = 0; i < operands.count; i++)
+        if (stat(operands.items[i], &input) == 0 && input.st_dev == written.st_dev &&
+            input.st_ino == written.st_ino)
+            return error_create(EINVAL, "%s is also an input; give --output another name",
+                                output->path);
+    return NULL;
+}
+
+static struct error *show(struct output *output, bool interactive, const struct report *reports,
+                          size_t count)
+{
     enum verdict shown;
 
-    output_settle(output);
     if (interactive)
         return tui_run(&(struct tui_source){ .reports = reports, .count = count }, &output->render,
                        &shown);
@@ -57,10 +73,14 @@ static int run_view(int argc, char **argv)
 {
     CLEANUP(view_deinit) struct view view = { .files.inspect = default_inspect_options() };
     const struct report_set *set = &view.files.set;
-    struct error *error = load(&view.files, command_parse(&view_command, argc, argv, &view));
+    struct operands operands = command_parse(&view_command, argc, argv, &view);
+    bool interactive = output_is_interactive(&view.output);
 
+    output_settle(&view.output);
+
+    struct error *error = protect_inputs(&view.output, operands) ?: load(&view.files, operands);
     if (!error)
-        error = show(&view.output, set->reports.items, set->reports.count);
+        error = show(&view.output, interactive, set->reports.items, set->reports.count);
     if (error)
         return fail(error);
     list_each(report, &set->reports)

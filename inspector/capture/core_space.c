@@ -146,6 +146,22 @@ static struct core_binary *binary_for(struct core_space *space, struct mapping *
     return binary;
 }
 
+/* After `ld.so PROGRAM` the entry point is the loader's, so --exe is matched by its build too. */
+static void recognise_program(struct core_space *space)
+{
+    struct elf_file *given = elf_file_open(file_open_regular(space->options.program));
+    const struct core_binary *match = NULL;
+
+    list_each(binary, &space->binaries)
+        if (given && (*binary)->dumped && same_build((*binary)->dumped, given) &&
+            (!match || (*binary)->is_program))
+            match = *binary;
+    elf_file_close(given);
+    if (match)
+        list_each(binary, &space->binaries)
+            (*binary)->is_program = *binary == match;
+}
+
 static void find_binaries(struct core_space *space)
 {
     list_each(file, &space->core->files) {
@@ -158,6 +174,8 @@ static void find_binaries(struct core_space *space)
             core_file_read(space->core, file->start, page, PAGE) == CORE_HAS)
             binary->dumped = elf_file_from_first_page(page, PAGE);
     }
+    if (space->options.program)
+        recognise_program(space);
     list_each(binary, &space->binaries)
         find_binary(space, *binary);
 }

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -43,13 +44,13 @@ def notes(parsed):
 class CoreTest(harness.TestCase):
     maxDiff = None
 
-    def start_dumpable(self, program):
+    def start_dumpable(self, program, *launcher):
         """Starts it in an empty folder, with small stacks to keep its core small."""
         if Path("/proc/sys/kernel/core_pattern").read_text().strip() != "core":
             self.skipTest("the kernel does not write cores to the working directory here")
         self.dump_folder = self.folder()
         return self.start(program, under=["prlimit", "--core=unlimited", "--stack=1048576",
-                                          "env", "-C", self.dump_folder])
+                                          "env", "-C", self.dump_folder, *launcher])
 
     def kernel_dump(self, target):
         os.kill(target.pid, signal.SIGABRT)
@@ -91,6 +92,14 @@ class SameAsLive(CoreTest):
         dumped = view(self.kernel_dump(target))
         self.assertEqual(dumped["verdict"], "deadlock")
         self.assertEqual(essence(dumped)[1], essence(live)[1])
+
+    def test_a_moved_program_that_the_loader_started(self):
+        loader = re.search(r"/\S*/ld-linux\S*", Path("/proc/self/maps").read_text())[0]
+        target = self.start_dumpable("locks/abba", loader)
+        live = harness.report(target.pid)
+        core = self.kernel_dump(target)
+        moved = shutil.move(target.program.path, self.folder() / "renamed")
+        self.assertEqual(essence(view("--exe", moved, core)), essence(live))
 
     def test_gcore_from_outside_a_container(self):
         target = self.start("symbols/namespaces")
@@ -163,6 +172,8 @@ class MovedFiles(CoreTest):
                             "--exe /nowhere", "No such file")
         self.assert_refused(harness.hangtrace("view", "--sysroot", "/nowhere", self.core),
                             "--sysroot /nowhere")
+        self.assert_refused(harness.hangtrace("view", "-f", "json", "-o", self.core, self.core),
+                            "also an input")
         packed = self.folder() / "core.gz"
         packed.write_bytes(gzip.compress(b"core"))
         self.assert_refused(harness.hangtrace("view", packed), "decompress it first")

@@ -181,6 +181,13 @@ class Files(harness.TestCase):
         self.assertEqual((os.listdir(path.parent), path.read_text()), ([path.name], "good"))
         self.assert_refused(hangtrace("view", "-o", "/dev/full", SAVED), "No space left")
 
+    def test_an_input_is_not_replaced_by_less(self):
+        path = self.folder() / "hang.json"
+        path.write_text(SAVED.read_text())
+        self.assert_refused(hangtrace("view", "-f", "text", "-o", path, path), "also an input")
+        view("-o", path, path)
+        self.assertEqual(view(path), view(SAVED))
+
     def test_links_and_modes_are_kept(self):
         folder = self.folder()
         (folder / "link.dot").symlink_to("real")
