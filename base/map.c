@@ -36,7 +36,7 @@ uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
 
 uint64_t hash_string(uint64_t seed, const char *text)
 {
-    return hash_bytes(seed, text, strlen(text));
+    return hash_bytes(seed, text, text ? strlen(text) : 0);
 }
 
 static struct map_entry *find_entry(const struct map *map, uint64_t key)

@@ -19,4 +19,5 @@ void map_put(struct arena *arena, struct map *map, uint64_t key, const void *val
 /* Keys for compound values. Chain them by passing one result as the next `seed`. */
 uint64_t hash_word(uint64_t seed, uint64_t word);
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size);
+/* Null counts as empty. */
 uint64_t hash_string(uint64_t seed, const char *text);

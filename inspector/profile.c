@@ -14,14 +14,9 @@ void profile_deinit(struct profile *profile)
     arena_deinit(&profile->arena);
 }
 
-static uint64_t hash_text(uint64_t seed, const char *text)
-{
-    return text ? hash_string(seed, text) : hash_word(seed, 0);
-}
-
 static const char *intern(struct profile *profile, const char *text)
 {
-    uint64_t key = hash_text(0, text);
+    uint64_t key = hash_string(0, text);
     const char *copy = map_get(&profile->strings, key);
 
     if (text && !copy) {
@@ -49,7 +44,7 @@ static struct profile_function *find_function(struct profile *profile,
         name = stand_in;
     }
 
-    uint64_t key = hash_text(hash_text(hash_text(0, name), frame->file), frame->module);
+    uint64_t key = hash_string(hash_string(hash_string(0, name), frame->file), frame->module);
     struct profile_function *function = map_get(&profile->functions_by_key, key);
     if (function)
         return function;
@@ -75,7 +70,7 @@ static struct profile_node *find_callee(struct profile *profile, const struct pr
 {
     uint64_t key = hash_word((uintptr_t)caller, frame->line);
 
-    key = hash_text(hash_text(hash_text(key, frame->function), frame->file), frame->module);
+    key = hash_string(hash_string(hash_string(key, frame->function), frame->file), frame->module);
     struct profile_node *node = map_get(&profile->nodes_by_key, key);
     if (node || (profile->nodes.count >= PROFILE_MOST_NODES && !always))
         return node;
@@ -295,7 +290,7 @@ static void add_thread(struct profile *profile, const struct map *holders,
 static void add_notes(struct profile *profile, const struct string_list *notes)
 {
     list_each(note, notes)
-        if (profile->notes.count < MOST_NOTES && !map_get(&profile->strings, hash_text(0, *note)))
+        if (profile->notes.count < MOST_NOTES && !map_get(&profile->strings, hash_string(0, *note)))
             list_add(&profile->arena, &profile->notes, intern(profile, *note));
 }
 

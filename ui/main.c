@@ -84,14 +84,15 @@ int main(int argc, char **argv)
 
     const char *word = argv[1];
     const struct command *command = find_command(word);
+    if (string_matches(word, "version --version -V") ||
+        (command && string_is(argv[2], "--version"))) {
+        puts("hangtrace " HANGTRACE_VERSION);
+        return EXIT_SUCCESS;
+    }
     if (command)
         return command->run(argc - 1, argv + 1);
     if (string_matches(word, "help --help -h"))
         return help(argv[2]);
-    if (string_matches(word, "version --version -V")) {
-        puts("hangtrace " HANGTRACE_VERSION);
-        return EXIT_SUCCESS;
-    }
     if (word[0] == '-' || isdigit((unsigned char)word[0]) || isspace((unsigned char)word[0]))
         return dump_or_explore(argc, argv);
     return unknown_command(word);

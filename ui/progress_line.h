@@ -1,4 +1,4 @@
-/* Long work as the user sees it: a line on standard error, and Ctrl-C to end it early. */
+/* A line on standard error that shows how long work is getting on. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,12 +15,3 @@ struct progress_line progress_line_start(void);
 /* For `inspect_options.progress`, with a `struct progress_line` as the context. Always true. */
 bool progress_line_update(void *context, const char *activity, size_t done, size_t total);
 void progress_line_erase(struct progress_line *line);
-
-/*
- * Between these two, the first INT, TERM or HUP is only noted, so that the results so far can be
- * written. A second of the same kind ends the program.
- */
-void interruption_catch(void);
-void interruption_release(void);
-/* The signal that was noted, or 0. */
-int interruption_signal(void);

@@ -9,6 +9,7 @@
 #include "inspector/sampler.h"
 #include "ui/command.h"
 #include "ui/inspect_settings.h"
+#include "ui/interruption.h"
 #include "ui/output.h"
 #include "ui/progress_line.h"
 #include "ui/samples/samples.h"

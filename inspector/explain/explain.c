@@ -199,6 +199,17 @@ static void add_notes(const struct writer *writer)
                               MOST_OUTSIDE_HOLDERS));
 }
 
+/* A healthy program's contention looks the same as a stall in any one instant. */
+static void add_finding(const struct writer *writer, const struct suspicion *finding)
+{
+    struct report_finding *shown =
+        list_add(writer->arena, &writer->report->findings, explain_finding(finding, writer->arena));
+
+    if (finding->kind == VERDICT_STALLED && !writer->moment->watch)
+        shown->summary =
+            arena_printf(writer->arena, "%s (at one instant, so this may pass)", shown->summary);
+}
+
 bool explain(struct roster *roster, const struct suspicion_list *findings,
              const struct moment *moment, struct report *ret)
 {
@@ -217,7 +228,7 @@ bool explain(struct roster *roster, const struct suspicion_list *findings,
         if (finding->kind == VERDICT_HEALTHY)
             list_add(&ret->arena, &ret->notes, explain_near_cycle(finding, &ret->arena));
         else
-            list_add(&ret->arena, &ret->findings, explain_finding(finding, &ret->arena));
+            add_finding(&writer, finding);
         list_each(thread, &finding->culprits)
             if (verdict_is_hang(finding->kind) && writer.with_arguments.count < MOST_WITH_ARGUMENTS)
                 map_put(&scene->arena, &writer.with_arguments, (*thread)->tid, *thread);

@@ -159,6 +159,11 @@ class Wording(harness.TestCase):
                      if finding["kind"] == "deadlock"], "the deadlock")
         self.assertIn("stdout and stderr", found[0]["hint"])
 
+    def test_a_stall_from_a_single_look_says_so(self):
+        pid = self.start("locks/holder_reads_stdin").pid
+        self.assertIn("one instant", report("--watch", "0", pid)["findings"][0]["summary"])
+        self.assertNotIn("one instant", report(pid)["findings"][0]["summary"])
+
     def test_go_stacks_end_where_go_begins_them(self):
         parsed = report(self.start(self.build_c(LIKE_GO)).pid)
         top, hop = thread_named(parsed, "top"), thread_named(parsed, "hop")

@@ -44,6 +44,7 @@ class Mistakes(harness.TestCase):
             self.assertEqual(hangtrace(*args).stdout, hangtrace("--help").stdout, args)
 
     def test_version(self):
+        self.assertEqual(hangtrace("run", "--version").stdout, hangtrace("--version").stdout)
         self.assertRegex(hangtrace("--version").stdout, r"\Ahangtrace \d+\.\d+\.\d+\n\Z")
 
 

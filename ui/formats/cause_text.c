@@ -22,8 +22,7 @@ static void add_verdict(struct page *page, enum verdict verdict)
 static void add_scope(struct page *page, const struct overview *overview)
 {
     if (overview->process_count == 1 && overview->nodes.count)
-        page_add(page, STYLE_PLAIN, "%s",
-                 process_label(&page->arena, overview->nodes.items->process));
+        page_put(page, STYLE_PLAIN, process_label(&page->arena, overview->nodes.items->process));
     else
         page_add(page, STYLE_PLAIN, "%zu process%s", overview->process_count,
                  overview->process_count == 1 ? "" : "es");
@@ -96,7 +95,9 @@ void add_headline(struct page *page, const struct overview *overview)
     const struct place *const *places = (const struct place *const *)overview->places.items;
     size_t count = overview->places.count;
     if (has_places(overview) && places[0]->speakers.count < places[count - 1]->speakers.count) {
-        page_add(page, STYLE_PLAIN, ". Odd one out: ");
+        bool tied = places[0]->speakers.count == places[1]->speakers.count;
+        page_put(page, STYLE_PLAIN,
+                 tied ? ". Odd ones out, the first of them: " : ". Odd one out: ");
         page_add(page, STYLE_STRONG, "%s %s",
                  name_processes(&page->arena, overview, &places[0]->speakers),
                  place_words(&page->arena, places[0]->speakers.items[0]->stack));

@@ -82,7 +82,7 @@ static uint64_t group_key(const struct overview *overview, const struct node *no
         key = hash_word(key, (uintptr_t)node->cause);
     key = hash_word(key, thread->wait ? thread->wait->kind : WAIT_KIND_COUNT);
     key = hash_word(hash_word(key, thread->spinning), thread->helper);
-    return hash_text(hash_text(key, thread->situation), thread->capture_note);
+    return hash_string(hash_string(key, thread->situation), thread->capture_note);
 }
 
 struct group group_of_one(struct node **node)

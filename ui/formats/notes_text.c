@@ -19,7 +19,7 @@ struct remarks {
 
 static void remark_on(struct remarks *remarks, pid_t pid, const char *label, const char *text)
 {
-    uint64_t key = hash_text(hash_string(0, label), text);
+    uint64_t key = hash_string(hash_string(0, label), text);
     struct remark *remark = map_get(&remarks->known, key);
 
     if (!remark) {

@@ -64,7 +64,7 @@ uint64_t node_wait_key(const struct node *node)
         return 0;
 
     uint64_t key = hash_word(hash_string((uintptr_t)node->report, wait_object(wait)), wait->timed);
-    key = hash_text(key, wait->detail);
+    key = hash_string(key, wait->detail);
     list_each(holder, &wait->holders)
         key = hash_word(hash_word(key, (uint64_t)holder->pid), (uint64_t)holder->tid);
     return key;
@@ -75,8 +75,8 @@ static uint64_t hash_frames(uint64_t key, const struct report_stack *stack, size
 {
     for (size_t i = first; i < stack->frames.count; i++) {
         const struct report_frame *frame = &stack->frames.items[i];
-        key = hash_text(hash_word(key, frame->guessed), frame->function);
-        key = hash_text(key, frame->module ? path_base_name(frame->module) : NULL);
+        key = hash_string(hash_word(key, frame->guessed), frame->function);
+        key = hash_string(key, frame->module ? path_base_name(frame->module) : NULL);
         if (frame->function && frame->file && frame->line)
             key = hash_word(hash_string(key, path_base_name(frame->file)), (uint64_t)frame->line);
         else if (frame->module)
@@ -92,7 +92,7 @@ static struct place *find_place(struct overview *overview, struct map *places,
 {
     const struct report_frame *own = stack_own_frame(stack);
     size_t depth = own ? (size_t)(own - stack->frames.items) : 0;
-    uint64_t key = hash_frames(hash_text(0, depth ? own[-1].function : NULL), stack, depth);
+    uint64_t key = hash_frames(hash_string(0, depth ? own[-1].function : NULL), stack, depth);
     struct place *place = map_get(places, key);
 
     if (!place) {
@@ -117,7 +117,7 @@ static void add_process(struct overview *overview, struct map *places, const str
             *like = (struct node){ .report = report,
                                    .process = process,
                                    .stack = stack,
-                                   .stack_key = hash_frames(hash_text(0, stack->end), stack, 0),
+                                   .stack_key = hash_frames(hash_string(0, stack->end), stack, 0),
                                    .place = find_place(overview, places, stack),
                                    .role = ROLE_OTHER };
             like->place->process_count += like->place->last_counted != process;
@@ -151,7 +151,7 @@ static void add_nodes(struct overview *overview)
             if (process->rank >= 0)
                 map_put(&overview->arena, &ranks, process->rank, process);
         }
-        map_put(&overview->arena, &hosts, hash_text(0, report->host), report);
+        map_put(&overview->arena, &hosts, hash_string(0, report->host), report);
         overview->host_unknown |= !report->host;
         overview->process_count += report->processes.count;
         if (report->verdict > overview->verdict)

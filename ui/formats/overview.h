@@ -94,12 +94,6 @@ static inline size_t overview_index(const struct overview *overview, const struc
     return node - overview->nodes.items;
 }
 
-/* As hash_string(), but null is allowed. */
-static inline uint64_t hash_text(uint64_t seed, const char *text)
-{
-    return hash_string(seed, text ? text : "");
-}
-
 /* Orders two values for qsort(). */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
