@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <locale.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/strings.h"
 #include "ui/command.h"
@@ -76,6 +77,9 @@ static int help(char *topic)
 
 int main(int argc, char **argv)
 {
+    static char output_buffer[64 * 1024]; /* a large dump is tens of megabytes */
+
+    setvbuf(stdout, output_buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof output_buffer);
     setlocale(LC_CTYPE, ""); /* only the character set: numbers read and print alike everywhere */
     if (argc < 2) {
         print_help(stderr);

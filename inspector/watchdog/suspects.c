@@ -9,6 +9,7 @@
 /* What a system call alone says about a wait. */
 enum call_class {
     CALM,    /* it cannot be the only kind of wait in a hang */
+    PYTHON,  /* most likely an idle worker, so worth only a look that we can easily afford */
     JOINING, /* it takes two for a cycle */
     READING, /* in a cycle only if no thread of its process can run */
     LOCKING,
@@ -38,7 +39,7 @@ static enum call_class classify_futex(const struct watch *watch,
      * but Python's are made of semaphores.
      */
     if (glibc_cancellable && !value)
-        return process->runs_python ? LOCKING : CALM;
+        return process->runs_python ? PYTHON : CALM;
     if (glibc_cancellable && !(operation & FUTEX_PRIVATE_FLAG) &&
         pulse_find(&watch->pulse, (pid_t)value))
         return JOINING;
@@ -136,6 +137,8 @@ void suspects_find(const struct watch *watch, struct arena *arena, struct suspec
             list_add(arena, &ret->processes, process->pid);
             ret->fresh |= fresh || probe;
         } else {
+            if (counts[PYTHON])
+                list_add(arena, &ret->processes, process->pid);
             ret->others_fresh |= fresh;
         }
     }
