@@ -85,6 +85,12 @@ const char *frame_place(struct arena *arena, const struct report_frame *frame)
                         frame->guessed ? " (guessed)" : "");
 }
 
+bool frame_in_libc(const struct report_frame *frame)
+{
+    return frame->module && string_matches(path_base_name(frame->module),
+                                           "libc.so* libc-* libc.musl* libpthread* ld-* [vdso]");
+}
+
 const struct report_frame *stack_mpi_call(const struct report_stack *stack)
 {
     const struct report_frame *call = NULL;
@@ -117,7 +123,7 @@ const struct report_frame *stack_telling_frame(const struct report_stack *stack)
     list_each(frame, &stack->frames) {
         if (!frame->function || frame->inlined || string_is(frame->function, "_start"))
             continue;
-        if (!string_is(frame->module, stack->frames.items[0].module))
+        if (!frame_in_libc(frame))
             return frame;
         innermost = innermost ? innermost : frame;
     }

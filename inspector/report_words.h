@@ -13,12 +13,14 @@ const char *frame_address(struct arena *arena, const struct report_frame *frame)
 const char *frame_source(struct arena *arena, const struct report_frame *frame);
 /* "spawn_workers at pool.c:52" */
 const char *frame_place(struct arena *arena, const struct report_frame *frame);
+/* Its thread library, its loader and the vDSO count too. */
+bool frame_in_libc(const struct report_frame *frame);
 
 /* The outermost frame of a call such as MPI_Barrier, or null. */
 const struct report_frame *stack_mpi_call(const struct report_stack *stack);
 /* The innermost frame of the user's own code, or null. An MPI call and all inside it are not. */
 const struct report_frame *stack_own_frame(const struct report_stack *stack);
-/* That frame, or else the innermost one that has a name. Null only for an empty stack. */
+/* That frame, or else the innermost named one, outside libc if any is. Null for an empty stack. */
 const struct report_frame *stack_telling_frame(const struct report_stack *stack);
 
 /* "creator (4831)" */

@@ -84,6 +84,21 @@ TEST(a_nameless_frame_has_an_offset_and_a_long_reason_is_given_once)
     assert_int_equal(occurrences(text, "build-id 0123"), 1);
 }
 
+TEST(a_stack_of_library_frames_is_told_by_one_outside_libc)
+{
+    struct report_frame frames[] = {
+        { .function = "syscall", .module = "/lib/libc.so.6", .library = true },
+        { .function = "FinishThread", .module = "/lib/libtsan.so.0", .library = true },
+        { .function = "start_thread", .module = "/lib/libc.so.6", .library = true },
+    };
+
+    for (size_t first = 0; first < 3; first++) {
+        struct report_stack stack = { .frames = { .items = frames + first, .count = 3 - first } };
+        assert_string_equal(stack_telling_frame(&stack)->function,
+                            first < 2 ? "FinishThread" : "start_thread");
+    }
+}
+
 TEST(a_candidate_is_not_called_the_holder)
 {
     CLEANUP(report_deinit) struct report report = { 0 };
@@ -292,6 +307,7 @@ TEST(a_report_cut_anywhere_is_called_cut_short)
 
 RUN_TESTS(cmocka_unit_test(recursion_is_folded_unless_ungrouped),
           cmocka_unit_test(a_nameless_frame_has_an_offset_and_a_long_reason_is_given_once),
+          cmocka_unit_test(a_stack_of_library_frames_is_told_by_one_outside_libc),
           cmocka_unit_test(a_candidate_is_not_called_the_holder),
           cmocka_unit_test(names_lose_only_their_parameters),
           cmocka_unit_test(any_report_is_harmless_and_the_same_once_reopened),

@@ -60,7 +60,7 @@ static const char *place_words(struct arena *arena, const struct report_stack *s
     const char *place = frame_place(arena, frame);
     const struct report_frame *callee = frame > stack->frames.items ? frame - 1 : frame;
     if (callee == frame || !callee->function || !callee->module || callee->inlined ||
-        string_matches(path_base_name(callee->module), "libc.so* libc-* libpthread* ld-*"))
+        frame_in_libc(callee))
         return arena_printf(arena, "in %s", place);
 
     const char *name = frame_name(arena, callee);
