@@ -73,6 +73,14 @@ struct futex_wait {
 /* False unless the call is a futex call that sleeps. */
 bool futex_wait_from_call(const struct system_call *call, struct futex_wait *ret);
 
+/* glibc parks a thread for good by a wait on a 0 in its innermost frames. */
+static inline bool futex_may_be_parking(uint64_t address, uint32_t value, uint64_t sp)
+{
+    enum { FRAME_BYTES = 256 };
+
+    return !value && address - sp <= FRAME_BYTES;
+}
+
 /* Whether the arguments alone show that the call will end by itself. */
 bool call_has_timeout(const struct system_call *call);
 

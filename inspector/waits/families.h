@@ -17,7 +17,8 @@ enum { WAIT_DEPTH = 6 };
 typedef bool futex_recogniser(struct thread *thread, const struct futex_wait *futex);
 
 /* For futex calls that libc makes for itself. */
-futex_recogniser recognise_glibc_mutex, recognise_glibc_rwlock, recognise_glibc_join;
+futex_recogniser recognise_glibc_mutex, recognise_parked_waiter;
+futex_recogniser recognise_glibc_rwlock, recognise_glibc_join;
 futex_recogniser recognise_glibc_stdio, recognise_glibc_sync, recognise_glibc_internal;
 futex_recogniser recognise_musl, recognise_gil_waiter, recognise_python_lock,
     recognise_llvm_barrier;

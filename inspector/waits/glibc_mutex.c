@@ -1,20 +1,8 @@
-/* pthread_mutex_t of every kind. Its layout is fixed by the static initialisers. */
-#include "inspector/waits/families.h"
-
-struct mutex {
-    uint32_t lock, count, owner, users, kind, spins;
-    uint64_t list[2];
-};
+/* Waits for a pthread_mutex_t of any kind. */
+#include "inspector/waits/glibc_mutex.h"
 
 enum { OWNER_FIELD = offsetof(struct mutex, owner) };
 enum {
-    KIND_TYPE = 3, /* plain, recursive, error-checking or adaptive */
-    TYPE_RECURSIVE = 1,
-    TYPE_ERROR_CHECKING = 2,
-    KIND_ROBUST = 0x10,
-    KIND_INHERIT = 0x20,
-    KIND_PROTECT = 0x40,
-    KIND_ALL = 0x3f3, /* with the flags for sharing and elision */
     CONTENDED = 2,
     BELOW_CEILING = 0x7ffff,
     MOST_THREAD_IDS = 4 * 1024 * 1024,
@@ -23,7 +11,7 @@ enum {
 static const char *const locking_frames =
     "*pthread_mutex_*lock* *pthread_mutex_cond_lock* __lll_lock_wait mtx_*lock";
 
-static bool read_mutex(const struct thread *thread, uint64_t address, struct mutex *ret)
+bool read_mutex(const struct thread *thread, uint64_t address, struct mutex *ret)
 {
     return address % 8 == 0 &&
            memory_read(&thread->process->snapshot->memory, address, ret, sizeof *ret) &&
@@ -106,7 +94,7 @@ static void describe(struct resource *resource, const struct mutex *mutex)
     }
 }
 
-static bool wait_for_mutex(struct thread *thread, uint64_t address, const struct mutex *mutex)
+bool wait_for_mutex(struct thread *thread, uint64_t address, const struct mutex *mutex)
 {
     struct resource *resource = wait_for_object(thread, WAIT_MUTEX, address, noun_for(mutex));
 
@@ -115,73 +103,10 @@ static bool wait_for_mutex(struct thread *thread, uint64_t address, const struct
     return true;
 }
 
-/* Whether the mutex's owner is in the kernel's own wait for another of its kind. */
-static bool owner_waits_in_kernel(const struct thread *thread, const struct mutex *mutex)
-{
-    const struct thread *owner =
-        map_get(&thread->process->by_inner_tid, mutex->lock & FUTEX_TID_MASK);
-    struct futex_wait futex;
-
-    return owner && futex_wait_from_call(&owner->snapshot->call, &futex) &&
-           futex.command == FUTEX_LOCK_PI;
-}
-
-/*
- * When the kernel refuses to close a cycle of priority-inheritance mutexes, glibc parks the thread
- * for good. The mutex's address is then only in the nearby frames.
- */
-static bool recognise_refused_waiter(struct thread *thread)
-{
-    enum { LIBC_FRAMES = 3 };
-    uint64_t in_cycle = 0, own = 0;
-    struct mutex mutex;
-    struct address_list addresses = addresses_in_frames(thread, LIBC_FRAMES);
-    list_each(address, &addresses) {
-        if (!read_mutex(thread, *address, &mutex) || !(mutex.kind & KIND_INHERIT) || !mutex.users ||
-            (mutex.lock & FUTEX_TID_MASK) != mutex.owner)
-            continue;
-        uint64_t *found = mutex.owner == (uint32_t)thread->snapshot->inner_tid ? &own
-                          : owner_waits_in_kernel(thread, &mutex)              ? &in_cycle
-                                                                               : NULL;
-        if (found)
-            *found = *found && *found != *address ? UINT64_MAX : *address;
-    }
-    uint64_t address = in_cycle ? in_cycle : own;
-    if (!read_mutex(thread, address, &mutex) || (!in_cycle && (mutex.lock & FUTEX_WAITERS)))
-        return false;
-    wait_for_mutex(thread, address, &mutex);
-    list_each(holder, &thread->wait.resource->shown.holders) {
-        holder->confidence = CONFIDENCE_INFERRED;
-        holder->evidence = "the kernel refused the lock as a deadlock, and this is the one such "
-                           "mutex in the waiter's frames";
-    }
-    return true;
-}
-
-/* Older releases, 2.28 among them, park it in pause(). */
-bool recognise_paused_waiter(struct thread *thread)
-{
-    return thread_has_frame(thread, 2, "__pthread_mutex_lock_full") &&
-           recognise_refused_waiter(thread);
-}
-
-/* Newer ones use a word in their own frame, where a semaphore would count its one waiter. */
-static bool is_parked(const struct thread *thread, const struct futex_wait *futex)
-{
-    enum { FRAME_BYTES = 256 };
-    uint64_t sp = thread->snapshot->registers.value[thread->process->arch->stack_pointer];
-
-    return !futex->value && futex->address - sp <= FRAME_BYTES &&
-           peek32(thread, futex->address + 4) != 1 &&
-           !thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_*wait* *sem_*wait*");
-}
-
 bool recognise_glibc_mutex(struct thread *thread, const struct futex_wait *futex)
 {
     struct mutex mutex;
 
-    if (is_parked(thread, futex) && recognise_refused_waiter(thread))
-        return true;
     if (!read_mutex(thread, futex->address, &mutex))
         return false;
     if (futex->command == FUTEX_LOCK_PI ||

@@ -8,11 +8,17 @@
 enum { RECOGNITION_STEPS = 500 * 1000 };
 
 static futex_recogniser *const glibc_families[] = {
-    recognise_gil_waiter,     recognise_python_lock,
-    recognise_glibc_mutex,    recognise_glibc_join,
-    recognise_glibc_rwlock,   recognise_glibc_stdio,
-    recognise_llvm_barrier,   recognise_glibc_sync,
-    recognise_glibc_internal, NULL,
+    recognise_parked_waiter,
+    recognise_gil_waiter,
+    recognise_python_lock,
+    recognise_glibc_mutex,
+    recognise_glibc_join,
+    recognise_glibc_rwlock,
+    recognise_glibc_stdio,
+    recognise_llvm_barrier,
+    recognise_glibc_sync,
+    recognise_glibc_internal,
+    NULL,
 };
 
 static futex_recogniser *const other_families[] = {

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "inspector/cpus.h"
+#include "inspector/snapshot.h"
 
 /* What a system call alone says about a wait. */
 enum call_class {
@@ -25,8 +26,10 @@ int64_t suspects_patience(const struct watchdog_options *options)
 }
 
 static enum call_class classify_futex(const struct watch *watch,
-                                      const struct pulse_process *process, const uint64_t *args)
+                                      const struct pulse_process *process,
+                                      const struct task_call *call)
 {
+    const uint64_t *args = call->args;
     int operation = (int)args[1];
     uint32_t value = (uint32_t)args[2];
     bool glibc_cancellable =
@@ -34,6 +37,8 @@ static enum call_class classify_futex(const struct watch *watch,
 
     if (args[3] && !(watch->options->stall && value))
         return CALM;
+    if (futex_may_be_parking(args[0], value, call->sp))
+        return LOCKING;
     /*
      * An idle pool: glibc's condition variables and semaphores. Its locks never wait on a 0,
      * but Python's are made of semaphores.
@@ -56,7 +61,7 @@ static enum call_class classify(const struct watch *watch, const struct pulse_pr
     arch_identify_call(arch_of_host(), thread->call.number, &call);
     switch (call.kind) {
     case CALL_FUTEX:
-        return classify_futex(watch, process, thread->call.args);
+        return classify_futex(watch, process, &thread->call);
     case CALL_FUTEX_WAITV:
     case CALL_WRITE:
     case CALL_WRITE_VECTOR:

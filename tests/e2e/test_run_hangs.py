@@ -122,6 +122,7 @@ class EarlyEnds(RunCase):
                               ("locks/held_over_fork", "abandoned"),
                               ("locks/join_cycle", "deadlock"),
                               ("locks/raw_futex", "deadlock"),
+                              ("locks/priority_inheritance_all_refused", "deadlock"),
                               ("locks/python_gil_vs_mutex", "deadlock"),
                               ("software/python_logging_cycle", "deadlock"),
                               ("processes/flock_cycle", "deadlock"),
