@@ -35,11 +35,8 @@ static void *sleeper_main(void *lock) {
 }
 
 int main(void) {
-    pthread_mutexattr_t inherit;
-    pthread_mutexattr_init(&inherit);
-    pthread_mutexattr_setprotocol(&inherit, PTHREAD_PRIO_INHERIT);
-    pthread_mutex_init(&counter_lock, &inherit);
-    pthread_mutex_init(&sleeper_lock, &inherit);
+    init_inheriting_mutex(&counter_lock);
+    init_inheriting_mutex(&sleeper_lock);
     pthread_barrier_init(&all_hold, NULL, 3);
     start(counter_main, &counter_lock);
     start(sleeper_main, &sleeper_lock);

@@ -21,8 +21,18 @@
 
 enum { LOCK_PI2 = 13 };
 
-static pthread_mutex_t lock_a, lock_b;
-static pthread_barrier_t all_hold_one;
+typedef pthread_mutex_t lock_t;
+
+static void acquire(lock_t *lock) {
+    unsigned *word = (unsigned *)lock;
+    if (__atomic_load_n(word, __ATOMIC_RELAXED))
+        __atomic_fetch_or(word, FUTEX_WAITERS, __ATOMIC_RELAXED);
+    pthread_mutex_lock(lock);
+}
+
+static void release(lock_t *lock) { pthread_mutex_unlock(lock); }
+
+#include "two_locks.h"
 
 static void refuse_inheriting_locks(void) {
     struct sock_filter rules[] = {
@@ -39,39 +49,8 @@ static void refuse_inheriting_locks(void) {
     check(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "seccomp");
 }
 
-NOINLINE static void take_both(pthread_mutex_t *first, pthread_mutex_t *second) {
-    pthread_mutex_lock(first);
-    pthread_barrier_wait(&all_hold_one);
-    __atomic_fetch_or((unsigned *)second, FUTEX_WAITERS, __ATOMIC_RELAXED);
-    pthread_mutex_lock(second);
-    pthread_mutex_unlock(second);
-    pthread_mutex_unlock(first);
-}
-
-static void *left_main(void *arg) {
-    name_thread("left");
-    take_both(&lock_a, &lock_b);
-    return arg;
-}
-
-static void *right_main(void *arg) {
-    name_thread("right");
-    take_both(&lock_b, &lock_a);
-    return arg;
-}
-
-int main(void) {
-    name_thread("main");
-    pthread_mutexattr_t inherit;
-    pthread_mutexattr_init(&inherit);
-    pthread_mutexattr_setprotocol(&inherit, PTHREAD_PRIO_INHERIT);
-    pthread_mutex_init(&lock_a, &inherit);
-    pthread_mutex_init(&lock_b, &inherit);
-    pthread_barrier_init(&all_hold_one, NULL, 3);
+__attribute__((constructor)) static void set_up(void) {
+    init_inheriting_mutex(&lock_a);
+    init_inheriting_mutex(&lock_b);
     refuse_inheriting_locks();
-    pthread_t left = start(left_main, NULL);
-    start(right_main, NULL);
-    pthread_barrier_wait(&all_hold_one);
-    say_ready();
-    return pthread_join(left, NULL) != 0;
 }

@@ -16,10 +16,7 @@ static void *careless_main(void *arg) {
 
 int main(void) {
     name_thread("main");
-    pthread_mutexattr_t inherit;
-    pthread_mutexattr_init(&inherit);
-    pthread_mutexattr_setprotocol(&inherit, PTHREAD_PRIO_INHERIT);
-    pthread_mutex_init(&state_lock, &inherit);
+    init_inheriting_mutex(&state_lock);
     pthread_join(start(careless_main, NULL), NULL);
     say_ready();
     pthread_mutex_lock(&state_lock);
