@@ -35,6 +35,10 @@ endforeach()
 # A test for each case file, which runs it under each of its compilers.
 file(GLOB case_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cases/*/*.*)
 list(FILTER case_files EXCLUDE REGEX "\\.h$")
+file(STRINGS cases/heavy.txt heavy_globs REGEX "^[^#]")
+list(TRANSFORM heavy_globs PREPEND cases/)
+file(GLOB heavy_cases RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${heavy_globs})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cases/heavy.txt)
 foreach(source ${case_files})
   file(STRINGS ${source} only_for REGEX "^(//|#) arch: ")
   if(only_for AND NOT only_for MATCHES ${CMAKE_SYSTEM_PROCESSOR})
@@ -45,7 +49,20 @@ foreach(source ${case_files})
     --patience 4 --known-gaps cases/known-gaps.txt ${source}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS cases TIMEOUT 600)
+  if(source IN_LIST heavy_cases)
+    set_property(TEST ${name} APPEND PROPERTY LABELS heavy)
+  endif()
 endforeach()
+
+# Each script in scenarios/ takes the program's path, and exits 0 if that behaves.
+file(GLOB scenarios CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} scenarios/*)
+list(FILTER scenarios EXCLUDE REGEX "\\.c$")
+foreach(script ${scenarios})
+  add_test(NAME ${script} COMMAND env --default-signal sh ${script} $<TARGET_FILE:hangtrace>
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${script} PROPERTIES LABELS "scenarios;heavy" TIMEOUT 600)
+endforeach()
+add_executable(older_host scenarios/older_host.c)
 
 # The tests build these programs themselves. This only gives clang-tidy their compile commands.
 file(GLOB programs CONFIGURE_DEPENDS e2e/programs/*.c)
