@@ -14,7 +14,8 @@ from pathlib import Path
 
 SUFFIXES = {".c", ".cc", ".rs", ".go", ".py", ".sh", ".java", ".js"}
 DIRECTIVE = re.compile(
-    r"(?://|#) (needs|compilers|arch|build|run|env|after|verdict|wait|cycle|lock|frame): (.*)"
+    r"(?://|#) (needs|compilers|arch|build|run|env|after|verdict|wait|cycle|lock|frame"
+    r"|culprit|idle|leads|at|taken|says|never): (.*)"
 )
 COMMENT = re.compile(r"//|#(\s|!|$)")
 
@@ -36,6 +37,13 @@ class Case:
 
     def all(self, key: str) -> list[str]:
         return self.directives.get(key, [])
+
+    def involved_threads(self) -> list[str]:
+        """Globs for the threads that the truth gives a part in the hang."""
+        waits = [wait.split() for wait in self.all("wait")]
+        return ([name for wait in waits for name in (wait[0], *wait[2].split(",")) if name != "?"]
+                + " ".join(self.all("cycle") + self.all("culprit")).split()
+                + [line.split()[0] for line in self.all("frame") + self.all("at")])
 
     def expand(self, command: str, folder: Path, pid: int = 0) -> str:
         cxx = self.compiler.replace("gcc", "g++").replace("clang", "clang++")
