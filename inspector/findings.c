@@ -68,6 +68,17 @@ static enum thread_role role_without_bystanders(const struct thread *thread, con
     return role_if_stuck(thread, context);
 }
 
+/* Which waits a search for cycles counts, and what it calls a cycle that it finds. */
+struct cycle_search {
+    enum thread_role (*role)(const struct thread *thread, const void *context);
+    enum verdict kind;
+    enum lead_kind lead;
+};
+
+static const struct cycle_search deadlocks = { role_if_untimed, .kind = VERDICT_DEADLOCK };
+static const struct cycle_search timed_cycles = { role_if_stuck, .kind = VERDICT_STALLED };
+static const struct cycle_search near_cycles = { role_without_bystanders, .lead = LEAD_CYCLE };
+
 /* A thread may wait for a plain mutex of its own on purpose, for another to unlock. */
 static bool might_be_semaphore(const struct suspicion *cycle)
 {
@@ -92,11 +103,12 @@ static bool may_have_just_acquired(const struct thread *thread)
 }
 
 static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
-                      const struct node_list *knot, enum verdict kind)
+                      const struct node_list *knot, const struct cycle_search *search)
 {
-    struct suspicion cycle = { .kind = kind,
+    struct suspicion cycle = { .kind = search->kind,
+                               .lead = search->lead,
                                .confidence = CONFIDENCE_PROVEN,
-                               .needs_watching = kind != VERDICT_DEADLOCK,
+                               .needs_watching = search->kind != VERDICT_DEADLOCK,
                                .since = INT64_MIN,
                                .is_cycle = true };
     bool anyone_works = false, all_read = true;
@@ -110,7 +122,7 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
         all_read &= !thread || thread->wait.resource->reads_input;
         anyone_works |= thread && thread->progress.activity == ACTIVITY_WORKING;
     }
-    if ((anyone_works && cycle.needs_watching) || (all_read && kind == VERDICT_HEALTHY))
+    if ((anyone_works && cycle.needs_watching) || (all_read && cycle.lead))
         return;
     list_each(node, knot)
         if (waits->thread_at[*node])
@@ -123,18 +135,15 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
         list_add(&inquest->scene->arena, &inquest->suspicions, cycle);
 }
 
-static void find_cycles(struct inquest *inquest, enum verdict kind)
+static void find_cycles(struct inquest *inquest, const struct cycle_search *search)
 {
-    struct graph_rules rules = { kind == VERDICT_DEADLOCK  ? role_if_untimed
-                                 : kind == VERDICT_STALLED ? role_if_stuck
-                                                           : role_without_bystanders,
-                                 link_holders, NULL };
+    struct graph_rules rules = { search->role, link_holders, NULL };
     struct wait_graph waits;
 
     wait_graph_init(&waits, inquest->scene, &rules);
     struct knot_list knots = graph_find_knots(&waits.graph, waits.released);
     list_each(knot, &knots)
-        add_cycle(inquest, &waits, knot, kind);
+        add_cycle(inquest, &waits, knot, search);
 }
 
 /* Dead holders */
@@ -280,12 +289,12 @@ struct suspicion_list find_suspicions(struct scene *scene, const struct moment *
 
     each_thread(thread, scene)
         thread->accounted_for = false;
-    find_cycles(&inquest, VERDICT_DEADLOCK);
+    find_cycles(&inquest, &deadlocks);
     find_abandoned(&inquest);
     find_victims(&inquest, 0);
 
     size_t first = inquest.suspicions.count;
-    find_cycles(&inquest, VERDICT_STALLED);
+    find_cycles(&inquest, &timed_cycles);
     find_victims(&inquest, first);
 
     for (int last_resort = 0; last_resort <= 1; last_resort++) {
@@ -299,7 +308,7 @@ struct suspicion_list find_suspicions(struct scene *scene, const struct moment *
     find_victims(&inquest, first);
     if (!inquest.suspicions.count)
         find_sleep(&inquest);
-    find_cycles(&inquest, VERDICT_HEALTHY);
+    find_cycles(&inquest, &near_cycles);
 
     list_each(suspicion, &inquest.suspicions)
         if (includes_target(&suspicion->culprits) || includes_target(&suspicion->victims))

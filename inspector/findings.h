@@ -4,7 +4,8 @@
 #include "inspector/scene.h"
 
 struct suspicion {
-    enum verdict kind; /* VERDICT_HEALTHY for a cycle that an idle thread could still break */
+    enum verdict kind;   /* of a finding */
+    enum lead_kind lead; /* if it is no finding but a lead */
     enum confidence confidence;
     bool needs_watching;   /* it must stand for a while; otherwise one checked look proves it */
     int64_t since;         /* it has stood since this look */

@@ -6,6 +6,12 @@ const char *const verdict_names[VERDICT_COUNT] = {
     [VERDICT_ABANDONED] = "abandoned", [VERDICT_DEADLOCK] = "deadlock",
 };
 
+const char *const lead_kind_names[LEAD_KIND_COUNT] = {
+    [LEAD_CYCLE] = "cycle",
+    [LEAD_HELD_LOCK] = "held_lock",
+    [LEAD_UNKNOWN] = "unknown",
+};
+
 const char *const confidence_names[CONFIDENCE_COUNT] = {
     [CONFIDENCE_INFERRED] = "inferred",
     [CONFIDENCE_PROVEN] = "proven",
@@ -31,6 +37,7 @@ const char *const wait_kind_names[WAIT_KIND_COUNT] = {
     [WAIT_POLL] = "poll",
     [WAIT_SLEEP] = "sleep",
     [WAIT_IO] = "io",
+    [WAIT_UNKNOWN] = "unknown",
 };
 
 void report_deinit(struct report *report)

@@ -23,6 +23,15 @@ enum verdict {
     VERDICT_COUNT,
 };
 
+/* What looks stuck without being shown to be. To add one, give it a word in report.c. */
+enum lead_kind {
+    LEAD_NONE, /* it is a finding */
+    LEAD_CYCLE,
+    LEAD_HELD_LOCK,
+    LEAD_UNKNOWN, /* from a newer hangtrace; it stays last */
+    LEAD_KIND_COUNT,
+};
+
 enum confidence { CONFIDENCE_INFERRED, CONFIDENCE_PROVEN, CONFIDENCE_COUNT };
 
 /* The locks come first. */
@@ -46,11 +55,13 @@ enum wait_kind {
     WAIT_POLL,
     WAIT_SLEEP,
     WAIT_IO,
+    WAIT_UNKNOWN, /* from a newer hangtrace; it stays last */
     WAIT_KIND_COUNT,
 };
 
 /* The words of the JSON report. */
 extern const char *const verdict_names[VERDICT_COUNT];
+extern const char *const lead_kind_names[LEAD_KIND_COUNT];
 extern const char *const confidence_names[CONFIDENCE_COUNT];
 extern const char *const wait_kind_names[WAIT_KIND_COUNT];
 
@@ -100,7 +111,8 @@ struct report_wait {
     const char *detail;      /* "3 of 4 arrived", "full at 65536 bytes" */
     uint64_t address;        /* 0 if it is not in memory */
     struct holder_list holders, candidates;
-    const char *holder_note; /* why no holder is named, or who else might end the wait */
+    const char *holder_note;  /* why no holder is named, or who else might end the wait */
+    const char *unknown_kind; /* for WAIT_UNKNOWN, the word in the saved report */
 };
 
 struct report_argument {
@@ -136,15 +148,20 @@ struct report_process {
     struct LIST_OF(struct report_stack) stacks;
 };
 
+/* A finding, or a lead: the two differ only in their kinds. */
 struct report_finding {
-    enum verdict kind;
+    enum verdict kind; /* of a finding; a lead leaves it zero */
     enum confidence confidence;
     const char *summary;   /* "2 threads wait for each other, 40 more are stuck behind them" */
     const char *situation; /* what a culprit is in the middle of, where that explains the hang */
     const char *hint;
     struct pid_list threads; /* the culprits, a cycle in its order; empty if none can be named */
     struct pid_list blocked; /* their victims, nearest first */
+    enum lead_kind lead;
+    const char *unknown_kind; /* for LEAD_UNKNOWN, the word in the saved report */
 };
+
+struct finding_list LIST_OF(struct report_finding);
 
 struct report_skipped {
     pid_t pid;
@@ -157,7 +174,8 @@ struct report {
     const char *time;      /* UTC, as in 2026-01-31T23:59:59Z */
     const char *core_file; /* null if the processes were live */
     enum verdict verdict;
-    struct LIST_OF(struct report_finding) findings; /* strongest first */
+    struct finding_list findings; /* strongest first */
+    struct finding_list leads;    /* best first; they do not change the verdict */
     struct LIST_OF(struct report_process) processes;
     struct LIST_OF(struct report_skipped) skipped;
     struct string_list notes;

@@ -154,7 +154,9 @@ const char *wait_object(const struct report_wait *wait)
 {
     if (wait->description)
         return wait->description;
-    return wait->name ? wait->name : wait_kind_names[wait->kind];
+    if (wait->name)
+        return wait->name;
+    return wait->unknown_kind ? wait->unknown_kind : wait_kind_names[wait->kind];
 }
 
 const char *seconds_brief(struct arena *arena, double seconds)

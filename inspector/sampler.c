@@ -67,7 +67,7 @@ static void settle_findings(const struct sampler_options *options, struct report
 {
     struct inspector *inspector = inspector_create(&options->inspect);
 
-    last->findings.count = 0;
+    last->findings.count = last->leads.count = 0;
     last->verdict = VERDICT_HEALTHY;
     inspector_add_target(inspector, options->target);
 

@@ -202,9 +202,15 @@ static void add_notes(const struct writer *writer)
 /* A healthy program's contention looks the same as a stall in any one instant. */
 static void add_finding(const struct writer *writer, const struct suspicion *finding)
 {
+    struct report *report = writer->report;
     struct report_finding *shown =
-        list_add(writer->arena, &writer->report->findings, explain_finding(finding, writer->arena));
+        list_add(writer->arena, finding->lead ? &report->leads : &report->findings,
+                 explain_finding(finding, writer->arena));
 
+    /* Scripts written before there were leads look for this note. */
+    if (finding->lead == LEAD_CYCLE)
+        list_add(writer->arena, &report->notes,
+                 arena_printf(writer->arena, "possible deadlock: %s", shown->summary));
     if (finding->kind == VERDICT_STALLED && !writer->moment->watch)
         shown->summary =
             arena_printf(writer->arena, "%s (at one instant, so this may pass)", shown->summary);
@@ -225,10 +231,7 @@ bool explain(struct roster *roster, const struct suspicion_list *findings,
         return false;
     name_resources(scene);
     list_each(finding, findings) {
-        if (finding->kind == VERDICT_HEALTHY)
-            list_add(&ret->arena, &ret->notes, explain_near_cycle(finding, &ret->arena));
-        else
-            add_finding(&writer, finding);
+        add_finding(&writer, finding);
         list_each(thread, &finding->culprits)
             if (verdict_is_hang(finding->kind) && writer.with_arguments.count < MOST_WITH_ARGUMENTS)
                 map_put(&scene->arena, &writer.with_arguments, (*thread)->tid, *thread);
@@ -238,7 +241,7 @@ bool explain(struct roster *roster, const struct suspicion_list *findings,
             return false;
     stamp(ret);
     add_notes(&writer);
-    ret->verdict = findings->count ? findings->items[0].kind : VERDICT_HEALTHY;
+    ret->verdict = ret->findings.count ? ret->findings.items[0].kind : VERDICT_HEALTHY;
     ret->watched_seconds = (double)(moment->now - moment->start) / SECOND;
     ret->paused_seconds = roster->longest_pause < 0 ? -1 : (double)roster->longest_pause / SECOND;
     return true;

@@ -27,5 +27,3 @@ struct situation {
 struct situation explain_situation(const struct thread *thread);
 
 struct report_finding explain_finding(const struct suspicion *finding, struct arena *arena);
-/* The note for a cycle that is no finding, since some idle thread could still break it. */
-const char *explain_near_cycle(const struct suspicion *cycle, struct arena *arena);

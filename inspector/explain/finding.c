@@ -40,6 +40,18 @@ static const char *summarise_cycle(const struct suspicion *finding, struct arena
                         timeout, behind);
 }
 
+static const char *summarise_open_cycle(const struct suspicion *cycle, struct arena *arena)
+{
+    enum { MOST_NAMED = 4 };
+    const char *waits = "";
+
+    for (size_t i = 0; i < cycle->culprits.count && i < MOST_NAMED; i++)
+        waits =
+            arena_printf(arena, "%s%s waits for %s; ", waits, who(cycle->culprits.items[i], arena),
+                         cycle->culprits.items[i]->wait.resource->shown.description);
+    return arena_printf(arena, "%sonly a thread that is now idle could end this", waits);
+}
+
 static const char *describe_standstill(const struct thread *thread, struct arena *arena)
 {
     if (thread_is_suspended(thread->snapshot))
@@ -91,6 +103,8 @@ static const char *summarise(const struct suspicion *finding, struct arena *aren
     size_t count = finding->culprits.count + finding->victims.count;
     bool all_stopped = true;
 
+    if (finding->lead == LEAD_CYCLE)
+        return summarise_open_cycle(finding, arena);
     if (finding->is_cycle)
         return summarise_cycle(finding, arena);
     if (finding->lock)
@@ -187,7 +201,10 @@ static const char *find_hint(const struct suspicion *finding, const struct situa
 struct report_finding explain_finding(const struct suspicion *finding, struct arena *arena)
 {
     struct report_finding shown = {
-        finding->kind, finding->confidence, summarise(finding, arena), NULL, NULL, { 0 }, { 0 }
+        .kind = finding->kind,
+        .lead = finding->lead,
+        .confidence = finding->lead ? CONFIDENCE_INFERRED : finding->confidence,
+        .summary = summarise(finding, arena),
     };
     struct situation situation = { 0 };
 
@@ -203,18 +220,4 @@ struct report_finding explain_finding(const struct suspicion *finding, struct ar
         list_add(arena, &shown.blocked, (*thread)->tid);
     shown.hint = find_hint(finding, &situation);
     return shown;
-}
-
-const char *explain_near_cycle(const struct suspicion *cycle, struct arena *arena)
-{
-    enum { MOST_NAMED = 4 };
-    const char *waits = "", *hint = hint_for_cycle(cycle);
-
-    for (size_t i = 0; i < cycle->culprits.count && i < MOST_NAMED; i++)
-        waits =
-            arena_printf(arena, "%s%s waits for %s; ", waits, who(cycle->culprits.items[i], arena),
-                         cycle->culprits.items[i]->wait.resource->shown.description);
-    return arena_printf(arena,
-                        "possible deadlock: %sonly a thread that is now idle could end this%s%s",
-                        waits, hint ? ". Hint: " : "", hint ? hint : "");
 }

@@ -241,9 +241,11 @@ static struct report random_report(struct arena *arena)
     for (int left = below(3); left; left--)
         list_add(arena, &report.skipped, (struct report_skipped){ below(3), maybe_text() });
     for (int left = below(4); left; left--) {
+        enum lead_kind lead = below(2) ? LEAD_NONE : below(LEAD_KIND_COUNT);
         struct report_finding *finding =
-            list_add(arena, &report.findings,
-                     (struct report_finding){ .kind = below(VERDICT_COUNT),
+            list_add(arena, lead ? &report.leads : &report.findings,
+                     (struct report_finding){ .kind = lead ? 0 : below(VERDICT_COUNT),
+                                              .lead = lead,
                                               .confidence = below(2),
                                               .summary = maybe_text(),
                                               .situation = maybe_text(),
@@ -305,7 +307,29 @@ TEST(a_report_cut_anywhere_is_called_cut_short)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(recursion_is_folded_unless_ungrouped),
+TEST(kinds_from_a_newer_release_are_shown_and_kept)
+{
+    static const char json[] =
+        "{\"schema\": 1, \"verdict\": \"healthy\", \"leads\": [{\"kind\": \"novel_lead\", "
+        "\"summary\": \"it looks stuck\", \"threads\": [7]}], \"processes\": [{\"pid\": 7, "
+        "\"stacks\": [{}], \"threads\": [{\"tid\": 7, \"stack\": 0, "
+        "\"wait\": {\"kind\": \"novel_wait\"}}]}]}";
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    CLEANUP(report_set_deinit) struct report_set set = { 0 };
+
+    assert_null(json_read_reports(&set, "saved", json, strlen(json)));
+    const char *text = render(&arena, &text_format, set.reports.items, 1, false);
+    assert_contains(text, "NO HANG PROVEN in 7, but it looks stuck.");
+    assert_contains(text, "waits for novel_wait");
+    assert_null(strstr(render(&arena, &html_format, set.reports.items, 1, false), "HEALTHY"));
+
+    const char *saved = render(&arena, &json_format, set.reports.items, 1, false);
+    assert_contains(saved, "\"kind\": \"novel_lead\"");
+    assert_contains(saved, "\"kind\": \"novel_wait\"");
+}
+
+RUN_TESTS(cmocka_unit_test(kinds_from_a_newer_release_are_shown_and_kept),
+          cmocka_unit_test(recursion_is_folded_unless_ungrouped),
           cmocka_unit_test(a_nameless_frame_has_an_offset_and_a_long_reason_is_given_once),
           cmocka_unit_test(a_stack_of_library_frames_is_told_by_one_outside_libc),
           cmocka_unit_test(a_candidate_is_not_called_the_holder),

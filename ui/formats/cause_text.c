@@ -19,6 +19,9 @@ static void add_verdict(struct page *page, enum verdict verdict)
     page_add(page, verdict_style(verdict), "%s", word);
 }
 
+/* Takes the verdict's place above a lead. */
+static const char no_hang_proven[] = "NO HANG PROVEN";
+
 static void add_scope(struct page *page, const struct overview *overview)
 {
     if (overview->process_count == 1 && overview->nodes.count)
@@ -31,19 +34,23 @@ static void add_scope(struct page *page, const struct overview *overview)
 }
 
 static void add_finding_line(struct page *page, const struct overview *overview,
-                             const struct cause *cause)
+                             const struct cause *cause, bool is_headline)
 {
     const char *summary = cause->finding->summary;
+    bool is_lead = cause->finding->lead;
 
-    add_verdict(page, cause->finding->kind);
+    if (is_lead)
+        page_put(page, STYLE_WARNING, is_headline ? no_hang_proven : "LEAD");
+    else
+        add_verdict(page, cause->finding->kind);
     page_add(page, STYLE_PLAIN, " in ");
     if (cause->repeats.count > (overview->report_count == 1))
         page_put(page, STYLE_PLAIN, name_processes(&page->arena, overview, &cause->repeats));
-    else if (cause->process && verdict_is_hang(cause->finding->kind))
+    else if (cause->process && (is_lead || verdict_is_hang(cause->finding->kind)))
         page_put(page, STYLE_PLAIN, process_label(&page->arena, cause->process));
     else
         add_scope(page, overview);
-    page_add(page, STYLE_PLAIN, summary ? ": " : ".");
+    page_add(page, STYLE_PLAIN, !summary ? "." : is_lead && is_headline ? ", but " : ": ");
     if (summary)
         page_add(page, STYLE_STRONG, "%s%s", summary, string_ends_with(summary, ".") ? "" : ".");
     page_end_line(page);
@@ -84,12 +91,15 @@ static bool leads_with_finding(const struct overview *overview)
 void add_headline(struct page *page, const struct overview *overview)
 {
     if (leads_with_finding(overview)) {
-        add_finding_line(page, overview, overview->causes.items[0]);
+        add_finding_line(page, overview, overview->causes.items[0], true);
         return;
     }
-    add_verdict(page, overview->verdict);
-    page_add(page, STYLE_PLAIN,
-             verdict_is_hang(overview->verdict) ? " among " : ": no hang found in ");
+    bool hangs = verdict_is_hang(overview->verdict);
+    if (overview->has_leads && !hangs)
+        page_put(page, STYLE_WARNING, no_hang_proven);
+    else
+        add_verdict(page, overview->verdict);
+    page_put(page, STYLE_PLAIN, hangs || overview->has_leads ? " among " : ": no hang found in ");
     add_scope(page, overview);
 
     const struct place *const *places = (const struct place *const *)overview->places.items;
@@ -282,7 +292,7 @@ void add_causes(struct page *page, const struct overview *overview)
     list_each(cause, &overview->causes) {
         if (!leads_with_finding(overview) || cause > overview->causes.items) {
             page_end_line(page);
-            add_finding_line(page, overview, *cause);
+            add_finding_line(page, overview, *cause, false);
         }
         add_finding_body(page, overview, *cause);
     }

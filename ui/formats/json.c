@@ -110,6 +110,11 @@ static void write_value(FILE *out, const struct field *field, const char *owner,
     case FIELD_WORD:
         write_text(out, field->words[*(const unsigned *)member]);
         break;
+    case FIELD_KIND: {
+        const char *unknown = *(const char *const *)(owner + field->word_offset);
+        write_text(out, unknown ? unknown : field->words[*(const unsigned *)member]);
+        break;
+    }
     case FIELD_OBJECT:
         write_object(out, field->fields, member, depth);
         break;

@@ -42,15 +42,33 @@ static bool read_address(const char *text, uint64_t *ret)
     return true;
 }
 
+static bool find_word(const struct field *field, const char *word, unsigned *ret)
+{
+    for (*ret = 0; *ret < field->size; ++*ret)
+        if (string_is(field->words[*ret], word))
+            return true;
+    return false;
+}
+
 static bool read_word(struct reader *reader, const struct field *field, const char *word,
                       unsigned *ret)
 {
-    for (*ret = 0; *ret < field->size; ++*ret)
-        if (string_is(word, field->words[*ret]))
-            return true;
-    return expect(
-        reader, false,
-        arena_printf(reader->arena, "is '%.40s', which only a newer hangtrace may know", word));
+    return find_word(field, word, ret) ||
+           expect(reader, false,
+                  arena_printf(reader->arena, "is '%.40s', which only a newer hangtrace may know",
+                               word));
+}
+
+/* Later releases add kinds within the same schema, so an unknown one is kept as it is. */
+static void read_kind(struct reader *reader, const struct field *field, const char *word,
+                      char *owner)
+{
+    unsigned *kind = (unsigned *)(owner + field->offset);
+
+    if (find_word(field, word, kind))
+        return;
+    *kind = field->size - 1;
+    *(const char **)(owner + field->word_offset) = arena_strdup(reader->arena, word);
 }
 
 static void set_absent(const struct field *field, void *member)
@@ -133,6 +151,10 @@ static bool read_value(struct reader *reader, const struct field *field, const j
                       "is not a number of seconds");
     case FIELD_WORD:
         return expect(reader, text, "is not a string") && read_word(reader, field, text, member);
+    case FIELD_KIND:
+        if (text)
+            read_kind(reader, field, text, owner);
+        return expect(reader, text, "is not a string");
     case FIELD_OBJECT:
         return read_object(reader, field->fields, value, member);
     case FIELD_POINTER:

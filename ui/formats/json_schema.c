@@ -9,6 +9,12 @@
     }
 #define WORD(member, names, ...)                                                                   \
     MEMBER(member, FIELD_WORD, .words = (names), .size = COUNT_OF(names), __VA_ARGS__)
+#define KIND(member, names)                                                                        \
+    {                                                                                              \
+        .name = "kind", .type = FIELD_KIND, .offset = offsetof(struct OWNER, member),              \
+        .word_offset = offsetof(struct OWNER, unknown_kind), .words = (names),                     \
+        .size = COUNT_OF(names), .required = true                                                  \
+    }
 #define LIST(member, ...)                                                                          \
     MEMBER(member, FIELD_LIST, .size = sizeof(__typeof__(*((struct OWNER *)0)->member.items)),     \
            .fields = &(const struct field){ .required = true, .type = __VA_ARGS__ })
@@ -61,7 +67,7 @@ static const struct field resource_fields[] = {
 };
 
 static const struct field wait_fields[] = {
-    WORD(kind, wait_kind_names, .required = true),
+    KIND(kind, wait_kind_names),
     MEMBER(timed, FIELD_FLAG),
     { .name = "resource", .type = FIELD_OBJECT, .fields = resource_fields },
     MEMBER(needs_all, FIELD_FLAG),
@@ -117,14 +123,20 @@ static const struct field process_fields[] = {
 #undef OWNER
 
 #define OWNER report_finding
+#define FINDING_AND_LEAD_FIELDS                                                                    \
+    WORD(confidence, confidence_names, .required = false), MEMBER(summary, FIELD_TEXT),            \
+        MEMBER(situation, FIELD_TEXT), MEMBER(hint, FIELD_TEXT), LIST(threads, FIELD_NUMBER),      \
+        LIST(blocked, FIELD_NUMBER)
+
 static const struct field finding_fields[] = {
     WORD(kind, verdict_names, .required = true),
-    WORD(confidence, confidence_names, .required = false),
-    MEMBER(summary, FIELD_TEXT),
-    MEMBER(situation, FIELD_TEXT),
-    MEMBER(hint, FIELD_TEXT),
-    LIST(threads, FIELD_NUMBER),
-    LIST(blocked, FIELD_NUMBER),
+    FINDING_AND_LEAD_FIELDS,
+    { 0 },
+};
+
+static const struct field lead_fields[] = {
+    KIND(lead, lead_kind_names),
+    FINDING_AND_LEAD_FIELDS,
     { 0 },
 };
 #undef OWNER
@@ -146,6 +158,7 @@ const struct field report_fields[] = {
     MEMBER(watched_seconds, FIELD_SECONDS),
     MEMBER(paused_seconds, FIELD_SECONDS),
     OBJECTS(findings, finding_fields),
+    OBJECTS(leads, lead_fields),
     OBJECTS(skipped, skipped_fields),
     LIST(notes, FIELD_TEXT),
     OBJECTS(processes, process_fields),

@@ -18,6 +18,7 @@ enum field_type {
     FIELD_LETTER,  /* char, as a string; 0 is null */
     FIELD_SECONDS, /* double; negative is null */
     FIELD_WORD,    /* an enum, as one of `words` */
+    FIELD_KIND,    /* the same, but another word is the last value, and is kept at `word_offset` */
     FIELD_OBJECT,  /* `fields` of the struct that is at the offset */
     FIELD_POINTER, /* `fields` of the struct of `size` that the member points at */
     FIELD_LIST,    /* a LIST_OF items of `size`, which `fields[0]` describes */
@@ -26,7 +27,7 @@ enum field_type {
 struct field {
     const char *name;
     enum field_type type;
-    size_t offset;
+    size_t offset, word_offset;
     bool required; /* never null or left out */
     int absent;    /* the number, or the flag, that null stands for */
     const char *const *words;

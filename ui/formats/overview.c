@@ -50,7 +50,7 @@ bool node_is_blamed(const struct node *node)
     const struct report_wait *wait = node->thread->wait;
 
     if (node->role != ROLE_CULPRIT || node->cause->finding->kind == VERDICT_ABANDONED ||
-        node_awaits_ranks(node))
+        node->cause->finding->lead || node_awaits_ranks(node))
         return false;
     return node->cause->finding->kind != VERDICT_STALLED || !wait ||
            !wait_kind_is_lock(wait->kind) || wait->holders.count;
@@ -154,6 +154,7 @@ static void add_nodes(struct overview *overview)
         map_put(&overview->arena, &hosts, hash_string(0, report->host), report);
         overview->host_unknown |= !report->host;
         overview->process_count += report->processes.count;
+        overview->has_leads |= report->leads.count > 0;
         if (report->verdict > overview->verdict)
             overview->verdict = report->verdict;
     }
@@ -171,7 +172,7 @@ static void cast(struct overview *overview, struct cause *cause, enum role role,
             continue;
         if (!cause->process)
             cause->process = node->process;
-        if (!verdict_is_hang(cause->finding->kind))
+        if (!verdict_is_hang(cause->finding->kind) && !cause->finding->lead)
             continue;
         list_add(&overview->arena, blame ? &cause->culprits : &cause->victims, node);
         ++*position;
@@ -208,7 +209,7 @@ static uint64_t number_shape(struct arena *arena, struct map *counts, uint64_t s
 static void keep_cause(struct overview *overview, struct shapes *shapes, struct cause *cause)
 {
     struct node *speaker = NULL;
-    uint64_t key = cause->finding->kind;
+    uint64_t key = hash_word(cause->finding->kind, cause->finding->lead);
 
     list_each(node, cause->culprits.count ? &cause->culprits : &cause->victims) {
         key = hash_word(key, (uintptr_t)(*node)->place);
@@ -235,19 +236,25 @@ static void keep_cause(struct overview *overview, struct shapes *shapes, struct 
 }
 
 static void add_causes(struct overview *overview, struct shapes *shapes,
-                       const struct report *report)
+                       const struct report *report, const struct finding_list *findings,
+                       size_t *position)
 {
-    struct cause *causes = arena_array(&overview->arena, report->findings.count, struct cause);
-    size_t position = 0;
+    struct cause *causes = arena_array(&overview->arena, findings->count, struct cause);
 
-    for (size_t i = 0; i < report->findings.count; i++) {
-        causes[i] = (struct cause){ .report = report, .finding = &report->findings.items[i] };
-        cast(overview, &causes[i], ROLE_CULPRIT, &position);
+    for (size_t i = 0; i < findings->count; i++) {
+        causes[i] = (struct cause){ .report = report, .finding = &findings->items[i] };
+        cast(overview, &causes[i], ROLE_CULPRIT, position);
     }
-    for (size_t i = 0; i < report->findings.count; i++) {
-        cast(overview, &causes[i], ROLE_VICTIM, &position);
+    for (size_t i = 0; i < findings->count; i++) {
+        cast(overview, &causes[i], ROLE_VICTIM, position);
         keep_cause(overview, shapes, &causes[i]);
     }
+}
+
+/* A lead comes after every hang, and before `asleep`. */
+static int cause_rank(const struct cause *cause)
+{
+    return cause->finding->lead ? 2 * VERDICT_ASLEEP + 1 : 2 * (int)cause->finding->kind;
 }
 
 static int compare_causes(const void *left, const void *right)
@@ -255,8 +262,8 @@ static int compare_causes(const void *left, const void *right)
     const struct cause *a = *(const struct cause *const *)left;
     const struct cause *b = *(const struct cause *const *)right;
 
-    if (a->finding->kind != b->finding->kind)
-        return COMPARE(b->finding->kind, a->finding->kind);
+    if (cause_rank(a) != cause_rank(b))
+        return COMPARE(cause_rank(b), cause_rank(a));
     if (a->report == b->report)
         return COMPARE(a->finding, b->finding);
     return COMPARE(a->report, b->report);
@@ -268,8 +275,14 @@ void overview_init(struct overview *overview, const struct report *reports, size
 
     *overview = (struct overview){ .reports = reports, .report_count = count };
     add_nodes(overview);
-    for (size_t i = 0; i < count; i++)
-        add_causes(overview, &shapes, &reports[i]);
+    for (size_t i = 0; i < count; i++) {
+        const struct report *report = &reports[i];
+        size_t position = 0;
+        /* That all its threads sleep adds nothing to a lead. */
+        if (verdict_is_hang(report->verdict) || !report->leads.count)
+            add_causes(overview, &shapes, report, &report->findings, &position);
+        add_causes(overview, &shapes, report, &report->leads, &position);
+    }
     sort_pointers(&overview->causes, compare_causes);
     group_threads(overview);
     group_processes(overview);

@@ -43,7 +43,7 @@ struct group {
     const char *processes;     /* "ranks 0-2, 5"; null if the overview has only one */
 };
 
-/* A finding. Where other reports repeat it, the first stands for all. */
+/* A finding or a lead. Where other reports repeat it, the first stands for all. */
 struct cause {
     const struct report *report;
     const struct report_finding *finding;
@@ -60,8 +60,9 @@ struct overview {
     bool host_unknown; /* for some report, as for a core file; `host_count` takes those as one */
     size_t rank_count; /* distinct ones: all the processes of one batch job may inherit the same */
     enum verdict verdict;
+    bool has_leads; /* then `healthy` and `asleep` must not be shown as a clean bill */
     struct LIST_OF(struct node) nodes;
-    struct LIST_OF(struct cause *) causes; /* strongest first, without repeats */
+    struct LIST_OF(struct cause *) causes; /* hangs, then leads; without repeats */
     struct LIST_OF(struct group *) groups; /* culprits, victims, then the rest, odd ones first */
     struct LIST_OF(struct place *) places; /* those with speakers, odd ones first */
     struct map threads, processes;
@@ -83,7 +84,7 @@ struct node *overview_holder(const struct overview *overview, const struct node 
 
 /* It spins inside MPI, which is how ranks wait for each other. */
 bool node_awaits_ranks(const struct node *node);
-/* A finding with nobody to blame has the lock's first waiter in its culprit's place. */
+/* A lead blames nobody. Nor does a finding that has a lock's first waiter for its culprit. */
 bool node_is_blamed(const struct node *node);
 
 /* Equal for waits on the same thing with the same holders, in one report. */

@@ -17,13 +17,17 @@ void draw_banner(const struct tui *tui, struct area *screen)
     struct line *line = page_end_line(&page);
     line->text = arena_printf(&page.arena, "%s%s", line->text, tui->headline.lines.items->text);
     if (more)
-        line->text =
-            arena_printf(&page.arena, "%s And %zu more finding%s.", line->text, more, plural(more));
+        line->text = arena_printf(&page.arena, "%s And %zu more %s%s.", line->text, more,
+                                  verdict_is_hang(tui->overview.causes.items[1]->finding->kind) ||
+                                          !tui->overview.has_leads
+                                      ? "finding"
+                                      : "lead",
+                                  plural(more));
     if (most > 1)
         page_wrap(&page, screen->width - 1);
     for (size_t i = 0; i < page.lines.count && i < most; i++)
         draw_line(take_top(screen, 1), page.lines.items[i].text,
-                  banner_look(tui->overview.verdict));
+                  banner_look(tui->overview.verdict, tui->overview.has_leads));
 }
 
 static void add_key(struct page *page, int width, const char *key, const char *action)

@@ -65,9 +65,9 @@ attr_t style_look(enum style style)
     return looks[style].weight | (has_color ? COLOR_PAIR(looks[style].pair) : 0);
 }
 
-attr_t banner_look(enum verdict verdict)
+attr_t banner_look(enum verdict verdict, bool has_leads)
 {
-    if (!has_color || verdict == VERDICT_ASLEEP)
+    if (!has_color || verdict == VERDICT_ASLEEP || (verdict == VERDICT_HEALTHY && has_leads))
         return A_REVERSE | A_BOLD;
     return verdict_is_hang(verdict) ? COLOR_PAIR(PAIR_HANG) | A_BOLD : COLOR_PAIR(PAIR_HEALTHY);
 }

@@ -17,7 +17,7 @@ void canvas_start(bool color);
 /* Whichever the locale can show. */
 const char *glyph(const char *unicode, const char *ascii);
 attr_t style_look(enum style style);
-attr_t banner_look(enum verdict verdict);
+attr_t banner_look(enum verdict verdict, bool has_leads);
 
 /* The columns that printable text takes. */
 int text_columns(const char *text);
