@@ -29,6 +29,9 @@ if(HANGTRACE_STATIC)
   set(PKG_CONFIG_ARGN --static)
   add_compile_options(-ffunction-sections -fdata-sections)
   add_link_options(-static LINKER:--gc-sections)
+  # For base/checked_malloc.c.
+  add_compile_definitions(HANGTRACE_STATIC)
+  add_link_options(LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--undefined=__wrap_malloc)
 endif()
 
 find_package(Threads REQUIRED)

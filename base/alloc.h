@@ -1,10 +1,25 @@
 /* Heap memory. Running out of it ends the program with status 2, which releases any tracee. */
 #pragma once
 
+#include <pthread.h>
+#include <stdbool.h>
 #include <stddef.h>
+
+/* Says so, and exits. */
+_Noreturn void out_of_memory(void);
 
 /* Returns `pointer`, the result of an allocation, unless it is null. */
 void *allocated(void *pointer) __attribute__((returns_nonnull));
+
+/* The same for the result of mmap. */
+void *mapped(void *address) __attribute__((returns_nonnull));
+
+/* Returns only if that much can be had. For failures that do not say whether memory was the cause.
+ */
+void require_memory(size_t size);
+
+/* Starts a joinable thread. False if the host allows no more threads; lack of memory exits. */
+bool start_thread(pthread_t *ret, void *(*run)(void *), void *argument);
 
 /* `count` zeroed items. */
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));

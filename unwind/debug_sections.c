@@ -38,10 +38,8 @@ static uint8_t *reserve(struct debug_sections *sections, size_t size)
 
     if (needed > sections->room) {
         size_t length = roundup(needed, HUGE_PAGE) + 4 * HUGE_PAGE;
-        uint8_t *region = mmap(NULL, length, PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (region == MAP_FAILED)
-            return NULL;
+        uint8_t *region = mapped(mmap(NULL, length, PROT_READ | PROT_WRITE,
+                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
         sections->regions[sections->region_count++] = (struct iovec){ region, length };
         sections->next = region + -(uintptr_t)region % HUGE_PAGE;
         sections->room = region + length - sections->next;

@@ -52,7 +52,7 @@ static int diag_socket(const char *namespace_path)
         open_diag(&opening);
     } else {
         opening.namespace_path = namespace_path;
-        if (pthread_create(&visitor, NULL, open_diag, &opening) == 0)
+        if (start_thread(&visitor, open_diag, &opening))
             pthread_join(visitor, NULL);
     }
     return opening.socket;
