@@ -11,7 +11,7 @@
 
 bool is_elf_file(const char *path)
 {
-    CLEANUP(close_descriptor) int descriptor = file_open_regular(path);
+    CLEANUP(close_descriptor) int descriptor = file_open_argument(path);
     char magic[SELFMAG];
 
     return descriptor >= 0 && read(descriptor, magic, SELFMAG) == SELFMAG &&
@@ -21,7 +21,7 @@ bool is_elf_file(const char *path)
 struct error *inspect_core(const char *path, const struct core_options *core_options,
                            const struct inspect_options *options, struct report *ret)
 {
-    int descriptor = file_open_regular(path);
+    int descriptor = file_open_argument(path);
     struct capture *capture;
     struct stat status;
     pid_t pid;

@@ -31,6 +31,7 @@ struct file_lock {
     enum file_lock_type { LOCK_OF_PROCESS, LOCK_OF_OPEN_FILE, LOCK_BY_FLOCK } type;
     bool exclusive;
     int64_t first, last; /* bytes */
+    pid_t taker;         /* the process that took it, which may be gone; -1 for an open file's */
 };
 
 /* A descriptor, in any process, of the file in question. */
@@ -45,6 +46,8 @@ struct openers {
     struct LIST_OF(struct opener) list;
     bool complete; /* no process that could have inherited it is hidden from us */
     bool certain;  /* nor is any that could have been sent it, our own ancestors aside */
+    const char
+        *cut_short; /* why the search for them was given up, so that both are false; or null */
 };
 
 struct socket_facts {
@@ -80,6 +83,7 @@ struct host {
                                            const struct process_snapshot *process, int number);
     /* Only `type`, `path`, `device` and `inode` of the descriptor count. */
     const struct openers *(*openers)(struct host *host, const struct descriptor *descriptor);
+    /* True also if the host will not tell, as where kcmp is refused. */
     bool (*same_open_file)(const struct opener *a, const struct opener *b);
     bool (*pipe_level)(const struct descriptor *pipe, int *queued_ret, int *capacity_ret);
     /* Whether the thread, which is blocked in open, waits for the other end of a FIFO. */

@@ -1,6 +1,7 @@
 #include "unwind/debug_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <libdeflate.h>
 #include <limits.h>
 #include <lzma.h>
@@ -24,6 +25,7 @@ struct search {
     struct elf_file *found;
     const char *mismatch; /* a file of the right name, from another build */
     const char *download_problem;
+    const char *unanswered; /* a path whose file system did not answer */
 };
 
 static int open_in(const struct module *module, enum root root, const char *path)
@@ -78,8 +80,12 @@ PRINTF(3, 4) static void try_path(struct search *search, enum root root, const c
     va_start(arguments, format);
     size_t length = vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
-    if (length < sizeof path)
-        consider(search, open_in(search->module, root, path), path);
+    if (length >= sizeof path)
+        return;
+    int descriptor = open_in(search->module, root, path);
+    if (descriptor < 0 && errno == ETIMEDOUT && !search->unanswered)
+        search->unanswered = arena_strdup(&search->module->image->arena, path);
+    consider(search, descriptor, path);
 }
 
 static void try_directory(struct search *search, enum root root, const char *directory, int length)
@@ -141,6 +147,9 @@ static const char *describe_failure(const struct search *search)
             directories ? directories : default_directory, search->link ? " or beside it" : "");
     if (search->mismatch)
         text = arena_printf(arena, "%s; %s is from another build", text, search->mismatch);
+    if (search->unanswered)
+        text = arena_printf(arena, "%s; the file system of %s does not answer", text,
+                            search->unanswered);
     if (search->download_problem)
         text = arena_printf(arena, "%s; debuginfod: %s", text, search->download_problem);
     return text;

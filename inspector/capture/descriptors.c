@@ -6,13 +6,14 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/strings.h"
 #include "inspector/capture/live.h"
 #include "inspector/capture/live_host.h"
+#include "unwind/files.h"
+#include "unwind/mounts.h"
 
 static const char *read_fdinfo(struct arena *arena, const struct descriptor *descriptor)
 {
@@ -47,7 +48,7 @@ const struct descriptor *live_descriptor(struct host *host, const struct process
     struct live_host *live = (struct live_host *)host;
     uint64_t key = (uint64_t)process->pid << 32 | (uint32_t)number;
     struct descriptor *descriptor = map_get(&live->descriptors, key);
-    struct statx file;
+    struct file_identity file;
 
     if (descriptor)
         return descriptor;
@@ -55,9 +56,7 @@ const struct descriptor *live_descriptor(struct host *host, const struct process
     const char *link =
         arena_printf(&live->arena, "/proc/%d/fd/%d", live_process_of(process)->living_tid, number);
     ssize_t length = readlink(link, path, sizeof path);
-    /* Without DONT_SYNC this would wait for the very server that the target may be stuck on. */
-    if (length <= 0 ||
-        statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO | STATX_SIZE, &file) != 0)
+    if (length <= 0 || !file_identify(link, path, &file))
         return NULL;
 
     descriptor = arena_new(&live->arena, struct descriptor);
@@ -65,11 +64,11 @@ const struct descriptor *live_descriptor(struct host *host, const struct process
         .process = process,
         .number = number,
         .path = arena_strndup(&live->arena, path, length),
-        .device = makedev(file.stx_dev_major, file.stx_dev_minor),
-        .inode = file.stx_ino,
-        .size = (int64_t)file.stx_size,
+        .device = file.device,
+        .inode = file.inode,
+        .size = file.size,
     };
-    classify(&live->arena, descriptor, file.stx_mode);
+    classify(&live->arena, descriptor, file.mode);
     map_put(&live->arena, &live->descriptors, key, descriptor);
     return descriptor;
 }
@@ -90,7 +89,10 @@ int borrow_descriptor(const struct descriptor *descriptor)
 
 bool live_pipe_level(const struct descriptor *pipe, int *queued_ret, int *capacity_ret)
 {
-    CLEANUP(close_descriptor) int copy = borrow_descriptor(pipe);
+    /* Checking a borrowed FIFO would ask its file system, which may be dead. */
+    CLEANUP(close_descriptor)
+    int copy =
+        pipe->path[0] == '/' && !device_is_local(pipe->device) ? -1 : borrow_descriptor(pipe);
 
     return copy >= 0 && ioctl(copy, FIONREAD, queued_ret) == 0 &&
            (*capacity_ret = fcntl(copy, F_GETPIPE_SZ)) > 0;

@@ -12,6 +12,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "inspector/capture/live.h"
+#include "inspector/capture/live_process.h"
+#include "unwind/files.h"
 
 static const int64_t mappings_scan_limit = 2 * SECOND;
 
@@ -96,7 +98,8 @@ static bool maps_file(pid_t pid, const struct mapping *shared, bool *hidden_ret)
     CLEANUP(arena_deinit) struct arena arena = { 0 };
     struct mapping_list mappings = { 0 };
 
-    if (!procfs_read_mappings(&arena, pid, &mappings) && errno != ENOENT && errno != ESRCH)
+    if (!memory_answers(pid) ||
+        (!procfs_read_mappings(&arena, pid, &mappings) && errno != ENOENT && errno != ESRCH))
         *hidden_ret = true;
     list_each(mapping, &mappings)
         if (mapping->shared && mapping->device == shared->device && mapping->inode == shared->inode)
@@ -140,10 +143,11 @@ static enum presence find_thread(struct host *host, const struct process_snapsho
     struct task_status status;
 
     if (!shared && !live_process_of(process)->in_other_namespace) {
-        if (!procfs_read_status(inner_tid, &status) ||
-            (status.pid != process->pid &&
-             !share_memory(live_process_of(process)->living_tid, inner_tid)))
-            return THREAD_GONE;
+        pid_t own_tid = live_process_of(process)->living_tid;
+        if (!procfs_read_status(inner_tid, &status))
+            return errno == ENOENT || errno == ESRCH ? THREAD_GONE : THREAD_UNSEEN;
+        if (status.pid != process->pid && !share_memory(own_tid, inner_tid))
+            return may_share_memory(own_tid, inner_tid) ? THREAD_UNSEEN : THREAD_GONE;
         *ret = (struct thread_id){ status.pid, inner_tid };
         return THREAD_FOUND;
     }
@@ -163,8 +167,9 @@ static enum presence find_thread(struct host *host, const struct process_snapsho
     }
     /* An owner that has unmapped the file may map it again; a vfork child's may be in its parent.
      */
-    bool may_live = shared ? found || index->hidden || procfs_read_status(inner_tid, &status)
-                           : share_memory(live_process_of(process)->living_tid, process->parent);
+    bool may_live = shared
+                        ? found || index->hidden || procfs_read_status(inner_tid, &status)
+                        : may_share_memory(live_process_of(process)->living_tid, process->parent);
     return may_live ? THREAD_UNSEEN : THREAD_GONE;
 }
 
@@ -173,7 +178,7 @@ static bool is_off_limits(struct host *host, pid_t pid)
     list_each(ancestor, &((struct live_host *)host)->ancestors)
         if (*ancestor == pid)
             return true;
-    return false;
+    return is_file_worker(pid);
 }
 
 static void list_ancestors(struct live_host *host)

@@ -19,6 +19,7 @@ struct live_host {
     /* Of the processes whose descriptors we may not read: when the youngest started, or 0. */
     uint64_t youngest_hidden;
     bool strangers_hidden;
+    bool scan_cut_short; /* `open_files` lacks some descriptors */
     struct arena ancestors_arena;
     struct pid_list ancestors;
 };

@@ -12,6 +12,7 @@
 
 #include "base/alloc.h"
 #include "base/strings.h"
+#include "unwind/mounts.h"
 
 void live_memory_init(struct live_memory *memory, const struct mapping_list *mappings)
 {
@@ -31,6 +32,8 @@ bool live_memory_open(struct live_memory *memory, pid_t tid)
 {
     char path[32];
 
+    mounts_refresh();
+    memory->tid = tid;
     close_descriptor(&memory->file);
     snprintf(path, sizeof path, "/proc/%d/mem", tid);
     memory->file = open(path, O_RDONLY | O_CLOEXEC);
@@ -49,6 +52,7 @@ void live_memory_forget(struct live_memory *memory)
 {
     memory->generation++;
     memory->pinned_count = 0;
+    memory->unreadable_inode = 0;
 }
 
 /* Reading a device's registers can change its state. */
@@ -60,14 +64,53 @@ static bool maps_device(const struct mapping *mapping)
            string_starts_with(mapping->path, "anon_inode:");
 }
 
-size_t live_memory_read_now(const struct live_memory *memory, uint64_t address, void *buffer,
-                            size_t size)
+static const struct mapping *readable_mapping(const struct live_memory *memory, uint64_t address)
 {
     const struct mapping *mapping = mapping_at(memory->mappings, address);
 
-    if (!mapping || !(mapping->readable || mapping->executable) || maps_device(mapping))
+    return mapping && (mapping->readable || mapping->executable) && !maps_device(mapping) ? mapping
+                                                                                          : NULL;
+}
+
+/*
+ * To fault in a page of a file whose server is dead would block us for good, and with the target's
+ * mmap lock held, so that its healthy threads would block too.
+ */
+static bool must_not_fault(const struct mapping *mapping)
+{
+    return mapping->inode && !device_is_local(mapping->device);
+}
+
+/* How many of these bytes, from the first on, are in memory or in swap. See proc_pid_pagemap(5). */
+static size_t resident_size(const struct live_memory *memory, uint64_t address, size_t size)
+{
+    const uint64_t present_or_swapped = UINT64_C(3) << 62, page_size = getpagesize();
+    uint64_t end = address - address % page_size, entry;
+    char path[32];
+
+    snprintf(path, sizeof path, "/proc/%d/pagemap", memory->tid);
+    CLEANUP(close_descriptor) int pages = open(path, O_RDONLY | O_CLOEXEC);
+    /* gVisor has no such file, and shows every mount as a remote one. */
+    if (pages < 0)
+        return size;
+    while (end < address + size &&
+           pread(pages, &entry, sizeof entry, (off_t)(end / page_size * sizeof entry)) > 0 &&
+           entry & present_or_swapped)
+        end += page_size;
+    return end > address ? MIN(size, end - address) : 0;
+}
+
+size_t live_memory_read_now(const struct live_memory *memory, uint64_t address, void *buffer,
+                            size_t size)
+{
+    const struct mapping *mapping = readable_mapping(memory, address);
+
+    if (!mapping)
         return 0;
-    ssize_t got = pread(memory->file, buffer, MIN(size, mapping->end - address), (off_t)address);
+    size = MIN(size, mapping->end - address);
+    if (must_not_fault(mapping))
+        size = resident_size(memory, address, size);
+    ssize_t got = pread(memory->file, buffer, size, (off_t)address);
     return got < 0 ? 0 : (size_t)got;
 }
 
@@ -76,6 +119,23 @@ static void fill(const struct live_memory *memory, struct cached_page *page)
     page->generation = memory->generation;
     page->readable = live_memory_read_now(memory, page->address, page->bytes, CACHE_PAGE_SIZE) ==
                      CACHE_PAGE_SIZE;
+}
+
+/* A page of a file that is neither in memory nor in swap has no changes of the target's in it. */
+static void fill_from_file(struct live_memory *memory, struct cached_page *page)
+{
+    const struct mapping *mapping = readable_mapping(memory, page->address);
+
+    if (!mapping || !must_not_fault(mapping) || !memory->files ||
+        mapping->inode == memory->unreadable_inode || resident_size(memory, page->address, 1))
+        return;
+    CLEANUP(close_descriptor)
+    int file = memory->files->open_mapped(memory->files->context, mapping);
+    off_t offset = (off_t)(mapping->offset + page->address - mapping->start);
+    if (file < 0)
+        memory->unreadable_inode = mapping->inode;
+    memset(page->bytes, 0, CACHE_PAGE_SIZE);
+    page->readable = file >= 0 && pread(file, page->bytes, CACHE_PAGE_SIZE, offset) > 0;
 }
 
 static struct cached_page *pinned_page(const struct live_memory *memory, uint64_t address)
@@ -116,8 +176,11 @@ static const struct cached_page *page_at(struct live_memory *memory, uint64_t ad
     /* A prime, since stacks lie a power of two apart. */
     if (!page)
         page = claim(&memory->pages[address / CACHE_PAGE_SIZE % (CACHED_PAGES - 3)], address);
-    if (page->generation != memory->generation)
+    if (page->generation != memory->generation) {
         fill(memory, page);
+        if (!page->readable)
+            fill_from_file(memory, page);
+    }
     return page;
 }
 

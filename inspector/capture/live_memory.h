@@ -14,7 +14,10 @@ struct cached_page {
 
 struct live_memory {
     int file; /* /proc/TID/mem */
+    pid_t tid;
     const struct mapping_list *mappings;
+    const struct target_files *files; /* for pages that we must not fault in; may be null */
+    uint64_t unreadable_inode;        /* the latest of those files that could not be opened */
     unsigned generation;
     struct cached_page *pages[CACHED_PAGES];
     struct cached_page *pinned[PINNED_PAGES];
@@ -33,7 +36,10 @@ void live_memory_forget(struct live_memory *memory);
 
 /* The `read` of a struct memory. */
 bool live_memory_read(void *context, uint64_t address, void *buffer, size_t size);
-/* Reads past the cache, to the end of the mapping at most. Returns how much it read. */
+/*
+ * Reads past the cache, to the end of the mapping at most, and never waits for a file system's
+ * server. Returns how much it read.
+ */
 size_t live_memory_read_now(const struct live_memory *memory, uint64_t address, void *buffer,
                             size_t size);
 

@@ -14,6 +14,7 @@
 #include "inspector/capture/live_files.h"
 #include "inspector/capture/refusal.h"
 #include "inspector/cpus.h"
+#include "unwind/files.h"
 
 enum { MOST_ARGUMENTS = 256, LONGEST_ARGUMENT = 4096 };
 
@@ -40,7 +41,7 @@ bool memory_answers(pid_t tid)
 
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the reader may outlive anything we could lend it
      */
-    if (pthread_create(&reader, NULL, read_some_memory, (void *)(intptr_t)tid) != 0 ||
+    if (!start_thread(&reader, read_some_memory, (void *)(intptr_t)tid) ||
         join_within(reader, 2 * SECOND))
         return true;
     pthread_detach(reader);
@@ -119,7 +120,8 @@ static void identify_program(struct live_process *process)
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
     struct process_snapshot *snapshot = &process->snapshot;
     const char *link = arena_printf(&scratch, "/proc/%d/exe", process->living_tid);
-    CLEANUP(close_descriptor) int file = open(link, O_RDONLY | O_CLOEXEC);
+    CLEANUP(close_descriptor)
+    int file = file_open(&(struct file_request){ .path = link, .is_proc_link = true });
     const char *tool = hosting_tool(link);
     Elf64_Ehdr header = { 0 };
 
@@ -166,6 +168,8 @@ struct error *describe_process(struct live_process *process)
     identify_program(process);
     if (!process->files)
         snapshot->files = process->files = live_files_create(process->living_tid);
+    live_files_note_in(process->files, process);
+    process->memory.files = process->files;
     snapshot->program_reading++;
     return NULL;
 }

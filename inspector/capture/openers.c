@@ -7,9 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -17,8 +16,34 @@
 #include "base/strings.h"
 #include "inspector/capture/live_host.h"
 #include "inspector/capture/procfs.h"
+#include "unwind/files.h"
 
-static const int64_t scan_limit = 3 * SECOND;
+/* The first is of our own CPU time, so that a busy machine gets the same answer as an idle one. */
+static const int64_t scan_work_limit = 3 * SECOND, scan_time_limit = 15 * SECOND;
+
+struct scan {
+    struct slow_index *index;
+    int64_t start, start_of_work;
+    bool cut_short;
+};
+
+static int64_t work_done(void)
+{
+    struct timespec used;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * SECOND + used.tv_nsec;
+}
+
+static bool may_go_on(struct scan *scan)
+{
+    int64_t elapsed = clock_now() - scan->start;
+
+    scan->cut_short |=
+        elapsed > scan_time_limit ||
+        (elapsed > scan_work_limit && work_done() - scan->start_of_work > scan_work_limit);
+    return !scan->cut_short;
+}
 
 /* One descriptor of one process, in a chain of those whose files have the same base name. */
 struct open_file {
@@ -33,12 +58,13 @@ static uint64_t name_key(const char *path)
     return hash_string(0, path_base_name(path));
 }
 
-static void index_descriptor(struct slow_index *index, struct open_file file)
+/* `folder` is the /proc/TID/fd that lists it. */
+static void index_descriptor(struct slow_index *index, int folder, struct open_file file)
 {
-    char link[64], path[PATH_MAX];
+    char link[16], path[PATH_MAX];
 
-    snprintf(link, sizeof link, "/proc/%d/fd/%d", file.tid, file.number);
-    ssize_t length = readlink(link, path, sizeof path - 1);
+    snprintf(link, sizeof link, "%d", file.number);
+    ssize_t length = readlinkat(folder, link, path, sizeof path - 1);
     if (length <= 0)
         return;
     path[length] = '\0';
@@ -47,8 +73,15 @@ static void index_descriptor(struct slow_index *index, struct open_file file)
             arena_copy(&index->arena, &file, sizeof file));
 }
 
+static bool read_process_stat(pid_t pid, struct task_stat *ret)
+{
+    CLEANUP(close_descriptor) int tasks = procfs_open_tasks(pid);
+
+    return procfs_read_stat(tasks, pid, ret);
+}
+
 /* False if the process is hidden from us. */
-static bool index_process(struct slow_index *index, pid_t pid)
+static bool index_process(struct scan *scan, pid_t pid)
 {
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
     struct pid_list numbers = { 0 }, tids = { 0 };
@@ -56,9 +89,9 @@ static bool index_process(struct slow_index *index, pid_t pid)
     char byte;
 
     if (!procfs_list(&scratch, &numbers, "/proc/%d/fd", pid) && errno != ENOENT && errno != ESRCH) {
-        /* Kernel threads and zombies belong to root, but have no command line and nothing open. */
-        char command[2];
-        if (!procfs_read(AT_FDCWD, command, sizeof command, "/proc/%d/cmdline", pid) || command[0])
+        /* Kernel threads and zombies belong to root, but have nothing open. */
+        struct task_stat stat;
+        if (!read_process_stat(pid, &stat) || !(stat.kernel_thread || stat.exiting))
             return false;
     }
     /* An exited main thread lists nothing. */
@@ -71,16 +104,14 @@ static bool index_process(struct slow_index *index, pid_t pid)
         readlink(arena_printf(&scratch, "/proc/%d/fd/%d", tid, numbers.items[0]), &byte, 1) < 0 &&
         errno == EACCES)
         return false;
-    list_each(number, &numbers)
-        index_descriptor(index, (struct open_file){ NULL, pid, tid, *number });
+    CLEANUP(close_descriptor)
+    int folder = open(arena_printf(&scratch, "/proc/%d/fd", tid), O_PATH | O_CLOEXEC);
+    if (folder < 0)
+        return errno == ENOENT || errno == ESRCH;
+    for (size_t i = 0; i < numbers.count && may_go_on(scan); i++)
+        index_descriptor(scan->index, folder,
+                         (struct open_file){ NULL, pid, tid, numbers.items[i] });
     return true;
-}
-
-static bool read_process_stat(pid_t pid, struct task_stat *ret)
-{
-    CLEANUP(close_descriptor) int tasks = procfs_open_tasks(pid);
-
-    return procfs_read_stat(tasks, pid, ret);
 }
 
 static void note_hidden(struct live_host *host, pid_t pid)
@@ -96,19 +127,17 @@ static void note_hidden(struct live_host *host, pid_t pid)
 static void index_everyone(struct live_host *host)
 {
     struct pid_list everyone = { 0 };
-    int64_t start = clock_now();
+    struct scan scan = { &host->open_files, clock_now(), work_done(), false };
 
     procfs_list(&host->arena, &everyone, "/proc");
     /* With the mount option hidepid, other users' processes are not even listed. */
     host->strangers_hidden = !everyone.count || everyone.items[0] != 1;
     host->youngest_hidden = host->strangers_hidden ? UINT64_MAX : 0;
-    list_each(pid, &everyone) {
-        if (clock_now() - start > scan_limit)
-            host->youngest_hidden = UINT64_MAX;
-        else if (!index_process(&host->open_files, *pid))
+    list_each(pid, &everyone)
+        if (may_go_on(&scan) && !index_process(&scan, *pid))
             note_hidden(host, *pid);
-    }
-    slow_index_keep(&host->open_files, start);
+    host->scan_cut_short = scan.cut_short;
+    slow_index_keep(&host->open_files, scan.start);
 }
 
 /*
@@ -134,9 +163,9 @@ static bool hidden_process_could_inherit(const struct live_host *host,
 /* "1: POSIX  ADVISORY  WRITE 4711 fd:01:1234 100 199", where the last may be "EOF". */
 static bool parse_lock(const char *line, struct file_lock *ret)
 {
-    char type[16], mode[16], first[24], last[24];
+    char type[16], mode[16], taker[16], first[24], last[24];
 
-    if (sscanf(line, "%*s %15s %*s %15s %*s %*s %23s %23s", type, mode, first, last) != 4 ||
+    if (sscanf(line, "%*s %15s %*s %15s %15s %*s %23s %23s", type, mode, taker, first, last) != 5 ||
         !string_matches(type, "POSIX OFDLCK FLOCK"))
         return false;
     *ret = (struct file_lock){
@@ -146,6 +175,7 @@ static bool parse_lock(const char *line, struct file_lock *ret)
         .exclusive = string_is(mode, "WRITE"),
         .first = strtoll(first, NULL, 10),
         .last = string_is(last, "EOF") ? INT64_MAX : strtoll(last, NULL, 10),
+        .taker = (pid_t)strtol(taker, NULL, 10),
     };
     return true;
 }
@@ -155,11 +185,14 @@ static void add_opener(struct arena *arena, const struct open_file *file,
                        const struct descriptor *wanted, struct openers *openers)
 {
     const char *link = arena_printf(arena, "/proc/%d/fd/%d", file->tid, file->number);
-    struct statx found;
+    struct file_identity found;
 
-    if (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_INO, &found) != 0 ||
-        found.stx_ino != wanted->inode ||
-        makedev(found.stx_dev_major, found.stx_dev_minor) != wanted->device)
+    if (!file_identify(link, wanted->path, &found)) {
+        if (errno == ETIMEDOUT)
+            openers->cut_short = "the file's file system does not answer";
+        return;
+    }
+    if (found.inode != wanted->inode || found.device != wanted->device)
         return;
 
     const char *info = procfs_read_all(arena, NULL, "/proc/%d/fdinfo/%d", file->tid, file->number);
@@ -193,13 +226,14 @@ const struct openers *live_openers(struct host *host, const struct descriptor *d
     for (const struct open_file *file = map_get(&live->open_files.map, name_key(descriptor->path));
          file; file = file->next)
         add_opener(&live->arena, file, descriptor, openers);
-    openers->complete = !hidden_process_could_inherit(live, openers);
-    openers->certain = !live->strangers_hidden;
+    if (live->scan_cut_short)
+        openers->cut_short = "this host has too many open descriptors to search them all in time";
+    openers->complete = !openers->cut_short && !hidden_process_could_inherit(live, openers);
+    openers->certain = !openers->cut_short && !live->strangers_hidden;
     map_put(&live->arena, &live->openers, key, openers);
     return openers;
 }
 
-/* A kernel without kcmp cannot tell; then they count as the same, which accuses nobody. */
 bool live_same_open_file(const struct opener *a, const struct opener *b)
 {
     return syscall(SYS_kcmp, a->pid, b->pid, KCMP_FILE, (long)a->number, (long)b->number) <= 0;

@@ -14,7 +14,9 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/map.h"
 #include "base/strings.h"
+#include "unwind/files.h"
 
 /* From the kernel's include/linux/sched.h. */
 enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40, PF_KTHREAD = 0x200000 };
@@ -235,9 +237,71 @@ bool procfs_read_status(pid_t tid, struct task_status *ret)
     return ret->pid || task_is_gone();
 }
 
+/* A digest of the counters of a thread's address space, from VmPeak to VmSwap; or 0. */
+static uint64_t memory_counters(pid_t tid)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    char *rest = procfs_read_all(&arena, NULL, "/proc/%d/status", tid);
+    uint64_t digest = 0;
+
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        if (string_starts_with(line, "Vm") || string_starts_with(line, "Rss"))
+            digest = hash_string(digest, line);
+    return digest;
+}
+
+/* vfork holds the calling thread in state D until the child execs or exits. */
+static bool may_be_vfork_child(pid_t child, pid_t thread_of_parent)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    CLEANUP(close_descriptor) int own_tasks = procfs_open_tasks(child);
+    CLEANUP(close_descriptor) int tasks = procfs_open_tasks(thread_of_parent);
+    struct pid_list threads = { 0 };
+    struct task_stat stat;
+
+    procfs_list(&arena, &threads, "/proc/%d/task", thread_of_parent);
+    if (!procfs_read_stat(own_tasks, child, &stat) || !stat.forked_without_exec ||
+        !pid_list_has(&threads, stat.parent))
+        return false;
+    list_each(tid, &threads)
+        if (procfs_read_stat(tasks, *tid, &stat) && stat.state == 'D')
+            return true;
+    return false;
+}
+
+enum sharing { MEMORY_APART, MEMORY_SHARED, MEMORY_UNKNOWN };
+
+static enum sharing compare_memory(pid_t one, pid_t other)
+{
+    enum { TRIES = 3 };
+    long order = syscall(SYS_kcmp, one, other, KCMP_VM, 0L, 0L);
+
+    if (order >= 0 || errno == ESRCH)
+        return order == 0 ? MEMORY_SHARED : MEMORY_APART;
+    /*
+     * Docker's default profile refuses kcmp. One address space has one set of counters, whereas
+     * fork leaves the pages of files out of the copy, so that the two differ from the start.
+     */
+    for (int i = 0; i < TRIES; i++) {
+        uint64_t first = memory_counters(one), second = memory_counters(other);
+        if (first != memory_counters(one) || second != memory_counters(other))
+            continue;
+        if (first != second)
+            return MEMORY_APART;
+        if (may_be_vfork_child(one, other) || may_be_vfork_child(other, one))
+            return MEMORY_SHARED;
+    }
+    return MEMORY_UNKNOWN;
+}
+
 bool share_memory(pid_t one, pid_t other)
 {
-    return syscall(SYS_kcmp, one, other, KCMP_VM, 0L, 0L) == 0;
+    return compare_memory(one, other) == MEMORY_SHARED;
+}
+
+bool may_share_memory(pid_t one, pid_t other)
+{
+    return compare_memory(one, other) != MEMORY_APART;
 }
 
 /* For kernels without CONFIG_PROC_CHILDREN. */
@@ -250,7 +314,7 @@ static void scan_for_children(struct arena *arena, pid_t pid, struct pid_list *r
 
     procfs_list(&scratch, &everyone, "/proc");
     list_each(other, &everyone)
-        if (procfs_read_stat(proc, *other, &stat) && stat.parent == pid)
+        if (procfs_read_stat(proc, *other, &stat) && stat.parent == pid && !is_file_worker(*other))
             list_add(arena, ret, *other);
 }
 
@@ -267,7 +331,8 @@ void procfs_children(struct arena *arena, pid_t pid, struct pid_list *ret)
     list_each(tid, &threads) {
         char *at = procfs_read_all(&scratch, NULL, "/proc/%d/task/%d/children", pid, *tid);
         for (pid_t child; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
-            list_add(arena, ret, child);
+            if (!is_file_worker(child))
+                list_add(arena, ret, child);
     }
 }
 

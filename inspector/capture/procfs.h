@@ -68,10 +68,12 @@ struct task_status {
 
 bool procfs_read_status(pid_t tid, struct task_status *ret);
 
-/* Whether two threads have one address space, as a vfork child and its parent do. */
+/* Whether two threads are known to have one address space, as a vfork child and its parent do. */
 bool share_memory(pid_t one, pid_t other);
+/* False only if they are known not to. */
+bool may_share_memory(pid_t one, pid_t other);
 
-/* Appends the children of every thread of `pid`. */
+/* Appends the children of every thread of `pid`, less our own file worker. */
 void procfs_children(struct arena *arena, pid_t pid, struct pid_list *ret);
 
 /* Give a live thread's id: the folder of an exited main thread is empty. */

@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/map.h"
 #include "base/strings.h"
+#include "inspector/capture/live_process.h"
 #include "inspector/capture/procfs.h"
 
 static int open_proc(void)
@@ -91,7 +92,7 @@ static bool name_fits(int proc, pid_t pid, const char *name, const regex_t *patt
     char command[PATH_MAX];
 
     return regexec(pattern, name, 0, NULL, 0) == 0 ||
-           (procfs_read(proc, command, sizeof command, "%d/cmdline", pid) &&
+           (memory_answers(pid) && procfs_read(proc, command, sizeof command, "%d/cmdline", pid) &&
             regexec(pattern, path_base_name(command), 0, NULL, 0) == 0);
 }
 

@@ -13,7 +13,9 @@ static bool read_request(const struct thread *thread, const struct descriptor *f
     int command = (int)call->args[1];
     struct flock range;
 
-    *ret = (struct file_lock){ LOCK_BY_FLOCK, command & LOCK_EX, 0, INT64_MAX };
+    *ret = (struct file_lock){ .type = LOCK_BY_FLOCK,
+                               .exclusive = command & LOCK_EX,
+                               .last = INT64_MAX };
     if (call->kind == CALL_FLOCK)
         return true;
     if ((command != F_SETLKW && command != F_OFD_SETLKW) ||
@@ -51,10 +53,33 @@ static const char *describe_range(const struct resource *resource, const struct 
                            lock->last);
 }
 
-static bool same_owner(struct host *host, const struct opener *a, const struct opener *b,
-                       enum file_lock_type type)
+static bool lists_lock(const struct opener *opener, const struct file_lock *lock)
 {
-    return type == LOCK_OF_PROCESS ? a->pid == b->pid : host->same_open_file(a, b);
+    list_each(held, &opener->locks)
+        if (held->type == lock->type && held->exclusive == lock->exclusive &&
+            held->first == lock->first && held->last == lock->last && held->taker == lock->taker)
+            return true;
+    return false;
+}
+
+/*
+ * Whether `other` owns the lock that is `held` through `holder`. Every descriptor of one open file
+ * lists the same locks, which settles most cases even where the host will not compare open files.
+ */
+static bool same_owner(struct host *host, const struct opener *holder, const struct opener *other,
+                       const struct file_lock *held)
+{
+    if (held->type == LOCK_OF_PROCESS)
+        return holder->pid == other->pid;
+    return lists_lock(other, held) && host->same_open_file(holder, other);
+}
+
+static struct opener own_opener(const struct openers *openers, const struct descriptor *file)
+{
+    list_each(opener, &openers->list)
+        if (opener->pid == file->process->pid && opener->number == file->number)
+            return *opener;
+    return (struct opener){ .pid = file->process->pid, .number = file->number };
 }
 
 static void find_holders(struct resource *resource, const struct descriptor *file,
@@ -62,18 +87,18 @@ static void find_holders(struct resource *resource, const struct descriptor *fil
 {
     struct host *host = resource->process->scene->host;
     const struct openers *openers = host->openers(host, file);
-    const struct opener own = { .pid = file->process->pid, .number = file->number };
+    const struct opener own = own_opener(openers, file);
     struct LIST_OF(const struct opener *) blockers = { 0 };
     bool shared_between_processes = false;
 
     list_each(opener, &openers->list) {
         list_each(held, &opener->locks) {
             if (!conflicts(held, wanted) ||
-                (held->type == wanted->type && same_owner(host, opener, &own, held->type)))
+                (held->type == wanted->type && same_owner(host, opener, &own, held)))
                 continue;
             for (size_t i = 0; i < blockers.count && !shared_between_processes; i++)
                 shared_between_processes = blockers.items[i]->pid != opener->pid &&
-                                           same_owner(host, opener, blockers.items[i], held->type);
+                                           same_owner(host, opener, blockers.items[i], held);
             list_add(&resource->process->scene->arena, &blockers, opener);
             resource_add_process(resource, opener->pid,
                                  resource_printf(resource, "its descriptor %d holds a lock: %s",
@@ -82,9 +107,11 @@ static void find_holders(struct resource *resource, const struct descriptor *fil
     }
     /* Every lock in the way must go, but any process that shares an open file can drop its lock. */
     resource->shown.needs_all = !shared_between_processes;
-    if (!blockers.count) {
+    /* A process that was not searched may share the holder's open file, and drop the lock. */
+    if (openers->cut_short || !blockers.count) {
         resource->open = true;
-        resource->shown.holder_note = "its holder is hidden from us, or on another host";
+        resource->shown.holder_note =
+            openers->cut_short ?: "its holder is hidden from us, or on another host";
     }
 }
 

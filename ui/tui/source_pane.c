@@ -1,5 +1,4 @@
 /* The lines around the selected frame. The path comes from the target, so it may name anything. */
-#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -9,24 +8,21 @@
 #include "base/strings.h"
 #include "inspector/report_words.h"
 #include "ui/tui/state.h"
+#include "unwind/files.h"
 
 enum { LARGEST_SOURCE = 16 << 20, LONGEST_LINE = 1000, TAB_WIDTH = 8 };
 
 /* The kernel's own files, some of which block or change when read, claim to be empty. */
 static bool could_be_source(const struct stat *status)
 {
-    return S_ISREG(status->st_mode) && status->st_size > 0 && status->st_size <= LARGEST_SOURCE;
+    return status->st_size > 0 && status->st_size <= LARGEST_SOURCE;
 }
 
 static char *read_source(struct arena *arena, const char *path)
 {
     struct stat status;
 
-    /* Before opening as well as after, since merely opening a device can do something. */
-    if (stat(path, &status) != 0 || !could_be_source(&status))
-        return NULL;
-
-    CLEANUP(close_descriptor) int file = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    CLEANUP(close_descriptor) int file = file_open_regular(path);
     if (file < 0 || fstat(file, &status) != 0 || !could_be_source(&status))
         return NULL;
 
