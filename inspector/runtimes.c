@@ -1,6 +1,7 @@
 #include "inspector/runtimes.h"
 
 #include "base/strings.h"
+#include "inspector/libc_names.h"
 #include "unwind/symbols.h"
 
 static bool exports(struct module *module, const char *name)
@@ -21,51 +22,99 @@ static void read_descriptor_layout(struct process *process, struct module *modul
         process->runtimes.descriptor_tid = offset;
 }
 
-static void find_sanitizer(struct runtimes *runtimes, struct module *module)
-{
-    static const char *const marks[][2] = {
-        { "__tsan_init", "ThreadSanitizer" },
-        { "__asan_init", "AddressSanitizer" },
-        { "__msan_init", "MemorySanitizer" },
-        { "__lsan_do_leak_check", "LeakSanitizer" },
-    };
+/* AddressSanitizer has LeakSanitizer inside it, so the order matters. */
+static const struct {
+    const char *name, *function, *options;
+} sanitizers[] = {
+    { "ThreadSanitizer", "__tsan_init", "TSAN_OPTIONS" },
+    { "AddressSanitizer", "__asan_init", "ASAN_OPTIONS" },
+    { "MemorySanitizer", "__msan_init", "MSAN_OPTIONS" },
+    { "LeakSanitizer", "__lsan_do_leak_check", "LSAN_OPTIONS" },
+};
 
-    for (size_t i = 0; i < COUNT_OF(marks) && !runtimes->sanitizer; i++) {
-        if (exports(module, marks[i][0])) {
-            runtimes->sanitizer = module;
-            runtimes->sanitizer_name = marks[i][1];
-        }
+/*
+ * The name of the sanitizer whose runtime is in the module, or null. GCC's -static-libtsan and the
+ * like export only the functions of libc that they intercept. Such a runtime is known by the
+ * variable that it reads its options from, since that string survives strip.
+ */
+static const char *sanitizer_in(struct module *module)
+{
+    for (size_t i = 0; i < COUNT_OF(sanitizers); i++)
+        if (exports(module, sanitizers[i].function))
+            return sanitizers[i].name;
+    if (!exports(module, "pthread_create") || !exports(module, "malloc"))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(sanitizers); i++)
+        if (module_has_string(module, sanitizers[i].options) &&
+            module_has_string(module, sanitizers[i].name))
+            return sanitizers[i].name;
+    return NULL;
+}
+
+/* False if the module is no part of a shared C library. */
+static bool probe_libc(struct process *process, struct module *module)
+{
+    struct runtimes *runtimes = &process->runtimes;
+    enum libc_part part = libc_part_named(module_soname(module));
+    /* Only some builds of musl have a SONAME. This is a stage of the loader that is inside it. */
+    bool is_musl = exports(module, "__dls3");
+
+    if (is_musl || (part == LIBC_PART_MAIN && exports(module, "gnu_get_libc_version"))) {
+        runtimes->libc = is_musl ? LIBC_MUSL : LIBC_GLIBC;
+        runtimes->libc_module = module;
+        read_descriptor_layout(process, module);
+    } else if (part == LIBC_PART_THREADS) {
+        runtimes->pthread_module = module;
+    } else if (part == LIBC_PART_LOADER) {
+        runtimes->loader = module;
+    } else {
+        return false;
     }
+    return true;
+}
+
+/* False if the module has no runtime that we know. One program can have several linked in. */
+static bool probe(struct process *process, struct module *module)
+{
+    struct runtimes *runtimes = &process->runtimes;
+
+    if (probe_libc(process, module))
+        return true;
+
+    const char *sanitizer = sanitizer_in(module);
+    bool is_python = exports(module, "PyEval_RestoreThread");
+    bool is_jvm = exports(module, "gHotSpotVMStructs"), is_go = module_is_go(module);
+    if (sanitizer && !runtimes->sanitizer) {
+        runtimes->sanitizer = module;
+        runtimes->sanitizer_name = sanitizer;
+        runtimes->sanitizer_is_shared = module_soname(module);
+    }
+    if (is_python)
+        runtimes->python = module;
+    if (is_jvm)
+        runtimes->blind_spot =
+            "Java's own locks and frames are not seen here; jcmd PID Thread.print shows them";
+    else if (is_go)
+        runtimes->blind_spot = "goroutines and their locks are not seen here, only Go's threads";
+    return sanitizer || is_python || is_jvm || is_go;
 }
 
 void find_runtimes(struct process *process)
 {
-    struct runtimes *runtimes = &process->runtimes;
+    struct scene *scene = process->scene;
 
-    *runtimes = (struct runtimes){ .descriptor_tid = process->arch->glibc_descriptor_tid };
-    for (size_t i = 0; i < space_module_count(process->space); i++) {
-        struct module *module = space_module(process->space, i);
-        const char *name = path_base_name(module_path(module));
-        if (string_matches(name, "libc.so* libc-*.so libc.musl* ld-musl*")) {
-            runtimes->libc = exports(module, "gnu_get_libc_version") ? LIBC_GLIBC : LIBC_MUSL;
-            runtimes->libc_module = module;
-            read_descriptor_layout(process, module);
-        } else if (string_matches(name, "libpthread.so* libpthread-*.so")) {
-            runtimes->pthread_module = module;
-        } else if (string_matches(name, "ld-linux* ld-2.*.so")) {
-            runtimes->loader = module;
-        } else if (string_is(name, "libjvm.so")) {
-            runtimes->blind_spot = "Java's own locks and frames are not seen here; jcmd PID "
-                                   "Thread.print shows them";
-        } else if (string_matches(name, "*san.so* libclang_rt.* libpython*") ||
-                   !string_contains(name, ".so")) {
-            find_sanitizer(runtimes, module);
-            if (module_is_go(module))
-                runtimes->blind_spot =
-                    "goroutines and their locks are not seen here, only Go's threads";
-            if (exports(module, "PyEval_RestoreThread"))
-                runtimes->python = module;
-        }
+    process->runtimes = (struct runtimes){ .descriptor_tid = process->arch->glibc_descriptor_tid };
+    list_each(mapping, space_mappings(process->space)) {
+        if (!mapping->executable || mapping->path[0] != '/')
+            continue;
+        const uint64_t facts[] = { mapping->device, mapping->inode, mapping->offset,
+                                   mapping->end - mapping->start };
+        uint64_t key = hash_string(hash_bytes(0, facts, sizeof facts), mapping->path);
+        if (map_get(&scene->ordinary_code, key))
+            continue;
+        struct module *module = space_module_at(process->space, mapping->start);
+        if (module && !module_is_copy(module) && !probe(process, module))
+            map_put(&scene->processes_arena, &scene->ordinary_code, key, scene);
     }
 }
 
@@ -145,8 +194,7 @@ bool is_helper_thread(const struct thread *thread)
     if (thread_has_frame(thread, DEEPEST, "*::BackgroundThread*"))
         return true;
     /* With no names: a shallow stack that a shared runtime has to itself. */
-    if (thread->chain->count > DEEPEST ||
-        !string_contains(module_path(process->runtimes.sanitizer), ".so"))
+    if (thread->chain->count > DEEPEST || !process->runtimes.sanitizer_is_shared)
         return false;
     for (size_t i = 0; i < thread->chain->count; i++) {
         struct module *module = thread_module(thread, i);

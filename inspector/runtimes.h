@@ -4,7 +4,7 @@
 
 #include "inspector/scene.h"
 
-/* Fills `process->runtimes` from its modules. */
+/* Fills `process->runtimes` by what its modules export and contain, never by their files' names. */
 void find_runtimes(struct process *process);
 
 /* The innermost of the thread's first `depth` frames that fits `patterns`, a literal; or NO_FRAME.

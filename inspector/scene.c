@@ -53,11 +53,18 @@ static void forget_chains(struct process *process)
         (*thread)->chain = NULL;
 }
 
-static void forget_program(struct process *process)
+/* These are all keyed by address, and after dlclose other code can come to the same address. */
+static void forget_code(struct process *process)
 {
     forget_chains(process);
     code_reader_deinit(&process->code);
+    process->code = (struct code_reader){ .arch = process->arch, .memory = &process->memory };
     process->callees = (struct map){ 0 };
+}
+
+static void forget_program(struct process *process)
+{
+    forget_code(process);
     if (process->space)
         space_destroy(process->space);
     process->space = NULL;
@@ -99,26 +106,41 @@ void scene_begin_look(struct scene *scene)
     scene->resources_by_key = scene->lock_words = scene->no_lock_chains = (struct map){ 0 };
 }
 
+static uint64_t digest_code(const struct mapping_list *mappings)
+{
+    uint64_t digest = 0;
+
+    list_each(mapping, mappings) {
+        const uint64_t facts[] = { mapping->start, mapping->end, mapping->offset, mapping->device,
+                                   mapping->inode };
+        if (mapping->executable)
+            digest = hash_string(hash_bytes(digest, facts, sizeof facts), mapping->path);
+    }
+    return digest;
+}
+
 static void update_space(struct process *process)
 {
     const struct process_snapshot *snapshot = process->snapshot;
     bool is_new = !process->space || process->program_reading != snapshot->program_reading;
 
-    if (is_new)
-        forget_program(process);
     process->program_reading = snapshot->program_reading;
     process->arch = snapshot->arch;
+    if (is_new)
+        forget_program(process);
     if (!process->arch)
         return;
-    if (is_new) {
-        process->code = (struct code_reader){ .arch = process->arch, .memory = &process->memory };
+    if (is_new)
         process->space = space_create(&(struct space_source){ .arch = process->arch,
                                                               .memory = &process->memory,
                                                               .files = snapshot->files,
                                                               .images = process->scene->images,
                                                               .inner_pid = snapshot->inner_pid });
-    }
     if (is_new || process->mappings_reading != snapshot->mappings_reading) {
+        uint64_t digest = digest_code(&snapshot->mappings);
+        if (digest != process->code_digest)
+            forget_code(process);
+        process->code_digest = digest;
         process->mappings_reading = snapshot->mappings_reading;
         space_set_mappings(process->space, &snapshot->mappings);
         find_runtimes(process);

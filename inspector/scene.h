@@ -71,6 +71,7 @@ struct runtimes {
     unsigned condvar_words;   /* their offset in pthread_cond_t; 0 until it is needed */
     struct module *sanitizer; /* with clang, the program itself */
     const char *sanitizer_name;
+    bool sanitizer_is_shared; /* its module has none of the program's own code */
     struct module *python;
     const char *blind_spot; /* what a virtual machine in it hides from us, and what can see that */
 };
@@ -91,6 +92,8 @@ struct process {
     struct runtimes runtimes;
     struct chain_table chains;
     unsigned program_reading, mappings_reading;
+    uint64_t
+        code_digest; /* of the executable mappings that `code`, `callees` and `chains` are of */
 
     struct arena threads_arena;
     struct thread_list threads; /* by rising tid */
@@ -105,7 +108,8 @@ struct scene {
     struct arena processes_arena;
     struct LIST_OF(struct process *) processes;
     struct map by_pid;
-    struct frames frames; /* see thread_frames */
+    struct map ordinary_code; /* mapped files with no runtime, which no other process need open */
+    struct frames frames;     /* see thread_frames */
 
     /* These last for one look. */
     struct arena arena;

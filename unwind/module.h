@@ -7,6 +7,7 @@ struct module {
     struct space *space;
     struct mapping code; /* its first executable mapping */
     uint64_t header;     /* where its ELF header is mapped, or 0 */
+    bool is_copy;        /* a slice of a file's code, mapped again without the rest */
 
     bool loaded;
     struct image *image; /* null if it is no ELF file, or unreadable */

@@ -45,7 +45,8 @@ static bool same_file(const struct mapping *a, const struct mapping *b)
            (a->inode || string_is(a->path, b->path));
 }
 
-static void add_module(struct space *space, const struct mapping *code, uint64_t header)
+static void add_module(struct space *space, const struct mapping *code, uint64_t header,
+                       bool is_copy)
 {
     const uint64_t facts[] = { code->start, code->offset, code->device, code->inode };
     uint64_t identity = hash_bytes(0, facts, sizeof facts);
@@ -53,7 +54,8 @@ static void add_module(struct space *space, const struct mapping *code, uint64_t
 
     if (!module) {
         module = arena_new(&space->arena, struct module);
-        *module = (struct module){ .space = space, .code = *code, .header = header };
+        *module =
+            (struct module){ .space = space, .code = *code, .header = header, .is_copy = is_copy };
         module->code.path = arena_strdup(&space->arena, code->path);
         map_put(&space->arena, &space->modules_by_identity, identity, module);
     }
@@ -62,18 +64,30 @@ static void add_module(struct space *space, const struct mapping *code, uint64_t
     list_add(&space->layout.arena, &space->layout.modules, module);
 }
 
+/* Neighbouring segments can share a page of the file too, but they lie next to each other. */
+static bool repeats_code(const struct mapping *code, const struct mapping *later)
+{
+    enum { LARGEST_PAGE = 65536 };
+
+    return later->offset < code->offset + (code->end - code->start) &&
+           later->start - code->end > LARGEST_PAGE;
+}
+
 /*
  * A module is known by its code: a sanitizer's symbolizer maps parts of the same files again, to
- * read them. Further code from later in the file belongs to the same module.
+ * read them. Further code from later in the file belongs to the same module. Code that is
+ * mapped a second time, as node does with V8's builtins, is a module of its own.
  */
 static void find_modules(struct space *space)
 {
     const struct mapping *header = NULL, *code = NULL;
+    const struct mapping *used_header = NULL;
 
     list_each(mapping, &space->layout.mappings) {
         if (!is_of_file(mapping))
             continue;
-        if (code && (!same_file(code, mapping) || mapping->offset == 0))
+        if (code && (!same_file(code, mapping) || mapping->offset == 0 ||
+                     (mapping->executable && repeats_code(code, mapping))))
             code = NULL;
         /* lld starts a small file's code in the page that holds its header. */
         bool shares_page = header && header->end == mapping->start && mapping->executable &&
@@ -81,10 +95,17 @@ static void find_modules(struct space *space)
                            header->end - header->start <= 4096;
         if (mapping->offset == 0 && !shares_page)
             header = mapping;
-        if (!mapping->executable || code)
+        if (!mapping->executable)
             continue;
+        bool continues = code;
         code = mapping;
-        add_module(space, code, header && same_file(header, code) ? header->start : 0);
+        if (continues)
+            continue;
+        bool has_header = header && same_file(header, code);
+        add_module(space, code, has_header ? header->start : 0,
+                   !has_header || header == used_header);
+        if (has_header)
+            used_header = header;
     }
 }
 
@@ -155,8 +176,8 @@ static bool place(struct module *module, const struct elf_file *file)
     if (!source || file->header.e_machine != module->space->source.arch->elf_machine)
         return false;
     module->bias = code->start - code->offset - (source->p_vaddr - source->p_offset);
-    module->start = start + module->bias;
-    module->end = end + module->bias;
+    module->start = module->is_copy ? code->start : start + module->bias;
+    module->end = module->is_copy ? code->end : end + module->bias;
     return true;
 }
 
@@ -246,6 +267,11 @@ struct module *space_module(struct space *space, size_t index)
 const char *module_path(const struct module *module)
 {
     return module->code.path;
+}
+
+bool module_is_copy(const struct module *module)
+{
+    return module->is_copy;
 }
 
 bool module_is_go(struct module *module)

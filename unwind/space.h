@@ -73,6 +73,8 @@ size_t space_module_count(struct space *space);
 struct module *space_module(struct space *space, size_t index);
 
 const char *module_path(const struct module *module);
+/* Whether it is only a slice of a file's code, mapped again elsewhere. It then has no data. */
+bool module_is_copy(const struct module *module);
 /* Whether Go's linker made it. */
 bool module_is_go(struct module *module);
 /* The addresses from its first segment to the end of its last. */

@@ -167,3 +167,23 @@ bool space_function_bounds(struct space *space, uint64_t pc, uint64_t *start_ret
     *end_ret += module->bias;
     return true;
 }
+
+const char *module_soname(struct module *module)
+{
+    struct image *image = module_image(module);
+
+    if (!image)
+        return NULL;
+
+    const struct symbol_table *table = image_exports(image);
+    uint64_t offset = elf_file_dynamic(image->file, DT_SONAME, NULL);
+    return offset && offset < table->names_size ? table->names + offset : NULL;
+}
+
+bool module_has_string(struct module *module, const char *text)
+{
+    struct image *image = module_image(module);
+    const Elf_Data *data = image ? elf_file_section_data(image->file, ".rodata") : NULL;
+
+    return data && memmem(data->d_buf, data->d_size, text, strlen(text) + 1);
+}

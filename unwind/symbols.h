@@ -26,3 +26,8 @@ bool space_import_at(struct space *space, uint64_t slot, struct symbol *ret);
 /* The extent of the function around `pc`, from unwind tables or else from symbols. */
 bool space_function_bounds(struct space *space, uint64_t pc, uint64_t *start_ret,
                            uint64_t *end_ret);
+
+/* The name that a shared library gives itself, whatever its file is called; or null. */
+const char *module_soname(struct module *module);
+/* Whether its .rodata has `text` as a whole string, or as the end of one. */
+bool module_has_string(struct module *module, const char *text);

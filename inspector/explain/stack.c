@@ -1,6 +1,8 @@
 #include "base/strings.h"
 #include "inspector/explain/explain.h"
+#include "inspector/runtimes.h"
 #include "unwind/source.h"
+#include "unwind/symbols.h"
 #include "unwind/variables.h"
 
 /* The report outlives the space, whose strings many frames share. */
@@ -15,15 +17,20 @@ static const char *keep(struct arena *arena, struct map *strings, const char *te
     return copy;
 }
 
-/* A runtime that is linked into the program is known by its source files, or else by its names. */
-static bool is_library(const char *module, const struct source_frame *source)
+static bool is_system_library(struct process *process, struct module *module)
 {
-    if (module && string_matches(path_base_name(module),
-                                 "libc.* libc-* libc++* libpthread* libm.so* libdl.* librt.* ld-* "
-                                 "libstdc++* libgcc_s* libgomp* libomp* lib*san.* libclang_rt* "
-                                 "libglib-* libabsl_* libstd-* *vdso* libevent* libmpi.* libmpi_* "
-                                 "libmpich* libopen-* libpmix* mca_* libucp.* libuct.* libfabric*"))
-        return true;
+    return module &&
+           ((process->runtimes.libc != LIBC_STATIC && module_is_libc(process, module)) ||
+            string_matches(module_soname(module),
+                           "libc++.so* libc++abi.so* libm.so* libdl.so* librt.so* libstdc++.so* "
+                           "libgcc_s* libgomp* libomp.so* lib*san.so* libclang_rt.* libglib-2* "
+                           "libabsl_* libstd-* linux-vdso* libevent-* libevent_* libmpi.* libmpi_* "
+                           "libmpich* libopen-* libpmix* mca_* libucp.* libuct.* libfabric*"));
+}
+
+/* A runtime that is linked into the program is known by its source files, or else by its names. */
+static bool is_linked_in_library(const struct source_frame *source)
+{
     if (source->file)
         return string_matches(source->file,
                               "/usr/include/* /usr/*/include/c++/* /usr/lib/gcc/* /rustc/* "
@@ -44,6 +51,7 @@ static const struct report_stack *frames_at(struct process *process, uint64_t co
     if (known)
         return known;
     known = arena_new(arena, struct report_stack);
+    bool in_library = is_system_library(process, space_module_at(process->space, code));
     for (size_t i = 0; i < location->count; i++) {
         const struct source_frame *source = &location->frames[i];
         list_add(arena, &known->frames,
@@ -56,7 +64,7 @@ static const struct report_stack *frames_at(struct process *process, uint64_t co
                          source->function ? NULL : keep(arena, strings, location->unnamed_reason),
                      .line = source->line,
                      .inlined = source->inlined,
-                     .library = is_library(location->module, source),
+                     .library = in_library || is_linked_in_library(source),
                  });
     }
     map_put(arena, strings, (uintptr_t)location + 1, known);

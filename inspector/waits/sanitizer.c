@@ -143,7 +143,7 @@ static bool is_runtime_frame(const struct thread *thread, size_t index)
     const struct module *runtime = thread->process->runtimes.sanitizer;
 
     return runtime && thread_module(thread, index) == runtime &&
-           (!function || string_contains(module_path(runtime), ".so") ||
+           (!function || thread->process->runtimes.sanitizer_is_shared ||
             string_matches(function, "__sanitizer* __tsan* __asan* __lsan* __msan* "
                                      "*__interceptor_* pthread_* __cxa_guard_*"));
 }

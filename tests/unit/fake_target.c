@@ -15,10 +15,10 @@ enum { MOST_SYMBOLS = 12 };
 struct elf_head {
     Elf64_Ehdr header;
     Elf64_Phdr segments[3];
-    Elf64_Dyn dynamic[5];
+    Elf64_Dyn dynamic[6];
     Elf64_Sym symbols[MOST_SYMBOLS];
     uint32_t hash[3 + MOST_SYMBOLS]; /* one bucket, so one chain */
-    char names[1024];
+    char names[896], soname[64];     /* one string table */
 };
 
 _Static_assert(sizeof(struct elf_head) <= FAKE_CODE, "the code follows it");
@@ -45,7 +45,8 @@ static void fill_symbols(struct elf_head *head, const struct fake_symbol *symbol
     head->hash[2] = count - 1;
 }
 
-static struct elf_head make_head(const struct arch *arch, const struct fake_symbol *symbols)
+static struct elf_head make_head(const struct arch *arch, const char *soname,
+                                 const struct fake_symbol *symbols)
 {
     const size_t dynamic = offsetof(struct elf_head, dynamic);
     struct elf_head head = {
@@ -65,9 +66,11 @@ static struct elf_head make_head(const struct arch *arch, const struct fake_symb
         .dynamic = { { DT_SYMTAB, { offsetof(struct elf_head, symbols) } },
                      { DT_HASH, { offsetof(struct elf_head, hash) } },
                      { DT_STRTAB, { offsetof(struct elf_head, names) } },
-                     { DT_STRSZ, { sizeof head.names } } },
+                     { DT_STRSZ, { sizeof head.names + sizeof head.soname } },
+ { DT_SONAME, { sizeof head.names } } },
     };
 
+    snprintf(head.soname, sizeof head.soname, "%s", soname);
     fill_symbols(&head, symbols);
     return head;
 }
@@ -75,7 +78,7 @@ static struct elf_head make_head(const struct arch *arch, const struct fake_symb
 void fake_add_module(struct fake_target *fake, const char *path, uint64_t base, const void *code,
                      size_t size, const struct fake_symbol *symbols)
 {
-    struct elf_head head = make_head(fake->process.arch, symbols);
+    struct elf_head head = make_head(fake->process.arch, path_base_name(path), symbols);
     int file = memfd_create(path_base_name(path), MFD_CLOEXEC);
 
     memcpy(fake->bytes + base, &head, sizeof head);
