@@ -31,6 +31,8 @@ foreach(script ${end_to_end_tests})
   set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 900
     ENVIRONMENT HANGTRACE=$<TARGET_FILE:hangtrace>)
 endforeach()
+# It needs libfuse, which comes with the heavy cases.
+set_property(TEST e2e/dead_mounts APPEND PROPERTY LABELS heavy)
 
 # A test for each case file, which runs it under each of its compilers.
 file(GLOB case_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cases/*/*.*)
@@ -63,6 +65,18 @@ foreach(script ${scenarios})
   set_tests_properties(${script} PROPERTIES LABELS "scenarios;heavy" TIMEOUT 600)
 endforeach()
 add_executable(older_host scenarios/older_host.c)
+
+# The cases that span processes, as if in a default container and on older kernels.
+foreach(mode docker 5.4 statx waitid)
+  set(gaps cases/known-gaps.txt)
+  if(mode MATCHES "docker|5\\.4")
+    set(gaps cases/older-host-gaps.txt)
+  endif()
+  add_test(NAME older_host/${mode} COMMAND older_host ${mode} ${PYTHON} -B bin/check-cases
+    --tool $<TARGET_FILE:hangtrace> --patience 4 --known-gaps ${gaps} cases/processes
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(older_host/${mode} PROPERTIES LABELS heavy TIMEOUT 900)
+endforeach()
 
 # The tests build these programs themselves. This only gives clang-tidy their compile commands.
 file(GLOB programs CONFIGURE_DEPENDS e2e/programs/*.c)
