@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "base/output_file.h"
 #include "base/text.h"
 
 static void print_help(const struct command *command)
@@ -14,19 +15,30 @@ static void print_help(const struct command *command)
 
 struct operands command_parse(const struct command *command, int argc, char **argv, void *settings)
 {
+    int error_status = command->error_status ? command->error_status : STATUS_ERROR;
     struct operands operands;
     struct error *error =
         options_parse(command->options, command->options_first, argc, argv, settings, &operands);
 
     if (error) {
         fail(error);
-        exit(command->error_status ? command->error_status : STATUS_ERROR);
+        exit(error_status);
     }
     if (operands.help) {
         print_help(command);
-        exit(EXIT_SUCCESS);
+        exit(finish_printing() ? EXIT_SUCCESS : error_status);
     }
     return operands;
+}
+
+bool finish_printing(void)
+{
+    struct error *error = output_flush(stdout, "to standard output");
+
+    if (!error)
+        return true;
+    fail(error);
+    return false;
 }
 
 void complain(const char *format, ...)

@@ -25,6 +25,9 @@ extern const struct command dump_command, view_command, run_command, sample_comm
  */
 struct operands command_parse(const struct command *command, int argc, char **argv, void *settings);
 
+/* Flushes stdout. Complains, and returns false, if any of it could not be written. */
+bool finish_printing(void);
+
 /* Prints "hangtrace: MESSAGE" as one line on stderr, with control characters made harmless. */
 void complain(const char *format, ...) PRINTF(1, 2);
 /* Complains of `error`, destroys it and returns STATUS_ERROR. */

@@ -1,6 +1,7 @@
 /* Picks the command. */
 #include <ctype.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -69,7 +70,7 @@ static int help(char *topic)
 {
     if (!topic || topic[0] == '-' || string_matches(topic, "help version")) {
         print_help(stdout);
-        return EXIT_SUCCESS;
+        return finish_printing() ? EXIT_SUCCESS : STATUS_ERROR;
     }
     const struct command *command = find_command(topic);
     return command ? command->run(2, (char *[]){ topic, "--help", NULL }) : unknown_command(topic);
@@ -88,10 +89,14 @@ int main(int argc, char **argv)
 
     const char *word = argv[1];
     const struct command *command = find_command(word);
+    /* A write past `ulimit -f` then fails like any other. The command of `run` would inherit this.
+     */
+    if (command != &run_command)
+        signal(SIGXFSZ, SIG_IGN);
     if (string_matches(word, "version --version -V") ||
         (command && string_is(argv[2], "--version"))) {
         puts("hangtrace " HANGTRACE_VERSION);
-        return EXIT_SUCCESS;
+        return finish_printing() ? EXIT_SUCCESS : STATUS_ERROR;
     }
     if (command)
         return command->run(argc - 1, argv + 1);

@@ -92,6 +92,21 @@ class Output(harness.TestCase):
         self.assert_refused(hangtrace("-o", path, 4194305))
         self.assertEqual([file.read_text() for file in path.parent.iterdir()], ["old"])
 
+    def test_a_file_size_limit_is_an_error_and_leaves_no_file(self):
+        folder = self.folder()
+        done = hangtrace("-o", folder / "hang.html", self.target.pid,
+                         under=["sh", "-c", 'ulimit -f 1; exec "$@"', "sh"])
+        self.assert_refused(done, "hang.html", "too large")
+        self.assertEqual(list(folder.iterdir()), [])
+
+    def test_help_that_cannot_be_written_is_an_error(self):
+        for args, status in ((["--help"], 2), (["--version"], 2), (["dump", "-h"], 2),
+                             (["help", "view"], 2), (["run", "--help"], 125)):
+            with open("/dev/full", "w") as full:
+                done = hangtrace(*args, stdout=full)
+            self.assertEqual(done.returncode, status, args)
+            self.assertIn("No space left", done.stderr)
+
     def test_a_failed_write_is_an_error(self):
         self.assert_refused(hangtrace("-o", self.folder() / "no/hang.txt", self.target.pid),
                             "no/hang.txt")
