@@ -55,6 +55,25 @@ set(HANGTRACE_SKIP ON)
 add_test(NAME unwrapped COMMAND sh -c [=[grep -q ctest /proc/$PPID/comm]=])
 """
 
+# Each test passes only if a launcher has set its variable.
+LAUNCHER_PROJECT = """
+cmake_minimum_required(VERSION 3.29)
+project(user NONE)
+enable_testing()
+find_package(Hangtrace REQUIRED)
+hangtrace_wrap_tests(TIMEOUT 5m)
+function(add_shell name)
+  add_executable(${name} IMPORTED)
+  set_target_properties(${name} PROPERTIES IMPORTED_LOCATION /bin/sh)
+endfunction()
+set(check [=[test "$SEEN" = "it's a, b" && grep -q hangtrace /proc/$PPID/comm]=])
+add_shell(early)
+add_test(NAME early COMMAND early -c "${check}")
+add_test(NAME late COMMAND late -c "${check}")
+add_shell(late)
+set_target_properties(early late PROPERTIES TEST_LAUNCHER "env;SEEN=it's a, $<1:b>")
+"""
+
 GTEST_PROJECT = """
 cmake_minimum_required(VERSION 3.18)
 project(user C)
@@ -209,6 +228,14 @@ class Recipes(harness.TestCase):
                           "environment": "Passed"}, output)
         self.assertIn("DEADLOCK", output)
         self.assertEqual(len(list(build.glob("hangs/*.json"))), 1)
+
+    def test_the_cmake_module_keeps_a_test_launcher(self):
+        self.need("cmake")
+        version = json.loads(self.run_tool("cmake", "-E", "capabilities").stdout)["version"]
+        if (version["major"], version["minor"]) < (3, 29):
+            self.skipTest("TEST_LAUNCHER needs CMake 3.29")
+        output = self.run_tool("ctest", "-V", cwd=self.configure(LAUNCHER_PROJECT)).stdout
+        self.assertEqual(self.results(output), {"early": "Passed", "late": "Passed"}, output)
 
     def test_the_cmake_module_wraps_discovered_tests(self):
         def part(name, parent):
