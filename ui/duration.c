@@ -26,6 +26,9 @@ static int64_t read_unit(char **at)
 {
     char name[16] = "";
 
+    /* timeout(1) refuses a capital, and systemd's M is a month. */
+    if (isupper((unsigned char)**at) && !isalpha((unsigned char)(*at)[1]))
+        return 0;
     for (size_t i = 0; i < sizeof name - 1 && isalpha((unsigned char)**at); i++)
         name[i] = (char)tolower((unsigned char)*(*at)++);
     for (size_t i = 0; i < COUNT_OF(units); i++)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -46,8 +47,8 @@ static const struct option_row limit_rows[] = {
 
 static const struct option_row hang_rows[] = {
     { "confirm", 0, "DURATION",
-      "how long a deadlock or an abandoned lock must stand (3s); ten times that if a holder is "
-      "inferred",
+      "how long a deadlock or an abandoned lock must stand (3s); if a holder is inferred, ten "
+      "times that, with nothing else at work in its processes",
       option_duration, FIELD(watchdog.confirm) },
     { "no-early", 0, NULL, "leave deadlocks and abandoned locks to the time limit", option_flag,
       FIELD(no_early) },
@@ -72,6 +73,33 @@ static const struct option_row output_rows[] = {
     { 0 },
 };
 
+/* Whether execvp() would find a file of that name. */
+static bool is_program(const char *name)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    const char *path = getenv("PATH");
+
+    if (string_contains(name, "/"))
+        return access(name, X_OK) == 0;
+    for (char *rest = arena_strdup(&arena, path ? path : "/bin:/usr/bin"), *folder;
+         (folder = strsep(&rest, ":"));)
+        if (access(arena_printf(&arena, "%s/%s", *folder ? folder : ".", name), F_OK) == 0)
+            return true;
+    return false;
+}
+
+/* The limit may be left out, so a word that is no duration is usually the command. */
+static bool is_meant_as_limit(char *const *words)
+{
+    if (string_is(words[-1], "--"))
+        return false;
+    /* An empty word is most likely a limit from a variable that is not set. */
+    if (!words[0][0] || isdigit((unsigned char)words[0][0]))
+        return true;
+    return words[1] && !string_contains(words[0], "/") && !is_program(words[0]) &&
+           is_program(words[1]);
+}
+
 /* Takes the DURATION of timeout(1)'s form, after which options may go on. */
 static struct operands take_time_limit(struct run_settings *settings, struct operands operands)
 {
@@ -83,9 +111,9 @@ static struct operands take_time_limit(struct run_settings *settings, struct ope
     CLEANUP(error_cleanup) struct error *error = parse_duration(word, &settings->watchdog.timeout);
     if (!error)
         return command_parse(&run_command, (int)operands.count, operands.items, settings);
-    /* An empty word is most likely a limit from a variable that is not set. */
-    if ((!word[0] || isdigit((unsigned char)word[0])) && !string_is(operands.items[-1], "--")) {
-        complain("%s; if it is the command, put -- before it", error->message);
+    if (is_meant_as_limit(operands.items)) {
+        complain("%s; if it is the command, %s", error->message,
+                 isdigit((unsigned char)word[0]) ? "put -- before it" : "it is not in PATH");
         exit(STATUS_OWN_FAILURE);
     }
     return operands;

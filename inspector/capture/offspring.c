@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "base/strings.h"
 #include "inspector/capture/procfs.h"
 
 bool offspring_is_visible(void)
@@ -29,6 +31,17 @@ uint64_t process_birth(pid_t pid)
         (!procfs_list(&arena, &threads, "/proc/%d/task", pid) || threads.count <= 1))
         return 0;
     return stat.start_time + 1;
+}
+
+bool process_keeps_time_limit(pid_t pid)
+{
+    CLEANUP(close_descriptor) int tasks = procfs_open_tasks(pid);
+    struct task_stat stat;
+    char own_name[16] = "";
+
+    prctl(PR_GET_NAME, own_name);
+    return procfs_read_stat(tasks, pid, &stat) &&
+           (string_matches(stat.name, "timeout hangtrace") || string_is(stat.name, own_name));
 }
 
 void offspring_list(struct arena *arena, pid_t root, const struct pid_list *spared,

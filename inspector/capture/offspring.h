@@ -13,5 +13,8 @@ bool offspring_is_visible(void);
 void offspring_list(struct arena *arena, pid_t root, const struct pid_list *spared,
                     struct pid_list *ret);
 
+/* Whether the process is timeout(1) or another hangtrace, going by the name that it runs under. */
+bool process_keeps_time_limit(pid_t pid);
+
 /* When the process started, which tells it from a later one with its pid; 0 once it has exited. */
 uint64_t process_birth(pid_t pid);

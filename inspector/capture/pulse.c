@@ -1,8 +1,6 @@
 #include "inspector/capture/pulse.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -10,7 +8,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/strings.h"
 
 /* A stop takes two turns on a CPU, and a look may stop a thread a few times. */
 enum { MOST_EXCUSED_TURNS = 12 };
@@ -32,6 +29,22 @@ void pulse_deinit(struct pulse *pulse)
 struct pulse_thread *pulse_find(const struct pulse *pulse, pid_t tid)
 {
     return map_get(&pulse->threads, tid);
+}
+
+bool pulse_counters_work(void)
+{
+    enum { TRIES = 5 }; /* a sleep can be over before the thread has left its CPU */
+    CLEANUP(close_descriptor) int tasks = procfs_open_tasks(getpid());
+    struct task_counters before, after;
+
+    if (!procfs_read_counters(tasks, getpid(), &before))
+        return false;
+    for (int i = 0; i < TRIES; i++) {
+        clock_sleep(MILLISECOND);
+        if (procfs_read_counters(tasks, getpid(), &after) && after.turns != before.turns)
+            return true;
+    }
+    return false;
 }
 
 static uint64_t number_in(const char *text, const char *name)
@@ -64,6 +77,15 @@ static void follow_busy_spell(int tasks, struct pulse_thread *thread, int64_t no
     spell->like_yielding = all >= FEWEST_TELLING_TICKS && 5 * system >= all;
 }
 
+/* A setuid process hides its calls, but not whether it is ready to run. */
+static void read_call(int tasks, pid_t tid, struct task_call *ret)
+{
+    struct task_stat stat;
+
+    if (!procfs_read_call(tasks, tid, ret))
+        ret->running = procfs_read_stat(tasks, tid, &stat) && stat.state == 'R';
+}
+
 /* False if the thread is gone. */
 static bool update_thread(int tasks, struct pulse_thread *thread, int64_t now)
 {
@@ -77,7 +99,7 @@ static bool update_thread(int tasks, struct pulse_thread *thread, int64_t now)
         counters_equal(&counters, &thread->counters) && !thread->excused)
         return true;
 
-    procfs_read_call(tasks, thread->tid, &call);
+    read_call(tasks, thread->tid, &call);
     if (thread->excused && !thread->call.running &&
         counters.turns - thread->counters.turns <= MOST_EXCUSED_TURNS) {
         if (call.running && counters.run_time - thread->counters.run_time < 20 * MILLISECOND)
@@ -111,13 +133,12 @@ static void queue_children(struct poll *poll, pid_t pid, pid_t tid)
         list_add(&poll->now.arena, &poll->queue, child);
 }
 
-static bool runs_python(int tasks, pid_t pid)
+static uint64_t read_code_size(int tasks, pid_t tid)
 {
-    char link[32], path[PATH_MAX] = "";
+    char text[8192];
 
-    snprintf(link, sizeof link, "%d/exe", pid);
-    return readlinkat(tasks, link, path, sizeof path - 1) > 0 &&
-           string_starts_with(path_base_name(path), "python");
+    procfs_read(tasks, text, sizeof text, "%d/status", tid);
+    return number_in(text, "VmExe") + number_in(text, "VmLib");
 }
 
 /* Only a thread that has run can have forked; orphans go to a main thread. */
@@ -128,7 +149,6 @@ static void read_threads(struct poll *poll, struct pulse_process *process)
     struct pid_list tids = { 0 };
     int64_t now = poll->now.time;
 
-    process->runs_python = runs_python(tasks, process->pid);
     procfs_list(arena, &tids, "/proc/%d/task", process->pid);
     list_each(tid, &tids) {
         const struct pulse_thread *known = pulse_find(poll->before, *tid);
@@ -142,6 +162,8 @@ static void read_threads(struct poll *poll, struct pulse_process *process)
         if (poll->lists_children && (thread.still_since == now || *tid == process->pid))
             queue_children(poll, process->pid, *tid);
     }
+    if (tids.count)
+        process->code_size = read_code_size(tasks, tids.items[tids.count - 1]);
     if (!poll->lists_children)
         procfs_children(arena, process->pid, &poll->queue);
 }
@@ -167,6 +189,14 @@ static bool is_at_rest(const struct pulse_process *known, int64_t cpu_time)
     return true;
 }
 
+static pid_t read_parent(pid_t pid)
+{
+    CLEANUP(close_descriptor) int tasks = procfs_open_tasks(pid);
+    struct task_stat stat;
+
+    return procfs_read_stat(tasks, pid, &stat) ? stat.parent : 0;
+}
+
 static void read_process(struct poll *poll, pid_t pid, const struct pulse_process *known)
 {
     struct arena *arena = &poll->now.arena;
@@ -175,16 +205,20 @@ static void read_process(struct poll *poll, pid_t pid, const struct pulse_proces
     if (known && is_at_rest(known, process.cpu_time)) {
         list_each(thread, &known->threads)
             list_add(arena, &process.threads, *thread);
-        process.runs_python = known->runs_python;
+        process.code_size = known->code_size;
         poll->survivors += process.threads.count;
         queue_children(poll, pid, pid);
     } else {
         read_threads(poll, &process);
     }
+    process.parent = known ? known->parent : read_parent(pid);
+    process.only_native = known && known->only_native && known->code_size == process.code_size;
     list_each(thread, &process.threads)
         map_put(arena, &poll->now.threads, thread->tid, thread);
     if (process.threads.count)
         list_add(arena, &poll->now.processes, process);
+    else if (read_cpu_time(pid) >= 0 && !pid_list_has(&poll->now.hidden, pid))
+        list_add(arena, &poll->now.hidden, pid);
 }
 
 void pulse_poll(struct pulse *pulse, pid_t root)
@@ -198,6 +232,8 @@ void pulse_poll(struct pulse *pulse, pid_t root)
     /* Under a subreaper, a descendant stays one for as long as it lives. */
     list_each(known, &pulse->processes)
         read_process(&poll, known->pid, known);
+    list_each(pid, &pulse->hidden)
+        list_add(&poll.now.arena, &poll.queue, *pid);
     procfs_children(&poll.now.arena, root, &poll.queue);
     for (size_t i = 0; i < poll.queue.count; i++)
         if (!pulse_find(&poll.now, poll.queue.items[i]))

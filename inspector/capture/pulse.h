@@ -31,21 +31,30 @@ struct pulse_thread {
 
 struct pulse_process {
     pid_t pid;
+    pid_t parent; /* when it was first seen */
     int64_t cpu_time;
-    bool runs_python;
+    uint64_t code_size; /* of its executable mappings, which an exec or a dlopen changes */
+    bool only_native;   /* for the user of the pulse; cleared when `code_size` changes */
     struct LIST_OF(struct pulse_thread) threads;
 };
 
 /* A zeroed pulse is ready. Each poll replaces all that it points at. */
 struct pulse {
     struct arena arena;
-    struct LIST_OF(struct pulse_process) processes;
+    struct LIST_OF(struct pulse_process) processes; /* parents first */
+    struct pid_list hidden; /* alive, but /proc does not show them, as under hidepid */
     struct map threads;
     int64_t time;           /* of the last poll */
     int64_t last_departure; /* the last poll that missed a thread; 0 if none has */
 };
 
 void pulse_deinit(struct pulse *pulse);
+
+/*
+ * Whether this kernel counts a thread's turns on a CPU. gVisor does not, so that there every thread
+ * would seem to stand still. It takes a millisecond, or a few if the answer is no.
+ */
+bool pulse_counters_work(void);
 
 /* Reads the descendants of `root`, which must be a subreaper. */
 void pulse_poll(struct pulse *pulse, pid_t root);

@@ -5,8 +5,6 @@
 #include "base/clock.h"
 #include "inspector/watchdog/errand.h"
 
-enum { INFERRED_FACTOR = 10 };
-
 void charge_index_report(struct arena *arena, const struct report *report, struct report_index *ret)
 {
     list_each(process, &report->processes) {
@@ -15,39 +13,6 @@ void charge_index_report(struct arena *arena, const struct report *report, struc
             map_put(arena, &ret->processes, thread->tid, process);
         }
     }
-}
-
-static int64_t earlier_limit(int64_t a, int64_t b)
-{
-    return a && b ? MIN(a, b) : MAX(a, b);
-}
-
-static int64_t time_to_stand(const struct watchdog_options *options,
-                             const struct report_finding *finding)
-{
-    int64_t factor = finding->confidence == CONFIDENCE_PROVEN ? 1 : INFERRED_FACTOR;
-    int64_t confirm = options->early ? MIN(options->confirm, NEVER / factor) * factor : 0;
-
-    switch (finding->kind) {
-    case VERDICT_DEADLOCK:
-    case VERDICT_ABANDONED:
-        return earlier_limit(confirm, options->stall);
-    case VERDICT_STALLED:
-        return options->stall;
-    case VERDICT_SPINNING:
-        return earlier_limit(options->spin, options->stall);
-    default:
-        return 0;
-    }
-}
-
-/* Some waits are loops: the thread wakes or spins, for ever, and gets nowhere. */
-static bool is_restless(const struct report_thread *thread, const struct pulse_thread *known)
-{
-    const struct report_wait *wait = thread->wait;
-
-    return thread->spinning || (wait && wait->kind == WAIT_GIL) ||
-           (wait && wait_kind_is_lock(wait->kind) && !wait->timed && known && known->busy.since);
 }
 
 static void add_party(struct charge *charge, struct arena *arena, const struct watch *watch,
@@ -59,7 +24,7 @@ static void add_party(struct charge *charge, struct arena *arena, const struct w
 
     if (!thread)
         return;
-    bool restless = is_restless(thread, known);
+    bool restless = waits_in_a_loop(thread, known);
     struct party party = {
         .pid = process->pid, .tid = tid, .culprit = culprit, .followed = known && !restless
     };
@@ -150,6 +115,7 @@ void charge_init(struct charge *charge, struct arena *arena, const struct watch 
 {
     *charge = (struct charge){
         .kind = finding->kind,
+        .confidence = finding->confidence,
         .key = hash_word(0, finding->kind),
         .first_seen = seen_at,
         .last_seen = seen_at,
@@ -164,8 +130,7 @@ void charge_init(struct charge *charge, struct arena *arena, const struct watch 
             charge->key += hash_word(0, party->tid);
     if (finding->kind == VERDICT_STALLED && charge->parties.count)
         add_possible_holders(charge, arena, watch, index);
-    if (has_party_in_tree(charge, &watch->pulse))
-        charge->must_stand = time_to_stand(watch->options, finding);
+    charge->open = has_party_in_tree(charge, &watch->pulse);
 }
 
 /* NEVER if it has moved since the finding was seen. */
@@ -197,6 +162,42 @@ int64_t charge_age(const struct charge *charge, const struct pulse *pulse)
     if (has_waiters)
         since = MAX(since, first_waiter);
     return since == NEVER ? -1 : MAX(pulse->time - since, 0);
+}
+
+/* The last poll at which a thread ran in the finding's processes or below, and may have worked. */
+static int64_t last_other_work(const struct charge *charge, const struct pulse *pulse)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct map involved = { 0 }, parties = { 0 };
+    int64_t last = pulse->hidden.count ? pulse->time : 0;
+
+    list_each(party, &charge->parties) {
+        map_put(&arena, &involved, party->pid, party);
+        map_put(&arena, &parties, party->tid, party);
+    }
+    list_each(process, &pulse->processes) {
+        if (!map_get(&involved, process->pid) && !map_get(&involved, process->parent))
+            continue;
+        map_put(&arena, &involved, process->pid, process);
+        list_each(thread, &process->threads)
+            if (!(thread->lasting_marks & (MARK_HELPER | MARK_STUCK_IN_LOOP)) &&
+                !map_get(&parties, thread->tid))
+                last = MAX(last, thread->still_since);
+    }
+    return last;
+}
+
+enum decision charge_decide(const struct charge *charge, const struct watch *watch)
+{
+    struct finding_state state = { .kind = charge->kind,
+                                   .confidence = charge->confidence,
+                                   .age = charge_age(charge, &watch->pulse) };
+
+    if (!charge->open || state.age < 0)
+        return DECISION_IGNORE;
+    if (charge->confidence != CONFIDENCE_PROVEN)
+        state.rest_quiet = watch->pulse.time - last_other_work(charge, &watch->pulse);
+    return decide(watch->options, &state);
 }
 
 bool charge_needs_watching(const struct charge *charge)

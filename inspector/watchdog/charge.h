@@ -1,6 +1,7 @@
 /* A finding from one look, kept until its threads move or it has stood for long enough. */
 #pragma once
 
+#include "inspector/watchdog/decision.h"
 #include "inspector/watchdog/watch.h"
 
 struct party {
@@ -13,7 +14,8 @@ struct party {
 struct charge {
     uint64_t key; /* the same for the same finding in another report */
     enum verdict kind;
-    int64_t must_stand; /* 0 if the options give no cause to end it */
+    enum confidence confidence;
+    bool open; /* false if none of its threads is ours, or once it has gone to the last check */
     int64_t first_seen, last_seen;
     struct LIST_OF(struct party) parties;
 };
@@ -33,6 +35,9 @@ void charge_init(struct charge *charge, struct arena *arena, const struct watch 
 
 /* How long the finding has stood, as of the last poll; negative if its threads have moved since. */
 int64_t charge_age(const struct charge *charge, const struct pulse *pulse);
+
+/* As of the last poll. One that is not open, or whose threads have moved, is to be ignored. */
+enum decision charge_decide(const struct charge *charge, const struct watch *watch);
 
 /* Whether only watching can tell that all of its threads are still stuck. */
 bool charge_needs_watching(const struct charge *charge);

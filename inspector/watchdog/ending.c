@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "inspector/capture/offspring.h"
 #include "inspector/watchdog/errand.h"
 
@@ -15,6 +16,45 @@ void ending_send(pid_t pid, int signal)
     kill(pid, signal);
     if (signal != SIGKILL && signal != SIGCONT)
         kill(pid, SIGCONT);
+}
+
+void ending_send_to_tree(const struct pid_list *tree, int signal, struct arena *arena,
+                         struct delegation *ret)
+{
+    struct map keepers = { 0 };
+    struct pid_list direct = { 0 };
+
+    *ret = (struct delegation){ .signal = signal };
+    list_each(pid, tree) {
+        const pid_t *keeper = map_get(&keepers, *pid);
+        struct pid_list below = { 0 };
+        if (keeper) {
+            list_add(
+                arena, &ret->processes,
+                (struct delegated){ *pid, *keeper, process_birth(*pid), process_birth(*keeper) });
+            continue;
+        }
+        list_add(arena, &direct, *pid);
+        if (signal != SIGKILL && process_keeps_time_limit(*pid))
+            offspring_list(arena, *pid, &(struct pid_list){ 0 }, &below);
+        list_each(kept, &below)
+            map_put(arena, &keepers, *kept, pid);
+    }
+    list_each(pid, &direct)
+        ending_send(*pid, signal);
+}
+
+void ending_send_to_left_over(struct delegation *delegation)
+{
+    size_t kept = 0;
+
+    list_each(process, &delegation->processes) {
+        if (process->keeper_birth && process->keeper_birth == process_birth(process->keeper))
+            delegation->processes.items[kept++] = *process;
+        else if (process->birth && process->birth == process_birth(process->pid))
+            ending_send(process->pid, delegation->signal);
+    }
+    delegation->processes.count = kept;
 }
 
 void ending_announce(const struct watchdog_options *options, int signal, const char *whom)

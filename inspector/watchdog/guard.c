@@ -33,6 +33,7 @@ struct guard {
 
     int64_t limit_at, report_by, kill_at, tick_at;
     enum { RUNNING, REPORTING, ENDING } phase;
+    struct delegation delegation;
     bool timed_out, killed;
     bool exited;
     int status;
@@ -116,11 +117,10 @@ static void end_tree(struct guard *guard, int signal)
     struct pid_list tree = { 0 };
 
     ending_announce(guard->options, signal, "the command");
-    list_tree(guard, &arena, &tree);
     if (!guard->exited)
-        ending_send(guard->link->command, signal);
-    list_each(pid, &tree)
-        ending_send(*pid, signal);
+        list_add(&arena, &tree, guard->link->command);
+    list_tree(guard, &arena, &tree);
+    ending_send_to_tree(&tree, signal, &guard->arena, &guard->delegation);
     if (!guard->sees_tree && guard->link->own_group)
         ending_send(-guard->group, signal);
     guard->phase = ENDING;
@@ -253,6 +253,7 @@ static void keep_deadlines(struct guard *guard)
     /* They could keep the job's output open for ever, with no limit left to end them. */
     if (guard->phase == RUNNING && guard->exited && link->made_orphans)
         end_tree(guard, guard->options->signal);
+    ending_send_to_left_over(&guard->delegation);
     if (now >= guard->kill_at)
         kill_tree(guard);
     if (now >= guard->tick_at)

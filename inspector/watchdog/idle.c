@@ -8,20 +8,6 @@
 /* At an ending, a tree that has not run for this long, or for half of its life, is stuck. */
 static const int64_t longest_rest = 10 * SECOND;
 
-static void note_helpers(const struct pulse *pulse, const struct report *report)
-{
-    list_each(process, &report->processes) {
-        list_each(thread, &process->threads) {
-            struct pulse_thread *known = pulse_find(pulse, thread->tid);
-            if (known && thread->helper)
-                known->lasting_marks |= MARK_HELPER;
-            /* One that was running has shown no stack. */
-            if (known && process->stacks.items[thread->stack].frames.count)
-                known->lasting_marks |= MARK_IDENTIFIED;
-        }
-    }
-}
-
 /* The busiest of the threads that moved last; or null. */
 static const struct pulse_thread *latest_mover(const struct pulse *pulse)
 {
@@ -41,7 +27,9 @@ static int64_t quiet_time(const struct pulse *pulse)
 {
     const struct pulse_thread *latest = latest_mover(pulse);
 
-    return latest ? pulse->time - MAX(latest->still_since, pulse->last_departure) : 0;
+    if (!latest || pulse->hidden.count)
+        return 0;
+    return pulse->time - MAX(latest->still_since, pulse->last_departure);
 }
 
 /* The processes of the threads that alone keep the tree from being idle, if all may be helpers. */
@@ -76,7 +64,6 @@ bool idle_is_reached(struct watch *watch)
         CLEANUP(report_deinit) struct report report = { 0 };
         error_destroy(
             watch_look(watch, &(struct look){ .targets = &tickers, .stop = STOP_NONE }, &report));
-        note_helpers(&watch->pulse, &report);
     }
     return quiet_time(&watch->pulse) >= watch->options->idle;
 }
@@ -94,12 +81,16 @@ struct error *idle_inspect_tree(struct watch *watch, int64_t elapsed, int64_t du
     int64_t asked_at = watch->pulse.time;
     struct look look = { .targets = &all, .stop = STOP_HARMLESS, .watch = duration };
     struct error *error = watch_look(watch, &look, report_ret);
-    note_helpers(&watch->pulse, report_ret);
 
+    if (!watch->sees_moves || watch->pulse.hidden.count) {
+        ret->activity = TREE_UNKNOWN;
+        return error;
+    }
     const struct pulse_thread *latest = latest_mover(&watch->pulse);
     ret->latest_thread = latest ? latest->tid : 0;
     ret->stood = MAX(quiet_time(&watch->pulse) - (watch->pulse.time - asked_at), 0);
-    ret->working = !verdict_is_hang(report_ret->verdict) && ret->cause != INCIDENT_IDLE &&
+    bool working = !verdict_is_hang(report_ret->verdict) && ret->cause != INCIDENT_IDLE &&
                    ret->stood < MIN(elapsed / 2, longest_rest);
+    ret->activity = working ? TREE_WORKING : TREE_STUCK;
     return error;
 }

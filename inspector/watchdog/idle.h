@@ -7,7 +7,7 @@
 bool idle_is_reached(struct watch *watch);
 
 /*
- * Inspects every process, watching suspicions for `duration`, and fills in `stood`, `working` and
+ * Inspects every process, watching suspicions for `duration`, and fills in `stood`, `activity` and
  * `latest_thread`. `elapsed` is the command's age.
  */
 struct error *idle_inspect_tree(struct watch *watch, int64_t elapsed, int64_t duration,

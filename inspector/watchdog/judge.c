@@ -17,20 +17,20 @@ static struct charge *find_charge(const struct judge *judge, uint64_t key)
     return NULL;
 }
 
-static bool is_ripe(const struct charge *charge, const struct pulse *pulse)
+static bool is_ripe(const struct charge *charge, const struct watch *watch)
 {
-    return charge->must_stand && charge_age(charge, pulse) >= charge->must_stand;
+    return charge_decide(charge, watch) == DECISION_END;
 }
 
 /* Keeps the charges that are still open, and whose threads have not moved. */
-static void prune_charges(struct judge *judge, const struct pulse *pulse)
+static void prune_charges(struct judge *judge, const struct watch *watch)
 {
     struct judge old = *judge;
 
     judge->arena = (struct arena){ 0 };
     judge->charges = (__typeof__(judge->charges)){ 0 };
     list_each(charge, &old.charges) {
-        if (charge_age(charge, pulse) < 0 || !charge->must_stand ||
+        if (charge_decide(charge, watch) == DECISION_IGNORE ||
             map_get(&old.ended_findings, charge->key))
             continue;
         struct charge *kept = list_add(&judge->arena, &judge->charges, *charge);
@@ -49,7 +49,8 @@ static const struct charge *note_finding(struct judge *judge, const struct watch
     struct charge fresh;
 
     charge_init(&fresh, &judge->arena, watch, index, finding, seen_at);
-    if (!fresh.must_stand || map_get(&judge->ended_findings, fresh.key))
+    if (charge_decide(&fresh, watch) == DECISION_IGNORE ||
+        map_get(&judge->ended_findings, fresh.key))
         return NULL;
 
     struct charge *known = find_charge(judge, fresh.key);
@@ -73,10 +74,10 @@ static void look_for_findings(struct judge *judge, struct watch *watch, const st
         note_finding(judge, watch, &index, finding, seen_at);
 }
 
-static bool has_ripe_charge(const struct judge *judge, const struct pulse *pulse)
+static bool has_ripe_charge(const struct judge *judge, const struct watch *watch)
 {
     list_each(charge, &judge->charges)
-        if (is_ripe(charge, pulse))
+        if (is_ripe(charge, watch))
             return true;
     return false;
 }
@@ -114,7 +115,7 @@ static void screen_suspects(struct judge *judge, struct watch *watch)
                       &(struct look){ .targets = &suspects.processes, .stop = STOP_NONE },
                       &in_place);
     suspects_clear_harmless(watch, &in_place);
-    if (has_ripe_charge(judge, &watch->pulse))
+    if (has_ripe_charge(judge, watch))
         return;
 
     suspects_plan_stops(watch, &in_place, &arena, &plan);
@@ -139,7 +140,7 @@ static void convict(struct judge *judge, const struct watch *watch, int64_t seen
     charge_index_report(&report->arena, report, &index);
     list_each(finding, &report->findings) {
         const struct charge *charge = note_finding(judge, watch, &index, finding, seen_at);
-        if (!charge || !is_ripe(charge, &watch->pulse))
+        if (!charge || !is_ripe(charge, watch))
             continue;
         int64_t age = charge_age(charge, &watch->pulse);
         ret->stood = kept ? MIN(ret->stood, age) : age;
@@ -177,13 +178,13 @@ bool judge_review(struct judge *judge, struct watch *watch, struct report *repor
 
     if (!suspects_patience(watch->options))
         return false;
-    prune_charges(judge, &watch->pulse);
-    if (!has_ripe_charge(judge, &watch->pulse))
+    prune_charges(judge, watch);
+    if (!has_ripe_charge(judge, watch))
         screen_suspects(judge, watch);
     list_each(charge, &judge->charges) {
-        if (!is_ripe(charge, &watch->pulse))
+        if (!is_ripe(charge, watch))
             continue;
-        charge->must_stand = 0; /* closed, unless a look finds it again */
+        charge->open = false; /* unless a look finds it again */
         if (!may_check(judge, charge, &watch->pulse))
             continue;
         charge_list_processes(charge, &watch->pulse, &arena, &accused);

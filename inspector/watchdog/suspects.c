@@ -9,8 +9,8 @@
 
 /* What a system call alone says about a wait. */
 enum call_class {
-    CALM,    /* it cannot be the only kind of wait in a hang */
-    PYTHON,  /* most likely an idle worker, so worth only a look that we can easily afford */
+    CALM,   /* it cannot be the only kind of wait in a hang */
+    PARKED, /* an idle worker, unless the process has a runtime that builds locks from such waits */
     JOINING, /* it takes two for a cycle */
     READING, /* in a cycle only if no thread of its process can run */
     LOCKING,
@@ -23,6 +23,19 @@ int64_t suspects_patience(const struct watchdog_options *options)
     if (options->stall)
         patience = MIN(patience, options->stall);
     return options->spin ? MIN(patience, options->spin) : patience;
+}
+
+/*
+ * glibc's rwlock sleeps in the same call as its condition variables, which from 2.41 wait on a
+ * sequence number. The rwlock waits on a few flags; or, where writers are preferred, on its count
+ * of readers with "write-locked" and "readers wait" below it (nptl/pthread_rwlock_common.c).
+ */
+static bool may_be_rwlock(const struct pulse_process *process, uint32_t value)
+{
+    enum { FLAGS = 3, READER_SHIFT = 3, READERS_HELD_BACK = 6 };
+
+    return (value && value <= FLAGS) || (value % (1 << READER_SHIFT) == READERS_HELD_BACK &&
+                                         value >> READER_SHIFT <= process->threads.count);
 }
 
 static enum call_class classify_futex(const struct watch *watch,
@@ -39,16 +52,11 @@ static enum call_class classify_futex(const struct watch *watch,
         return CALM;
     if (futex_may_be_parking(args[0], value, call->sp))
         return LOCKING;
-    /*
-     * An idle pool: glibc's condition variables and semaphores. Its locks never wait on a 0,
-     * but Python's are made of semaphores.
-     */
-    if (glibc_cancellable && !value)
-        return process->runs_python ? PYTHON : CALM;
-    if (glibc_cancellable && !(operation & FUTEX_PRIVATE_FLAG) &&
-        pulse_find(&watch->pulse, (pid_t)value))
-        return JOINING;
-    return LOCKING;
+    if (!glibc_cancellable || may_be_rwlock(process, value))
+        return LOCKING;
+    if (!value || (operation & FUTEX_PRIVATE_FLAG))
+        return process->only_native ? CALM : PARKED;
+    return pulse_find(&watch->pulse, (pid_t)value) ? JOINING : LOCKING;
 }
 
 static enum call_class classify(const struct watch *watch, const struct pulse_process *process,
@@ -126,23 +134,26 @@ static bool may_be_helper(const struct pulse_process *process, const struct puls
 void suspects_find(const struct watch *watch, struct arena *arena, struct suspects *ret)
 {
     list_each(process, &watch->pulse.processes) {
-        size_t counts[LOCKING + 1] = { 0 }, moving = 0;
+        size_t counts[LOCKING + 1] = { 0 }, moving = 0, ticking = 0;
         bool fresh = false, probe = false;
 
         list_each(thread, &process->threads) {
             probe |= is_due_for_probe(watch, thread);
             if (!stands(watch, thread)) {
                 moving += !may_be_helper(process, thread);
+                ticking += !(thread->lasting_marks & MARK_HELPER);
                 continue;
             }
             counts[classify(watch, process, thread)]++;
             fresh |= !(thread->marks & MARK_LOOKED_AT);
         }
-        if (probe || counts[LOCKING] || counts[JOINING] > 1 || (counts[READING] && !moving)) {
+        if (probe || counts[LOCKING] || counts[JOINING] > 1 || (counts[READING] && !moving) ||
+            (counts[PARKED] && !ticking)) {
             list_add(arena, &ret->processes, process->pid);
             ret->fresh |= fresh || probe;
         } else {
-            if (counts[PYTHON])
+            /* Beside threads that run, it is worth only a look that we can easily afford. */
+            if (counts[PARKED])
                 list_add(arena, &ret->processes, process->pid);
             ret->others_fresh |= fresh;
         }

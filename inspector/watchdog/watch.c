@@ -52,6 +52,54 @@ static void excuse_stops(struct watch *watch, const struct look *look)
                 thread->excused = true;
 }
 
+bool waits_in_a_loop(const struct report_thread *thread, const struct pulse_thread *known)
+{
+    const struct report_wait *wait = thread->wait;
+
+    return thread->spinning || (wait && wait->kind == WAIT_GIL) ||
+           (wait && wait_kind_is_lock(wait->kind) && !wait->timed && known && known->busy.since);
+}
+
+static void mark_threads(const struct pulse *pulse, const struct report_process *process,
+                         const struct map *stuck)
+{
+    list_each(thread, &process->threads) {
+        struct pulse_thread *known = pulse_find(pulse, thread->tid);
+        /* One that was running may have shown no stack. */
+        if (!known || !process->stacks.items[thread->stack].frames.count)
+            continue;
+        known->lasting_marks |= MARK_IDENTIFIED;
+        if (thread->helper)
+            known->lasting_marks |= MARK_HELPER;
+        if (!waits_in_a_loop(thread, known))
+            known->lasting_marks &= ~MARK_STUCK_IN_LOOP;
+        else if (map_get(stuck, thread->tid))
+            known->lasting_marks |= MARK_STUCK_IN_LOOP;
+    }
+}
+
+static void learn_from(const struct pulse *pulse, const struct report *report)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct map stuck = { 0 }, shown = { 0 };
+
+    list_each(finding, &report->findings) {
+        list_each(tid, &finding->threads)
+            map_put(&arena, &stuck, *tid, tid);
+        list_each(tid, &finding->blocked)
+            map_put(&arena, &stuck, *tid, tid);
+    }
+    list_each(process, &report->processes) {
+        mark_threads(pulse, process, &stuck);
+        map_put(&arena, &shown, process->pid, process);
+    }
+    list_each(known, &pulse->processes) {
+        const struct report_process *process = map_get(&shown, known->pid);
+        if (process)
+            known->only_native = false;
+    }
+}
+
 struct error *watch_look(struct watch *watch, const struct look *look, struct report *ret)
 {
     struct inspect_options options = watch->options->inspect;
@@ -70,6 +118,7 @@ struct error *watch_look(struct watch *watch, const struct look *look, struct re
     struct error *error = inspector_inspect(inspector, ret);
     inspector_destroy(inspector);
 
+    learn_from(&watch->pulse, ret);
     excuse_stops(watch, look);
     pulse_poll(&watch->pulse, getpid());
     watch->debt = present_debt(watch) + own_cpu_time() - spent;

@@ -27,6 +27,12 @@ enum incident_cause {
     INCIDENT_TERMINATED, /* we were sent TERM */
 };
 
+enum tree_activity {
+    TREE_STUCK,
+    TREE_WORKING, /* there is no hang, and a thread has run of late */
+    TREE_UNKNOWN, /* the host does not show whether its threads run */
+};
+
 /* Why processes are about to be ended. */
 struct incident {
     enum incident_cause cause;
@@ -35,8 +41,8 @@ struct incident {
     struct pid_list victims;     /* of a finding */
     int64_t elapsed;             /* since the command started */
     int64_t stood;               /* how long the finding, or else the whole tree, has not moved */
-    bool working;                /* there is no hang, and a thread has run of late */
-    pid_t latest_thread;         /* the busiest of those that ran last; or 0 */
+    enum tree_activity activity;
+    pid_t latest_thread; /* the busiest of those that ran last; or 0 */
 };
 
 struct outcome {

@@ -36,7 +36,7 @@ struct watcher {
     struct judge judge;
     struct LIST_OF(struct doomed) doomed;
     int64_t poll_at;
-    bool command_exited, concluding;
+    bool sees_tree, command_exited, concluding;
 };
 
 static _Noreturn void become_command(const struct watchdog_options *options, struct link *link)
@@ -208,8 +208,7 @@ static void watch_command(struct watcher *watcher)
     sigaddset(&doorbell, SIGCHLD);
     for (;; link->heartbeat++) {
         collect_orphans(watcher);
-        if (link->request && !link->reported && watcher->poll_at != NEVER &&
-            !watcher->command_exited)
+        if (link->request && !link->reported && watcher->sees_tree && !watcher->command_exited)
             report_on_tree(watcher, link->request);
         if (link->request && !link->reported) {
             link->reported = true;
@@ -233,7 +232,7 @@ void watcher_main(const struct watchdog_options *options, struct link *link)
         .options = options,
         .link = link,
         .watch = { .options = options, .progress = keep_looking, .progress_context = &watcher },
-        .poll_at = sees_tree ? link->start + shortest_interval : NEVER,
+        .sees_tree = sees_tree,
     };
     sigset_t blocked;
 
@@ -255,6 +254,10 @@ void watcher_main(const struct watchdog_options *options, struct link *link)
     }
     link->command = command;
     link_ring(link->guard);
+    watcher.watch.sees_moves = sees_tree && pulse_counters_work();
+    watcher.poll_at = watcher.watch.sees_moves ? link->start + shortest_interval : NEVER;
+    if (sees_tree && !watcher.watch.sees_moves)
+        say("/proc here does not show when a thread runs, so only the time limit applies");
     watch_command(&watcher);
     kill_doomed(&watcher, NEVER);
 

@@ -33,6 +33,66 @@ int main(int argc, char **argv) {
 }
 """
 
+# ABBA on rwlocks held for reading, whose holders can only be inferred. Meanwhile the main thread, or
+# with an argument its child, works until the end of its input.
+INFERRED_BESIDE_WORK = r"""
+#include <poll.h>
+#include <sys/wait.h>
+static pthread_rwlock_t a = PTHREAD_RWLOCK_INITIALIZER, b = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_barrier_t both;
+#define TAKE(name, first, second) static void *name(void *arg) { \
+    pthread_rwlock_rdlock(&first); pthread_barrier_wait(&both); pthread_rwlock_wrlock(&second); \
+    pthread_rwlock_unlock(&second); pthread_rwlock_unlock(&first); return arg; }
+TAKE(left, a, b)
+TAKE(right, b, a)
+int main(int argc, char **argv) {
+    pthread_barrier_init(&both, NULL, 2);
+    start(left, NULL);
+    start(right, NULL);
+    if (argc > 1 && fork())
+        wait(NULL);
+    for (int step = 1; !poll(&(struct pollfd){ .events = POLLIN }, 1, 10); step++)
+        if (step == 400)
+            write(1, "worked\n", 7);
+    pause();
+}
+"""
+
+# Makes /proc look like gVisor's: no `schedstat` or `syscall`, and switch counters that stay at 0.
+PROC_WITHOUT_COUNTERS = r"""
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+int openat(int folder, const char *path, int flags, int mode) {
+    const char *name = strrchr(path, '/') ?: "";
+    char text[8192] = "";
+    if (!strcmp(name, "/schedstat") || !strcmp(name, "/syscall"))
+        return errno = ENOENT, -1;
+    int file = syscall(SYS_openat, folder, path, flags, mode);
+    if (file < 0 || strcmp(name, "/status"))
+        return file;
+    read(file, text, sizeof text - 1);
+    close(file);
+    for (char *at = text; (at = strstr(at, "ctxt_switches:\t"));)
+        at += 15, memset(at, '0', strcspn(at, "\n"));
+    file = memfd_create("status", MFD_CLOEXEC);
+    pwrite(file, text, strlen(text), 0);
+    return file;
+}
+"""
+
+RLOCK_CYCLE = """
+import threading
+a, b, both = threading.RLock(), threading.RLock(), threading.Barrier(2)
+def take(first, second):
+    with first:
+        both.wait()
+        second.acquire()
+threading.Thread(target=take, args=(a, b)).start()
+take(b, a)
+"""
+
 
 class RunCase(harness.TestCase):
     def run_case(self, name, *options):
@@ -136,6 +196,22 @@ class EarlyEnds(RunCase):
                          ("deadlock", "inferred"))
         self.assertGreaterEqual(report["watched_seconds"], 2)
 
+    def test_an_inference_waits_for_other_work_to_end(self):
+        program = self.build_c(INFERRED_BESIDE_WORK)
+        runs = [self.spawn(TOOL, "run", "--confirm", "0.1", "1m", program.path, *args,
+                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+                for args in ([], ["in a child"])]
+        for child in runs:
+            self.assertEqual(child.stdout.readline(), b"worked\n")
+            child.stdin.close()
+        for child in runs:
+            self.assertRegex(child.stderr.read(), rb"(?s)a deadlock has stood.*holder inferred")
+
+    def test_python_is_known_by_its_code_and_not_its_name(self):
+        program = shutil.copy("/usr/bin/python3", self.folder() / "myapp")
+        done = hangtrace("run", "--confirm", "0.2", "30", program, "-c", RLOCK_CYCLE)
+        self.assertIn("a deadlock has stood", done.stderr)
+
     def test_no_early(self):
         program = self.build("locks/abba")
         done = hangtrace("run", "--no-early", "--confirm", "0.1", 1.5 * harness.PATIENCE,
@@ -211,6 +287,14 @@ class LeftAlone(RunCase):
     def test_work_is_no_stall_spin_or_idleness(self):
         self.assert_left_alone(["healthy/slow_holder", "healthy/long_computation"], 5,
                                "--confirm", "1", "--stall", "2", "--spin", "2", "--idle", "2")
+
+    def test_counters_that_do_not_count_are_no_idleness(self):
+        shim = self.build_c(PROC_WITHOUT_COUNTERS, "-shared -fPIC -w")
+        done = hangtrace("run", "--idle", "0.2", "2", "sh", "-c", "while :; do :; done",
+                         env={"LD_PRELOAD": str(shim.path),
+                              "ASAN_OPTIONS": "verify_asan_link_order=0"})
+        self.assertIn("only the time limit applies", done.stderr)
+        self.assertRegex(done.stderr, "time limit of 2 s is reached; the command may be slow or")
 
     def test_a_working_command_is_never_traced(self):
         self.need("strace")

@@ -34,6 +34,9 @@ STATUSES = [
     ([], 125),
     (["10x", "true"], 125),
     (["", "true"], 125),
+    (["42D", "true"], 125),
+    (["invalid", "sleep", "0"], 125),
+    (["60", "no-such-program", "true"], 127),
     (["--no-such-option", "60", "true"], 125),
     (["-s", "NOSUCH", "60", "true"], 125),
     (["-k", "soon", "60", "true"], 125),
@@ -95,6 +98,11 @@ class Statuses(harness.TestCase):
                       ["0.1", "--no-early", "--"]):
             self.assertEqual(hangtrace("run", *words, "sleep", 600).returncode, 124, words)
         self.assertEqual(hangtrace("run", "sh", "-c", "exit 5").returncode, 5)
+
+    def test_a_missing_command_is_not_taken_for_a_limit(self):
+        for words in (["no-such-program"], ["no-such-program", "-x"], ["./no-such-program", "true"],
+                      ["--", "no-such-program", "true"]):
+            self.assertEqual(hangtrace("run", *words).returncode, 127, words)
 
     def test_bad_command_lines_say_the_way_out(self):
         self.assert_refused(hangtrace("run", "10m"), "command", status=125)
@@ -248,6 +256,23 @@ class Ending(harness.TestCase):
                            TOOL)
         self.assertEqual(finish(child), 124)
         self.assertFalse(is_gone(read_pids(pids, 1)[0]))
+
+    def test_an_inner_time_limit_sends_its_own_signal(self):
+        script = 'trap "echo cleaned; exit" USR1; echo; while :; do sleep 0.1; done'
+        for inner in ([TOOL, "run"], ["timeout"]):
+            child = self.spawn(TOOL, "run", "-s", "ALRM", "-k", "1m", "--", *inner, "-s", "USR1",
+                               "1h", "sh", "-c", script, stdout=subprocess.PIPE)
+            child.stdout.readline()
+            child.send_signal(signal.SIGALRM)
+            self.assertEqual((finish(child), child.stdout.read()), (124, b"cleaned\n"), inner)
+
+    def test_what_an_inner_time_limit_leaves_gets_our_signal(self):
+        script = 'trap "echo cleaned; exit" TERM; echo; while :; do sleep 0.1; done'
+        child = self.spawn(TOOL, "run", "-k", "1h", "--", "timeout", "--foreground", "1h", "sh",
+                           "-c", 'sh -c "$0" & wait', script, stdout=subprocess.PIPE)
+        child.stdout.readline()
+        child.send_signal(signal.SIGALRM)
+        self.assertEqual((finish(child), child.stdout.read()), (124, b"cleaned\n"))
 
     def test_says_slow_or_stuck_and_where(self):
         busy = self.build("healthy/long_computation")

@@ -124,7 +124,8 @@ TEST(durations_read_as_they_are_typed)
 
 TEST(unclear_durations_are_refused)
 {
-    static const char *const texts[] = { "", " ", "s", "-1", "nan", "1,5", "1h30", "1:30", "5x" };
+    static const char *const texts[] = { "",     " ",    "s",  "-1",  "nan",  "1,5",
+                                         "1h30", "1:30", "5x", "42D", "1H30m" };
 
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         assert_int_equal(duration(texts[i]), -1);

@@ -96,7 +96,9 @@ static const char *tree_headline(struct arena *arena, const struct watchdog_opti
         return arena_printf(arena, "%s; ending the command", rest);
     if (incident->report && verdict_is_hang(incident->report->verdict))
         state = "is stuck";
-    else if (!incident->working)
+    else if (incident->activity == TREE_UNKNOWN)
+        state = "may be slow or stuck: /proc here does not show whether its threads run";
+    else if (incident->activity == TREE_STUCK)
         state = arena_printf(arena, "is stuck: %s", rest);
     if (incident->cause == INCIDENT_TIMEOUT && options->timeout &&
         incident->elapsed >= options->timeout)
@@ -121,9 +123,10 @@ static const char *describe_place(struct arena *arena, const struct incident *in
         return NULL;
 
     const struct report_frame *frame = own_frame(report, thread->tid);
-    const char *place = arena_printf(arena, "the %s is %s of process %s",
-                                     incident->working ? "busiest thread" : "thread that ran last",
-                                     thread_label(arena, thread), process_label(arena, process));
+    const char *place =
+        arena_printf(arena, "the %s is %s of process %s",
+                     incident->activity == TREE_WORKING ? "busiest thread" : "thread that ran last",
+                     thread_label(arena, thread), process_label(arena, process));
     if (frame)
         place = arena_printf(arena, "%s, in %s", place, frame_place(arena, frame));
     if (thread->wait && thread->wait->kind != WAIT_SLEEP)

@@ -79,6 +79,9 @@ static const struct report_frame *culprit_frame(const struct report *report,
 
 void github_write_log(FILE *out, const struct account *account)
 {
+    static const char *const activities[] = {
+        [TREE_STUCK] = "stuck", [TREE_WORKING] = "slow", [TREE_UNKNOWN] = "slow or stuck"
+    };
     CLEANUP(arena_deinit) struct arena arena = { 0 };
     const struct report *report = account->incident->report;
     const char *token = random_token(&arena, 32);
@@ -95,7 +98,7 @@ void github_write_log(FILE *out, const struct account *account)
         annotations++;
     }
     if (!annotations)
-        annotate(out, account->incident->working ? "slow" : "stuck",
+        annotate(out, activities[account->incident->activity],
                  report ? own_frame(report, account->incident->latest_thread) : NULL,
                  arena_printf(&arena, "%s\n%s", account->headline,
                               account->place ? account->place : ""));

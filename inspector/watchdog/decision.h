@@ -1,0 +1,20 @@
+/* Whether a finding ends its processes. A lead never does: it is left to --idle and the limit. */
+#pragma once
+
+#include "inspector/watchdog/watchdog.h"
+
+/* What is known of a finding at one poll. Times are nanoseconds. */
+struct finding_state {
+    enum verdict kind;
+    enum confidence confidence;
+    int64_t age;        /* since its threads last moved */
+    int64_t rest_quiet; /* for an inference: since another thread ran in its processes or below */
+};
+
+enum decision {
+    DECISION_IGNORE, /* these options would not end it, however long it lasted */
+    DECISION_WAIT,
+    DECISION_END,
+};
+
+enum decision decide(const struct watchdog_options *options, const struct finding_state *state);

@@ -1,0 +1,110 @@
+/* When the watchdog ends a job, and which waits make it look. */
+#include "tests/unit/unit.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "inspector/watchdog/decision.h"
+#include "inspector/watchdog/suspects.h"
+
+#define PROVEN CONFIDENCE_PROVEN
+#define INFERRED CONFIDENCE_INFERRED
+
+static const struct watchdog_options usual = { .early = true, .confirm = 3 * SECOND };
+static const struct watchdog_options no_early = { .confirm = 3 * SECOND };
+static const struct watchdog_options endless = { .early = true, .confirm = INT64_MAX / 4 };
+static const struct watchdog_options idle = { .early = true, .confirm = SECOND, .idle = SECOND };
+static const struct watchdog_options stall = { .confirm = 3 * SECOND, .stall = 60 * SECOND };
+static const struct watchdog_options spin = { .confirm = 3 * SECOND, .spin = 20 * SECOND };
+
+TEST(a_job_is_ended_only_as_far_as_the_evidence_bears)
+{
+    static const struct {
+        const struct watchdog_options *options;
+        enum verdict kind;
+        enum confidence confidence;
+        int age, rest_quiet; /* seconds */
+        enum decision expected;
+    } rows[] = {
+        /* A proof, whatever else runs. */
+        { &usual, VERDICT_DEADLOCK, PROVEN, 2, 999, DECISION_WAIT },
+        { &usual, VERDICT_DEADLOCK, PROVEN, 3, 0, DECISION_END },
+        { &usual, VERDICT_ABANDONED, PROVEN, 2, 999, DECISION_WAIT },
+        { &usual, VERDICT_ABANDONED, PROVEN, 3, 0, DECISION_END },
+        { &no_early, VERDICT_DEADLOCK, PROVEN, 999, 999, DECISION_IGNORE },
+        /* An inference, once all is quiet. */
+        { &usual, VERDICT_DEADLOCK, INFERRED, 29, 999, DECISION_WAIT },
+        { &usual, VERDICT_DEADLOCK, INFERRED, 999, 0, DECISION_WAIT },
+        { &usual, VERDICT_DEADLOCK, INFERRED, 999, 29, DECISION_WAIT },
+        { &usual, VERDICT_DEADLOCK, INFERRED, 30, 30, DECISION_END },
+        { &usual, VERDICT_ABANDONED, INFERRED, 999, 0, DECISION_WAIT },
+        { &usual, VERDICT_ABANDONED, INFERRED, 30, 30, DECISION_END },
+        { &endless, VERDICT_DEADLOCK, INFERRED, 999, 999, DECISION_WAIT },
+        { &no_early, VERDICT_DEADLOCK, INFERRED, 999, 999, DECISION_IGNORE },
+        /* Stalls and spins, only on request. */
+        { &usual, VERDICT_STALLED, PROVEN, 999, 999, DECISION_IGNORE },
+        { &usual, VERDICT_SPINNING, INFERRED, 999, 999, DECISION_IGNORE },
+        { &idle, VERDICT_STALLED, PROVEN, 999, 999, DECISION_IGNORE },
+        { &spin, VERDICT_STALLED, PROVEN, 999, 999, DECISION_IGNORE },
+        { &stall, VERDICT_STALLED, PROVEN, 59, 999, DECISION_WAIT },
+        { &stall, VERDICT_STALLED, INFERRED, 60, 0, DECISION_END },
+        { &stall, VERDICT_DEADLOCK, INFERRED, 59, 999, DECISION_WAIT },
+        { &stall, VERDICT_DEADLOCK, INFERRED, 60, 0, DECISION_END },
+        { &stall, VERDICT_SPINNING, INFERRED, 60, 0, DECISION_END },
+        { &spin, VERDICT_SPINNING, INFERRED, 19, 0, DECISION_WAIT },
+        { &spin, VERDICT_SPINNING, INFERRED, 20, 0, DECISION_END },
+        /* No hang. */
+        { &usual, VERDICT_ASLEEP, PROVEN, 999, 999, DECISION_IGNORE },
+        { &stall, VERDICT_ASLEEP, PROVEN, 999, 999, DECISION_IGNORE },
+        { &stall, VERDICT_HEALTHY, PROVEN, 999, 999, DECISION_IGNORE },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct finding_state finding = { rows[i].kind, rows[i].confidence, rows[i].age * SECOND,
+                                         rows[i].rest_quiet * SECOND };
+        if (decide(rows[i].options, &finding) != rows[i].expected)
+            fail_msg("row %zu gives %d", i, decide(rows[i].options, &finding));
+    }
+}
+
+/* Of a process whose two threads have long slept on `value`, in the call that glibc uses. */
+static bool is_suspect(uint32_t value, bool only_native)
+{
+    enum { OPERATION = FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME };
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct watch watch = { .options = &usual, .pulse.time = 60 * SECOND };
+    struct pulse_process process = { .pid = 100, .only_native = only_native };
+    struct suspects suspects = { 0 };
+
+    for (pid_t tid = 100; tid < 102; tid++)
+        list_add(&arena, &process.threads,
+                 (struct pulse_thread){
+                     .tid = tid,
+                     .call = { .number = SYS_futex, .args = { 0x1000, OPERATION, value } } });
+    list_add(&arena, &watch.pulse.processes, process);
+    suspects_find(&watch, &arena, &suspects);
+    return suspects.processes.count;
+}
+
+TEST(an_idle_pool_is_left_alone_once_its_process_is_known_to_be_native)
+{
+    /* From glibc 2.41 a condition variable waits on a sequence number. */
+    static const uint32_t values[] = { 0, 4, 17, 4710, 0x80000001 };
+
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        assert_true(is_suspect(values[i], false));
+        assert_false(is_suspect(values[i], true));
+    }
+}
+
+TEST(a_wait_for_an_rwlock_is_always_suspect)
+{
+    assert_true(is_suspect(2, true));
+    assert_true(is_suspect(3, true));
+    assert_true(is_suspect(1 << 3 | 6, true));
+}
+
+RUN_TESTS(cmocka_unit_test(a_job_is_ended_only_as_far_as_the_evidence_bears),
+          cmocka_unit_test(an_idle_pool_is_left_alone_once_its_process_is_known_to_be_native),
+          cmocka_unit_test(a_wait_for_an_rwlock_is_always_suspect))
