@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "unwind/libc_names.h"
 
 /* What may follow a method's parameters. */
 static bool is_qualifier(const char *text)
@@ -87,8 +88,9 @@ const char *frame_place(struct arena *arena, const struct report_frame *frame)
 
 bool frame_in_libc(const struct report_frame *frame)
 {
-    return frame->module && string_matches(path_base_name(frame->module),
-                                           "libc.so* libc-* libc.musl* libpthread* ld-* [vdso]");
+    return frame->module && frame->library &&
+           (libc_part_named(path_base_name(frame->module)) != LIBC_PART_NONE ||
+            string_is(frame->module, "[vdso]"));
 }
 
 const struct report_frame *stack_mpi_call(const struct report_stack *stack)

@@ -1,7 +1,7 @@
 #include "inspector/runtimes.h"
 
 #include "base/strings.h"
-#include "inspector/libc_names.h"
+#include "unwind/libc_names.h"
 #include "unwind/symbols.h"
 
 static bool exports(struct module *module, const char *name)
@@ -141,6 +141,13 @@ bool module_is_libc(const struct process *process, const struct module *module)
 
     return module && (runtimes->libc == LIBC_STATIC || module == runtimes->libc_module ||
                       module == runtimes->pthread_module || module == runtimes->loader);
+}
+
+bool glibc_is_before_2_25(const struct process *process)
+{
+    /* This function came with that release. */
+    return process->runtimes.libc == LIBC_GLIBC &&
+           !exports(process->runtimes.libc_module, "explicit_bzero");
 }
 
 size_t thread_libc_depth(const struct thread *thread)

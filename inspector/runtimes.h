@@ -22,6 +22,9 @@ struct module *thread_module(const struct thread *thread, size_t index);
 
 /* Whether it is libc, libpthread or the loader. Always true in a static program. */
 bool module_is_libc(const struct process *process, const struct module *module);
+/* That release gave the rwlock and the condition variable new layouts. False in a static program.
+ */
+bool glibc_is_before_2_25(const struct process *process);
 /* How many of the thread's innermost frames are in a shared libc. */
 size_t thread_libc_depth(const struct thread *thread);
 

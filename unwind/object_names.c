@@ -4,6 +4,7 @@
 #include "base/strings.h"
 #include "unwind/die.h"
 #include "unwind/frame_scope.h"
+#include "unwind/libc_names.h"
 #include "unwind/object_path.h"
 #include "unwind/symbols.h"
 #include "unwind/variables.h"
@@ -73,9 +74,9 @@ static bool search_frame(struct variable_search *search, struct space *space,
     struct frame_scope scope;
     bool found = false, has_own_code = false;
 
-    if (!module ||
-        string_matches(path_base_name(module_path(module)),
-                       "libc.so* libc-* libpthread* ld-* libstdc++* libc++* lib*san.so*") ||
+    if (!module || libc_part_named(module_soname(module)) != LIBC_PART_NONE ||
+        string_matches(module_soname(module),
+                       "libstdc++.so* libc++.so* libc++abi.so* lib*san.so*") ||
         !frame_scope_init(&scope, space, frames, index))
         return false;
     search->scope = &scope;

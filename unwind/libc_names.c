@@ -1,4 +1,4 @@
-#include "inspector/libc_names.h"
+#include "unwind/libc_names.h"
 
 #include "base/strings.h"
 
