@@ -65,6 +65,10 @@ uint64_t node_wait_key(const struct node *node)
 
     uint64_t key = hash_word(hash_string((uintptr_t)node->report, wait_object(wait)), wait->timed);
     key = hash_string(key, wait->detail);
+    /* Many objects can be "self->lock". One that is named by its file has one name in any mapping.
+     */
+    if (!string_starts_with(wait->name, "/"))
+        key = hash_word(key, wait->address);
     list_each(holder, &wait->holders)
         key = hash_word(hash_word(key, (uint64_t)holder->pid), (uint64_t)holder->tid);
     return key;
