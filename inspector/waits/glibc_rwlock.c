@@ -1,10 +1,18 @@
-/* pthread_rwlock_t, as it has been since glibc 2.25. It records its writer, and counts its readers.
- */
+/* pthread_rwlock_t. It records its writer, and counts its readers. */
 #include "inspector/waits/families.h"
 
+/* Since glibc 2.25. */
 struct rwlock {
     uint32_t readers, writers, phase_futex, writers_futex, padding[2], writer, shared;
 };
+
+/* Before that. Readers and writers each sleep on their own count of wake-ups. */
+struct old_rwlock {
+    uint32_t guard, readers, reader_wakeups, writer_wakeups, queued_readers, queued_writers, writer;
+};
+
+enum { WRITER_FIELD = offsetof(struct rwlock, writer) };
+_Static_assert(WRITER_FIELD == offsetof(struct old_rwlock, writer), "the writer has not moved");
 
 enum { WRITE_PHASE = 1, WRITE_LOCKED = 2, READERS_WAITING = 4, READER_SHIFT = 3 };
 enum { FUTEX_USED = 2 };
@@ -23,6 +31,16 @@ static const struct lock_protocol read_lock = { .size = 4,
                                                 .release_calls = "*pthread_rwlock_unlock",
                                                 .acquire_calls = "*pthread_rwlock_*lock" };
 
+static bool drops_old_reader(uint64_t before, uint64_t after)
+{
+    return after < before;
+}
+
+static const struct lock_protocol old_read_lock = { .size = 4,
+                                                    .releases = drops_old_reader,
+                                                    .release_calls = "*pthread_rwlock_unlock",
+                                                    .acquire_calls = "*pthread_rwlock_*lock" };
+
 /* Where in the rwlock this wait would be, or -1 if none waits with such a value. */
 static int futex_offset(const struct futex_wait *futex)
 {
@@ -33,37 +51,63 @@ static int futex_offset(const struct futex_wait *futex)
     return (futex->value & 7) == (READERS_WAITING | WRITE_LOCKED) ? 0 : -1;
 }
 
-/* Behind a writer that is itself still waiting for the readers to leave. */
-static void blame_queued_writer(struct resource *resource)
-{
-    struct scene *scene = resource->process->scene;
+/* What either layout says of a lock, as one of its waiters sees it. */
+struct rwlock_state {
+    uint64_t address;
+    bool write_locked;
+    bool queued; /* behind a writer that is itself still waiting for the readers to leave */
+    uint32_t writer, readers;
+    uint64_t readers_word;
+    const struct lock_protocol *protocol; /* of that word */
+};
 
-    list_each(other, &scene->resources)
-        if ((*other)->process == resource->process && (*other)->ownerless &&
-            (*other)->shown.address == resource->shown.address)
-            resource_add_holder(resource, proven_holder((*other)->waiters.items[0],
-                                                        "it is the writer that is next in line"));
+static bool wait_for_rwlock(struct thread *thread, const struct rwlock_state *state)
+{
+    struct resource *resource =
+        wait_for_object(thread, WAIT_RWLOCK, state->address + state->queued, "rwlock");
+
+    if (!resource)
+        return true;
+    resource->shown.address = state->address;
+    if (state->write_locked) {
+        resource->shown.detail = "locked for writing";
+        resource_set_owner(resource, state->writer, state->address + WRITER_FIELD);
+        return true;
+    }
+    resource->shown.detail = resource_printf(resource, "locked by %u reader%s%s", state->readers,
+                                             state->readers == 1 ? "" : "s",
+                                             state->queued ? ", with a writer queued" : "");
+    if (state->queued) {
+        resource->prepare = blame_queued_writer;
+    } else if (state->readers) {
+        resource->shown.needs_all = true;
+        resource_set_ownerless(resource, state->readers_word, state->protocol)->holds =
+            state->readers;
+    }
+    return true;
 }
 
-static void describe(struct resource *resource, const struct rwlock *rwlock, bool queued)
+/* The exported functions make the call themselves. The lock is aligned to 8 bytes. */
+static bool recognise_old_rwlock(struct thread *thread, const struct futex_wait *futex)
 {
-    uint64_t address = resource->shown.address;
-    unsigned readers = rwlock->readers >> READER_SHIFT;
+    bool reads = futex->address % 8 == 0;
+    uint64_t address = futex->address - (reads ? offsetof(struct old_rwlock, reader_wakeups)
+                                               : offsetof(struct old_rwlock, writer_wakeups));
+    struct old_rwlock rwlock;
 
-    if (rwlock->readers & WRITE_PHASE) {
-        resource->shown.detail = "locked for writing";
-        resource_set_owner(resource, rwlock->writer, address + offsetof(struct rwlock, writer));
-        return;
-    }
-    resource->shown.detail =
-        resource_printf(resource, "locked by %u reader%s%s", readers, readers == 1 ? "" : "s",
-                        queued ? ", with a writer queued" : "");
-    if (queued) {
-        resource->prepare = blame_queued_writer;
-    } else if (readers) {
-        resource->shown.needs_all = true;
-        resource_set_ownerless(resource, address, &read_lock)->holds = readers;
-    }
+    if (!thread_has_frame(thread, 1, "*pthread_rwlock_*") ||
+        !memory_read(&thread->process->memory, address, &rwlock, sizeof rwlock) ||
+        !(reads ? rwlock.queued_readers : rwlock.queued_writers))
+        return false;
+    return wait_for_rwlock(
+        thread,
+        &(struct rwlock_state){ .address = address,
+                                .write_locked = rwlock.writer,
+                                .queued = reads && !rwlock.writer,
+                                .writer = rwlock.writer,
+                                .readers = rwlock.readers,
+                                .readers_word = address + offsetof(struct old_rwlock, readers),
+                                .protocol = &old_read_lock });
 }
 
 bool recognise_glibc_rwlock(struct thread *thread, const struct futex_wait *futex)
@@ -72,6 +116,8 @@ bool recognise_glibc_rwlock(struct thread *thread, const struct futex_wait *fute
     uint64_t address = futex->address - offset;
     struct rwlock rwlock;
 
+    if (glibc_is_before_2_25(thread->process))
+        return recognise_old_rwlock(thread, futex);
     if (offset < 0 || !memory_read(&thread->process->memory, address, &rwlock, sizeof rwlock) ||
         rwlock.padding[0] || rwlock.padding[1] || rwlock.shared != !futex->private)
         return false;
@@ -83,11 +129,13 @@ bool recognise_glibc_rwlock(struct thread *thread, const struct futex_wait *fute
          thread_has_frame(thread, 4, "__lll_lock_wait_private *pthread_cond_* *pthread_barrier_*")))
         return false;
 
-    bool queued = !(rwlock.readers & WRITE_PHASE) && offset != PHASE_FUTEX;
-    struct resource *resource = wait_for_object(thread, WAIT_RWLOCK, address + queued, "rwlock");
-    if (resource) {
-        resource->shown.address = address;
-        describe(resource, &rwlock, queued);
-    }
-    return true;
+    bool write_locked = rwlock.readers & WRITE_PHASE;
+    return wait_for_rwlock(thread,
+                           &(struct rwlock_state){ .address = address,
+                                                   .write_locked = write_locked,
+                                                   .queued = !write_locked && offset != PHASE_FUTEX,
+                                                   .writer = rwlock.writer,
+                                                   .readers = rwlock.readers >> READER_SHIFT,
+                                                   .readers_word = address,
+                                                   .protocol = &read_lock });
 }

@@ -6,6 +6,8 @@ struct barrier {
     uint32_t arrived, round, needed, shared;
 };
 
+/* Before glibc 2.25, a condition variable starts with a lock and its one futex word. */
+enum { OLD_CONDVAR_WORD = 4, OLD_CONDVAR_WAITERS = 40 };
 enum { ONCE_IN_PROGRESS = 1, ONCE_DONE = 2 };
 
 static bool finishes_once(uint64_t before, uint64_t after)
@@ -43,7 +45,12 @@ uint64_t glibc_condvar_address(const struct thread *thread, uint64_t word)
     struct runtimes *runtimes = &thread->process->runtimes;
 
     if (!runtimes->condvar_words)
-        runtimes->condvar_words = find_condvar_words(thread->process, thread_module(thread, 0));
+        runtimes->condvar_words =
+            glibc_is_before_2_25(thread->process)
+                ? OLD_CONDVAR_WORD
+                : find_condvar_words(thread->process, thread_module(thread, 0));
+    if (runtimes->condvar_words == OLD_CONDVAR_WORD)
+        return word - OLD_CONDVAR_WORD;
     return word - word % 8 - runtimes->condvar_words;
 }
 
@@ -55,8 +62,9 @@ static bool is_condvar(const struct thread *thread, const struct futex_wait *fut
 
     if (thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_*wait* cnd_*wait"))
         return true;
-    return references >> WAITERS_SHIFT && references >> WAITERS_SHIFT < MOST_WAITERS &&
-           (references & 1) == !futex->private && futex->command == FUTEX_WAIT_BITSET;
+    return !glibc_is_before_2_25(thread->process) && references >> WAITERS_SHIFT &&
+           references >> WAITERS_SHIFT < MOST_WAITERS && (references & 1) == !futex->private &&
+           futex->command == FUTEX_WAIT_BITSET;
 }
 
 static bool is_semaphore(const struct thread *thread, const struct futex_wait *futex)
@@ -75,6 +83,9 @@ static bool recognise_barrier(struct thread *thread, const struct futex_wait *fu
     uint64_t address = futex->address - offsetof(struct barrier, round);
     struct barrier barrier;
 
+    /* Before glibc 2.23 the futex word came first. A barrier is aligned to 8 bytes. */
+    if (futex->address % 8 == 0 && thread_has_frame(thread, 1, "*pthread_barrier_wait"))
+        return wait_for_unheld(thread, WAIT_BARRIER, futex->address, "barrier");
     if (futex->command != FUTEX_WAIT || futex->timed ||
         !memory_read(&thread->process->memory, address, &barrier, sizeof barrier))
         return false;
@@ -120,7 +131,9 @@ static bool recognise_condvar_destruction(struct thread *thread, const struct fu
     if (!thread_has_frame(thread, 1, "*pthread_cond_destroy"))
         return false;
 
-    uint64_t address = glibc_condvar_address(thread, futex->address + 4);
+    uint64_t address = glibc_is_before_2_25(thread->process)
+                           ? futex->address - OLD_CONDVAR_WAITERS
+                           : glibc_condvar_address(thread, futex->address + 4);
     struct resource *resource = wait_for(thread, WAIT_CONDVAR, futex->address);
     if (!resource)
         return true;

@@ -199,7 +199,20 @@ struct ownerless_lock *resource_set_ownerless(struct resource *resource, uint64_
                                      .shared = mapping && mapping->shared };
     resource->ownerless = lock;
     resource->open = lock->shared;
+    if (!resource->witness.size)
+        resource_witness(resource, word, protocol->size);
     return lock;
+}
+
+void blame_queued_writer(struct resource *resource)
+{
+    struct scene *scene = resource->process->scene;
+
+    list_each(other, &scene->resources)
+        if ((*other)->process == resource->process && (*other)->ownerless &&
+            (*other)->shown.address == resource->shown.address)
+            resource_add_holder(resource, proven_holder((*other)->waiters.items[0],
+                                                        "it is the writer that is next in line"));
 }
 
 uint32_t peek32(const struct thread *thread, uint64_t address)

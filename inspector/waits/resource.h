@@ -35,9 +35,15 @@ void resource_add_process(struct resource *resource, pid_t pid, const char *evid
 void resource_set_owner(struct resource *resource, uint32_t inner_tid, uint64_t field);
 /* The lock records a pthread_t at `field`. */
 void resource_set_owner_descriptor(struct resource *resource, uint64_t field);
-/* Has the holders inferred. The lock is exclusive, and its object is the resource's address. */
+/*
+ * Has the holders inferred. The lock is exclusive, and its object is the resource's address.
+ * `word` becomes the witness, unless there is one.
+ */
 struct ownerless_lock *resource_set_ownerless(struct resource *resource, uint64_t word,
                                               const struct lock_protocol *protocol);
+/* A `prepare` for the waiters of an rwlock that are behind a writer, which waits for its readers.
+ */
+void blame_queued_writer(struct resource *resource);
 
 /* Each gives 0 for memory that cannot be read. */
 uint32_t peek32(const struct thread *thread, uint64_t address);

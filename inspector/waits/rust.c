@@ -15,19 +15,31 @@ static const struct lock_protocol rwlock = { .size = 4,
                                              .releases = drops_hold,
                                              .when_held = { 1, WRITE_LOCKED } };
 
-/* {state, writer_notify}: readers sleep on the first word, and writers on the second. */
-static bool wait_for_rwlock(struct thread *thread, uint64_t address)
+/*
+ * {state, writer_notify}: readers sleep on the first word, and writers on the second. Readers do
+ * not keep another reader out, but a writer that waits for them does.
+ */
+static bool wait_for_rwlock(struct thread *thread, uint64_t address, bool reads)
 {
-    struct resource *resource = wait_for_object(thread, WAIT_RWLOCK, address, "RwLock");
     uint32_t holds = peek32(thread, address) & HOLDS_MASK;
+    bool queued = reads && holds != WRITE_LOCKED;
+    struct resource *resource = wait_for_object(thread, WAIT_RWLOCK, address + queued, "RwLock");
 
-    if (!resource || !holds)
+    if (!resource)
         return true;
-    resource->shown.needs_all = true;
+    resource->shown.address = address;
+    if (!holds)
+        return true;
     resource->shown.detail =
         holds == WRITE_LOCKED
             ? "locked for writing"
-            : resource_printf(resource, "locked by %u reader%s", holds, holds == 1 ? "" : "s");
+            : resource_printf(resource, "locked by %u reader%s%s", holds, holds == 1 ? "" : "s",
+                              queued ? ", with a writer queued" : "");
+    if (queued) {
+        resource->prepare = blame_queued_writer;
+        return true;
+    }
+    resource->shown.needs_all = true;
     resource_set_ownerless(resource, address, &rwlock)->holds = holds == WRITE_LOCKED ? 1 : holds;
     return true;
 }
@@ -54,9 +66,9 @@ bool recognise_rust(struct thread *thread, const struct futex_wait *futex)
     enum { DEPTH = 3 };
 
     if (thread_has_frame(thread, DEPTH, "*std::sys*RwLock*::read_contended"))
-        return wait_for_rwlock(thread, futex->address);
+        return wait_for_rwlock(thread, futex->address, true);
     if (thread_has_frame(thread, DEPTH, "*std::sys*RwLock*::write_contended"))
-        return wait_for_rwlock(thread, futex->address - WRITER_NOTIFY);
+        return wait_for_rwlock(thread, futex->address - WRITER_NOTIFY, false);
     if (thread_has_frame(thread, DEPTH, "*std::sys*once::futex::Once*::call"))
         return wait_for_initialiser(thread, futex->address);
     if (!thread_has_frame(thread, DEPTH, "*std::sys*Mutex*::lock_contended"))

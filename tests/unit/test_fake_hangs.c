@@ -75,9 +75,10 @@ static struct fake_target *old_system(void)
 
     fake_add_module(fake, "/usr/lib/libtsan.so.0", TSAN, old_tsan_code, sizeof old_tsan_code,
                     old_tsan_symbols);
-    fake_add_module(
-        fake, "/lib/libc-2.27.so", LIBC, wait_code, sizeof wait_code,
-        (const struct fake_symbol[]){ { "gnu_get_libc_version", FAKE_CODE, 8 }, { 0 } });
+    fake_add_module(fake, "/lib/libc-2.27.so", LIBC, wait_code, sizeof wait_code,
+                    (const struct fake_symbol[]){ { "gnu_get_libc_version", FAKE_CODE, 8 },
+                                                  { "explicit_bzero", FAKE_CODE + 8, 4 },
+                                                  { 0 } });
     fake_add_module(fake, "/lib/libpthread-2.27.so", PTHREAD, wait_code, sizeof wait_code,
                     (const struct fake_symbol[]){ { "__lll_lock_wait", FAKE_CODE, 8 }, { 0 } });
     return fake;
@@ -230,7 +231,94 @@ TEST(a_join_after_glibc_2_42_goes_by_the_descriptor)
     assert_int_equal(wait_of(&report, 0)->holders.items[0].tid, joined_tid);
 }
 
-RUN_TESTS(cmocka_unit_test(the_registry_of_gcc_7_has_its_holder_named),
+/* Its waits are made by the exported functions themselves. Offsets are from its pthreadtypes.h. */
+static struct fake_target *glibc_2_17(const char *function)
+{
+    struct fake_target *fake = fake_target_create(&aarch64_arch);
+
+    fake_add_module(
+        fake, "/lib/libc-2.17.so", LIBC, wait_code, sizeof wait_code,
+        (const struct fake_symbol[]){ { "gnu_get_libc_version", FAKE_CODE, 8 }, { 0 } });
+    fake_add_module(fake, "/lib/libpthread-2.17.so", PTHREAD, wait_code, sizeof wait_code,
+                    (const struct fake_symbol[]){ { function, FAKE_CODE, 8 },
+                                                  { "neighbour", FAKE_PAGE, 64 },
+                                                  { "awaited", FAKE_PAGE + 64, 56 },
+                                                  { 0 } });
+    return fake;
+}
+
+static void wait_in_libpthread(struct fake_target *fake, uint64_t word)
+{
+    fake_block(fake, fake_add_thread(fake, "waiter", IN_LIBPTHREAD), "futex", word,
+               FUTEX_WAIT_PRIVATE, 0);
+}
+
+enum {
+    OLD_READERS = 4,
+    READER_WAKEUPS = 8,
+    WRITER_WAKEUPS = 12,
+    QUEUED_READERS = 16,
+    QUEUED_WRITERS = 20,
+    OLD_WRITER = 24
+};
+
+TEST(rwlocks_of_glibc_2_17_record_their_writers)
+{
+    struct fake_target *fake = glibc_2_17("pthread_rwlock_rdlock");
+    CLEANUP(report_deinit) struct report report;
+
+    wait_in_libpthread(fake, LOCK_A + READER_WAKEUPS);
+    fake_write(fake, LOCK_A + QUEUED_READERS, 1, 4);
+    fake_write(fake, LOCK_A + OLD_WRITER, FAKE_PID + 1, 4);
+    wait_in_libpthread(fake, LOCK_B + WRITER_WAKEUPS);
+    fake_write(fake, LOCK_B + QUEUED_WRITERS, 1, 4);
+    fake_write(fake, LOCK_B + OLD_WRITER, FAKE_PID, 4);
+    fake_inspect(fake, 0, &report);
+    assert_int_equal(report.verdict, VERDICT_DEADLOCK);
+    assert_string_equal(wait_of(&report, 0)->description, "rwlock neighbour");
+    assert_string_equal(wait_of(&report, 1)->description, "rwlock awaited");
+}
+
+TEST(a_reader_of_glibc_2_17_waits_behind_the_queued_writer)
+{
+    struct fake_target *fake = glibc_2_17("pthread_rwlock_wrlock");
+    CLEANUP(report_deinit) struct report report;
+
+    wait_in_libpthread(fake, LOCK_B + WRITER_WAKEUPS);
+    wait_in_libpthread(fake, LOCK_B + READER_WAKEUPS);
+    fake_write(fake, LOCK_B + OLD_READERS, 2, 4);
+    fake_write(fake, LOCK_B + QUEUED_READERS, 1, 4);
+    fake_write(fake, LOCK_B + QUEUED_WRITERS, 1, 4);
+    fake_inspect(fake, 0, &report);
+    assert_string_equal(wait_of(&report, 0)->detail, "locked by 2 readers");
+    assert_int_equal(wait_of(&report, 1)->holders.count, 1);
+    assert_int_equal(wait_of(&report, 1)->holders.items[0].tid, FAKE_PID);
+}
+
+TEST(objects_of_glibc_2_17_do_not_get_their_neighbours_names)
+{
+    static const struct {
+        const char *function, *description;
+        unsigned word;
+    } waits[] = {
+        { "pthread_cond_wait", "condition variable awaited", 4 },
+        { "pthread_cond_destroy", "condition variable awaited", 40 },
+        { "pthread_barrier_wait", "barrier awaited", 0 },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(waits); i++) {
+        struct fake_target *fake = glibc_2_17(waits[i].function);
+        CLEANUP(report_deinit) struct report report;
+        wait_in_libpthread(fake, LOCK_B + waits[i].word);
+        fake_inspect(fake, 0, &report);
+        assert_string_equal(wait_of(&report, 0)->description, waits[i].description);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(rwlocks_of_glibc_2_17_record_their_writers),
+          cmocka_unit_test(a_reader_of_glibc_2_17_waits_behind_the_queued_writer),
+          cmocka_unit_test(objects_of_glibc_2_17_do_not_get_their_neighbours_names),
+          cmocka_unit_test(the_registry_of_gcc_7_has_its_holder_named),
           cmocka_unit_test(two_possible_holders_are_only_candidates),
           cmocka_unit_test(a_proven_deadlock_needs_no_watching),
           cmocka_unit_test(a_cycle_whose_lock_changes_hands_during_the_analysis_is_dropped),
