@@ -10,6 +10,9 @@
 
 #include "base/strings.h"
 
+/* A test that is left out of RUN_TESTS does not compile, even without -Werror. */
+#pragma GCC diagnostic error "-Wunused-function"
+
 /* Defines a test, for the list that RUN_TESTS takes. */
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
