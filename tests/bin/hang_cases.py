@@ -1,7 +1,9 @@
 """Reading, building, starting and ending the cases that tests/cases/README.md describes."""
 
 import contextlib
+import fcntl
 import fnmatch
+import hashlib
 import os
 import re
 import shutil
@@ -78,6 +80,25 @@ def build(case: Case, folder: Path) -> None:
     folder.mkdir(parents=True)
     for command in case.all("build"):
         shell(case.expand(command, folder), folder)
+
+
+@contextlib.contextmanager
+def built_once(case: Case, cache: Path) -> Iterator[Path]:
+    """Yields a folder as `build` leaves it, and builds only if the case or a header has changed."""
+    headers = sorted([*case.source.parent.glob("*.h"), *case.source.parent.parent.glob("*.h")])
+    sources = b"".join(path.read_bytes() for path in [case.source, *headers])
+    home = cache / f"{case.name}-{hashlib.sha256(sources).hexdigest()[:12]}"
+    # Programs record the folder that they were built in, so each run gets that same path.
+    folder, pristine = home / "run", home / "built"
+    home.mkdir(parents=True, exist_ok=True)
+    with (home / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if pristine.exists():
+            shell("rm -rf run && cp -a built run", home)
+        else:
+            build(case, folder)
+            shell("cp -aT run copy && mv copy built", home)
+        yield folder
 
 
 def session_threads(session: int) -> dict[int, dict[str, str]]:
