@@ -80,6 +80,9 @@ static bool repeats_code(const struct mapping *code, const struct mapping *later
  */
 static void find_modules(struct space *space)
 {
+    enum {
+        LARGEST_PAGE = 64 << 10
+    }; /* on aarch64; a core may come from another kernel than ours */
     const struct mapping *header = NULL, *code = NULL;
     const struct mapping *used_header = NULL;
 
@@ -92,7 +95,7 @@ static void find_modules(struct space *space)
         /* lld starts a small file's code in the page that holds its header. */
         bool shares_page = header && header->end == mapping->start && mapping->executable &&
                            !header->executable && same_file(header, mapping) &&
-                           header->end - header->start <= 4096;
+                           header->end - header->start <= LARGEST_PAGE;
         if (mapping->offset == 0 && !shares_page)
             header = mapping;
         if (!mapping->executable)
