@@ -39,6 +39,7 @@ struct exchange {
     _Atomic unsigned steps;  /* goes up whenever it gets anywhere */
 
     int error;
+    bool lacks_memory; /* `error` cannot tell: a FUSE daemon may answer ENOMEM */
     struct file_identity identity;
 };
 
@@ -139,7 +140,9 @@ static int copy_to_memory(struct exchange *exchange, int file, off_t size)
         exchange->steps++;
         if (!got)
             break;
-        if (got < 0 || pwrite(copy, bytes, got, done) != got) {
+        exchange->lacks_memory = got > 0 && pwrite(copy, bytes, got, done) < 0;
+        if (got < 0 || exchange->lacks_memory) {
+            exchange->lacks_memory &= errno != EFBIG; /* that is from `ulimit -f` */
             close(copy);
             return -1;
         }
@@ -334,6 +337,8 @@ static int finish_request(struct exchange *exchange)
         stop_worker();
         return fail_with(EIO);
     }
+    if (exchange->lacks_memory)
+        out_of_memory();
     if (exchange->error)
         return fail_with(exchange->error);
 

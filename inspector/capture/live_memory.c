@@ -12,6 +12,7 @@
 
 #include "base/alloc.h"
 #include "base/strings.h"
+#include "inspector/capture/last_resort.h"
 #include "unwind/mounts.h"
 
 void live_memory_init(struct live_memory *memory, const struct mapping_list *mappings)
@@ -30,13 +31,13 @@ void live_memory_deinit(struct live_memory *memory)
 
 bool live_memory_open(struct live_memory *memory, pid_t tid)
 {
-    char path[32];
-
     mounts_refresh();
     memory->tid = tid;
     close_descriptor(&memory->file);
-    snprintf(path, sizeof path, "/proc/%d/mem", tid);
-    memory->file = open(path, O_RDONLY | O_CLOEXEC);
+    snprintf(memory->path, sizeof memory->path, "/proc/%d/mem", tid);
+    last_resort_begin(memory->path);
+    memory->file = open(memory->path, O_RDONLY | O_CLOEXEC);
+    last_resort_end();
     return memory->file >= 0;
 }
 
@@ -45,7 +46,10 @@ bool live_memory_is_stale(const struct live_memory *memory)
     char byte;
 
     /* Address 0 gives an error while the address space lives, and end of file afterwards. */
-    return memory->file < 0 || pread(memory->file, &byte, 1, 0) == 0;
+    last_resort_begin(memory->path);
+    bool stale = memory->file < 0 || pread(memory->file, &byte, 1, 0) == 0;
+    last_resort_end();
+    return stale;
 }
 
 void live_memory_forget(struct live_memory *memory)
@@ -73,8 +77,8 @@ static const struct mapping *readable_mapping(const struct live_memory *memory, 
 }
 
 /*
- * To fault in a page of a file whose server is dead would block us for good, and with the target's
- * mmap lock held, so that its healthy threads would block too.
+ * To fault in a page of a file whose server is dead would block us for good. Most kernels hold the
+ * target's mmap lock meanwhile, so its healthy threads would block too.
  */
 static bool must_not_fault(const struct mapping *mapping)
 {
@@ -108,9 +112,11 @@ size_t live_memory_read_now(const struct live_memory *memory, uint64_t address, 
     if (!mapping)
         return 0;
     size = MIN(size, mapping->end - address);
+    last_resort_begin(memory->path);
     if (must_not_fault(mapping))
         size = resident_size(memory, address, size);
     ssize_t got = pread(memory->file, buffer, size, (off_t)address);
+    last_resort_end();
     return got < 0 ? 0 : (size_t)got;
 }
 

@@ -14,6 +14,7 @@ struct cached_page {
 
 struct live_memory {
     int file; /* /proc/TID/mem */
+    char path[32];
     pid_t tid;
     const struct mapping_list *mappings;
     const struct target_files *files; /* for pages that we must not fault in; may be null */

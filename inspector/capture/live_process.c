@@ -30,8 +30,10 @@ static void *read_some_memory(void *tid)
 {
     char text[64];
 
-    procfs_read(AT_FDCWD, text, sizeof text, "/proc/%d/cmdline", (pid_t)(intptr_t)tid);
-    return NULL;
+    /* Not procfs_read, which would end the program if this blocked. */
+    snprintf(text, sizeof text, "/proc/%d/cmdline", (pid_t)(intptr_t)tid);
+    CLEANUP(close_descriptor) int file = open(text, O_RDONLY | O_CLOEXEC);
+    return file >= 0 && read(file, text, sizeof text) > 0 ? tid : NULL;
 }
 
 /* Whoever reads it waits for the address space's lock, and only death ends that wait. */

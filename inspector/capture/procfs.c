@@ -16,6 +16,7 @@
 #include "base/alloc.h"
 #include "base/map.h"
 #include "base/strings.h"
+#include "inspector/capture/last_resort.h"
 #include "unwind/files.h"
 
 /* From the kernel's include/linux/sched.h. */
@@ -23,40 +24,57 @@ enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40, PF_KTHREAD = 0x200000 };
 
 enum { LARGEST_FILE = 256 << 20 };
 
-PRINTF(3, 0) static int open_formatted(int directory, int flags, const char *format, va_list values)
-{
-    char path[128];
+enum { LONGEST_PATH = 128 };
 
-    vsnprintf(path, sizeof path, format, values);
-    return openat(directory, path, O_RDONLY | O_CLOEXEC | flags);
+/* Leaves the file's path in `path`. */
+PRINTF(4, 0)
+static int open_formatted(int directory, int flags, char path[LONGEST_PATH], const char *format,
+                          va_list values)
+{
+    vsnprintf(path, LONGEST_PATH, format, values);
+    last_resort_begin(path);
+    int file = openat(directory, path, O_RDONLY | O_CLOEXEC | flags);
+    last_resort_end();
+    return file;
+}
+
+static ssize_t read_some(int file, const char *path, char *buffer, size_t size)
+{
+    last_resort_begin(path);
+    ssize_t length = read(file, buffer, size);
+    last_resort_end();
+    return length;
 }
 
 bool procfs_read(int directory, char *buffer, size_t size, const char *path_format, ...)
 {
+    char path[LONGEST_PATH];
     va_list values;
 
     va_start(values, path_format);
-    CLEANUP(close_descriptor) int file = open_formatted(directory, 0, path_format, values);
+    CLEANUP(close_descriptor) int file = open_formatted(directory, 0, path, path_format, values);
     va_end(values);
 
-    ssize_t length = file < 0 ? -1 : read(file, buffer, size - 1);
+    ssize_t length = file < 0 ? -1 : read_some(file, path, buffer, size - 1);
     buffer[length < 0 ? 0 : length] = '\0';
     return length >= 0;
 }
 
 char *procfs_read_all(struct arena *arena, size_t *size_ret, const char *path_format, ...)
 {
+    char path[LONGEST_PATH];
     va_list values;
 
     va_start(values, path_format);
-    CLEANUP(close_descriptor) int file = open_formatted(AT_FDCWD, 0, path_format, values);
+    CLEANUP(close_descriptor) int file = open_formatted(AT_FDCWD, 0, path, path_format, values);
     va_end(values);
     if (file < 0)
         return NULL;
 
     size_t size = 0, capacity = 4096;
     CLEANUP(free_pointer) char *text = allocated(malloc(capacity));
-    for (ssize_t got; size < LARGEST_FILE && (got = read(file, text + size, capacity - size));) {
+    for (ssize_t got;
+         size < LARGEST_FILE && (got = read_some(file, path, text + size, capacity - size));) {
         if (got < 0)
             return NULL;
         size += got;
@@ -75,10 +93,11 @@ static int compare_pids(const void *a, const void *b)
 
 bool procfs_list(struct arena *arena, struct pid_list *ret, const char *path_format, ...)
 {
+    char path[LONGEST_PATH];
     va_list values;
 
     va_start(values, path_format);
-    int file = open_formatted(AT_FDCWD, O_DIRECTORY, path_format, values);
+    int file = open_formatted(AT_FDCWD, O_DIRECTORY, path, path_format, values);
     va_end(values);
     /* This fails too if the process goes in between. */
     DIR *folder = file < 0 ? NULL : fdopendir(file);

@@ -18,7 +18,7 @@ MIRROR = r"""
 #include <fuse.h>
 static int folder;
 static const char *enter(const char *path) {
-    while (faccessat(folder, "silent", F_OK, 0) == 0) nap_ms(20);
+    for (; faccessat(folder, "silent", F_OK, 0) == 0; nap_ms(20)) mkdirat(folder, "asked", 0700);
     return path[1] ? path + 1 : ".";
 }
 static int attributes(const char *path, struct stat *status, struct fuse_file_info *file) {
@@ -63,6 +63,19 @@ int main(int count, char **words) {
     flock(first, LOCK_EX);
     say_ready();
     flock(second, LOCK_EX);
+}
+"""
+
+# On SIGUSR1 it calls exec, which closes the file argv[1] while it holds a lock that /proc needs.
+EXEC = r"""
+#include <fcntl.h>
+#include <signal.h>
+static void leave(int number) { execl("/bin/true", "true", NULL); }
+int main(int count, char **words) {
+    open(words[1], O_RDONLY | O_CLOEXEC);
+    signal(SIGUSR1, leave);
+    say_ready();
+    pause();
 }
 """
 
@@ -123,6 +136,19 @@ class Mount(harness.TestCase):
         self.assertEqual(wait["resource"]["name"], f"{self.mount}/lock")
         self.assertEqual([holder["pid"] for holder in wait["holders"]], [target.pid])
         self.assertIn("syscall", functions(thread_named(parsed, "mapper")))
+
+    def test_process_that_is_stuck_in_exec_does_not_hold_us_for_ever(self):
+        (self.real / "file").touch()
+        target = self.start_inside(self.build_c(EXEC), self.mount / "file")
+        self.fall_silent()
+        os.kill(target.pid, signal.SIGUSR1)
+        wait_until((self.real / "asked").exists, "the exec")
+        done = hangtrace("dump", target.pid)
+        # A kernel that closes files after it has let go of the lock allows a report.
+        if done.returncode == 2:
+            self.assert_refused(done, f"/proc/{target.pid}/", "did not answer")
+        else:
+            self.assertIn(str(target.pid), done.stdout)
 
     def test_debug_directory_on_a_silent_mount(self):
         target = self.start_inside(self.build_c("int main() { say_ready(); pause(); }", "-s"))

@@ -1,0 +1,97 @@
+/* What capture does where the host refuses a call, or never answers. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "inspector/capture/procfs.h"
+#include "tests/unit/unit.h"
+
+/* Runs `body` in a child process, and gives what it returned or exited with. */
+static int status_of(int (*body)(const char *), const char *argument)
+{
+    int status;
+
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(body(argument));
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+static int read_file(const char *path)
+{
+    char text[8];
+
+    return procfs_read(AT_FDCWD, text, sizeof text, "%s", path);
+}
+
+TEST(a_read_that_never_returns_ends_with_status_2)
+{
+    char folder[] = "/tmp/hangtrace-test-XXXXXX", fifo[64];
+
+    snprintf(fifo, sizeof fifo, "%s/fifo", mkdtemp(folder));
+    assert_int_equal(mkfifo(fifo, 0600), 0);
+    int status = status_of(read_file, fifo);
+    unlink(fifo);
+    rmdir(folder);
+    assert_int_equal(status, 2);
+}
+
+static bool refuse_kcmp(void)
+{
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_kcmp, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+                 &(struct sock_fprog){ COUNT_OF(filter), filter }) == 0;
+}
+
+static pid_t fork_sleeper(void)
+{
+    pid_t child = fork();
+
+    if (child == 0)
+        for (prctl(PR_SET_PDEATHSIG, SIGKILL);;)
+            pause();
+    return child;
+}
+
+/* Two children of one parent can have the very same counters. Returns how many seemed to share. */
+static int count_false_sharers(__attribute__((unused)) const char *argument)
+{
+    enum { PAIRS = 20 };
+    int count = !refuse_kcmp();
+
+    for (int i = 0; i < PAIRS; i++) {
+        pid_t children[] = { fork_sleeper(), fork_sleeper() };
+        count += share_memory(children[0], children[1]) + share_memory(getpid(), children[0]);
+        for (size_t j = 0; j < COUNT_OF(children); j++) {
+            kill(children[j], SIGKILL);
+            waitpid(children[j], NULL, 0);
+        }
+    }
+    return count;
+}
+
+TEST(without_kcmp_a_fork_is_not_taken_for_a_vfork)
+{
+    assert_int_equal(status_of(count_false_sharers, NULL), 0);
+}
+
+RUN_TESTS(cmocka_unit_test(a_read_that_never_returns_ends_with_status_2),
+          cmocka_unit_test(without_kcmp_a_fork_is_not_taken_for_a_vfork))
