@@ -11,6 +11,7 @@
 #include "base/strings.h"
 #include "base/text.h"
 #include "ui/ci/ci.h"
+#include "unwind/files.h"
 
 /* A step shows 10 errors, and loses its whole summary if that is over 1 MiB. */
 enum { MOST_ANNOTATIONS = 10, LARGEST_SUMMARY = 1000 * 1000, LONGEST_BLOCK = 60 * 1000 };
@@ -36,7 +37,9 @@ static const char *in_repository(struct arena *arena, const char *file)
 {
     const char *workspace = getenv("GITHUB_WORKSPACE");
     CLEANUP(free_pointer) char *top = workspace ? realpath(workspace, NULL) : NULL;
-    CLEANUP(free_pointer) char *real = realpath(file, NULL);
+    /* realpath has no deadline, so it is tried only on a file that has just answered. */
+    CLEANUP(close_descriptor) int opened = file_open_regular(file);
+    CLEANUP(free_pointer) char *real = opened < 0 ? NULL : realpath(file, NULL);
 
     if (real && top && string_starts_with(real, arena_printf(arena, "%s/", top)))
         return arena_strdup(arena, real + strlen(top) + 1);
