@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "inspector/stalls.h"
+#include "inspector/turns.h"
 #include "inspector/wait_graph.h"
 
 static bool is_still(const struct thread *thread)
@@ -68,16 +69,66 @@ static enum thread_role role_without_bystanders(const struct thread *thread, con
     return role_if_stuck(thread, context);
 }
 
+/* As if a candidate held the lock, where only a running thread stands against that. */
+static bool link_likely_holders(struct graph *graph, const struct resource *resource,
+                                const void *context)
+{
+    if (!resource->holder_doubted)
+        return link_holders(graph, resource, context);
+    list_each(holder, &resource->shown.candidates)
+        graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
+    return false;
+}
+
 /* Which waits a search for cycles counts, and what it calls a cycle that it finds. */
 struct cycle_search {
-    enum thread_role (*role)(const struct thread *thread, const void *context);
+    struct graph_rules rules;
     enum verdict kind;
     enum lead_kind lead;
+    bool without_bystanders;
 };
 
-static const struct cycle_search deadlocks = { role_if_untimed, .kind = VERDICT_DEADLOCK };
-static const struct cycle_search timed_cycles = { role_if_stuck, .kind = VERDICT_STALLED };
-static const struct cycle_search near_cycles = { role_without_bystanders, .lead = LEAD_CYCLE };
+static const struct cycle_search deadlocks = { { role_if_untimed, link_holders, NULL },
+                                               .kind = VERDICT_DEADLOCK };
+static const struct cycle_search timed_cycles = { { role_if_stuck, link_holders, NULL },
+                                                  .kind = VERDICT_STALLED };
+static const struct cycle_search open_cycles = { { role_if_stuck, link_likely_holders, NULL },
+                                                 .lead = LEAD_CYCLE };
+static const struct cycle_search near_cycles = { { role_without_bystanders, link_holders, NULL },
+                                                 .lead = LEAD_CYCLE,
+                                                 .without_bystanders = true };
+
+/* It waits as a thread with nothing to do would: for input, for an exit, or for its turn at those.
+ */
+static bool may_be_idle(const struct thread *thread)
+{
+    const struct resource *resource = thread->wait.resource;
+    const struct report_holder *holder = resource->shown.holders.items;
+
+    if (!wait_kind_is_lock(resource->shown.kind))
+        return resource->reads_input || resource->shown.kind == WAIT_CHILD ||
+               resource->shown.kind == WAIT_JOIN;
+    const struct thread *other =
+        resource->shown.holders.count == 1
+            ? scene_thread(thread->process->scene, holder->pid, holder->tid)
+            : NULL;
+    return other && judge_turns(resource, other) == TURNS_IDLE;
+}
+
+/* With no wait for input in it, as when threads join each other, no work can come into a cycle. */
+static bool is_idle_cycle(const struct thread_list *cycle)
+{
+    const struct resource *checked = NULL;
+    bool takes_input = false;
+
+    list_each(thread, cycle) {
+        if ((*thread)->wait.resource != checked && !may_be_idle(*thread))
+            return false;
+        checked = (*thread)->wait.resource;
+        takes_input |= checked->reads_input;
+    }
+    return takes_input;
+}
 
 /* A thread may wait for a plain mutex of its own on purpose, for another to unlock. */
 static bool might_be_semaphore(const struct suspicion *cycle)
@@ -111,22 +162,37 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
                                .needs_watching = search->kind != VERDICT_DEADLOCK,
                                .since = INT64_MIN,
                                .is_cycle = true };
+    struct thread_list members = { 0 };
     bool anyone_works = false, all_read = true;
 
     list_each(node, knot) {
-        const struct thread *thread = waits->thread_at[*node];
-        if (thread && (thread->accounted_for || may_have_just_acquired(thread)))
-            return;
+        struct thread *thread = waits->thread_at[*node];
         if (waits->resource_at[*node])
             weigh_holders(&cycle, waits->resource_at[*node]);
-        all_read &= !thread || thread->wait.resource->reads_input;
-        anyone_works |= thread && thread->progress.activity == ACTIVITY_WORKING;
+        if (!thread)
+            continue;
+        if (thread->accounted_for || may_have_just_acquired(thread))
+            return;
+        list_add(&inquest->scene->arena, &members, thread);
+        all_read &= thread->wait.resource->reads_input;
+        anyone_works |= thread->progress.activity == ACTIVITY_WORKING;
     }
-    if ((anyone_works && cycle.needs_watching) || (all_read && cycle.lead))
+    if (!members.count || (anyone_works && cycle.needs_watching))
         return;
-    list_each(node, knot)
-        if (waits->thread_at[*node])
-            add_culprit(inquest, &cycle, waits->thread_at[*node]);
+
+    bool idle = is_idle_cycle(&members);
+    cycle.way_out = find_way_out(&members, idle);
+    bool may_be_healthy = idle && cycle.way_out.kind == WAY_OUT_USUAL;
+    /* Such a cycle is left for `open_cycles`. If a bystander could end it too, it is not of note.
+     */
+    if (search->without_bystanders ? may_be_healthy || all_read : may_be_healthy && !search->lead)
+        return;
+    if (search->without_bystanders)
+        cycle.way_out = (struct way_out){ 0 };
+    list_each(thread, &members)
+        add_culprit(inquest, &cycle, *thread);
+    if (cycle.way_out.kind)
+        cycle.confidence = CONFIDENCE_INFERRED;
     if (might_be_semaphore(&cycle)) {
         cycle.confidence = CONFIDENCE_INFERRED;
         cycle.needs_watching = true;
@@ -137,10 +203,9 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
 
 static void find_cycles(struct inquest *inquest, const struct cycle_search *search)
 {
-    struct graph_rules rules = { search->role, link_holders, NULL };
     struct wait_graph waits;
 
-    wait_graph_init(&waits, inquest->scene, &rules);
+    wait_graph_init(&waits, inquest->scene, &search->rules);
     struct knot_list knots = graph_find_knots(&waits.graph, waits.released);
     list_each(knot, &knots)
         add_cycle(inquest, &waits, knot, search);
@@ -224,8 +289,10 @@ static void find_victims(struct inquest *inquest, size_t first)
     wait_graph_init(&waits, inquest->scene,
                     &(struct graph_rules){ role_as_victim, link_as_trap, NULL });
     bool *seen = arena_array(&inquest->scene->arena, waits.graph.nodes.count, bool);
-    for (size_t i = first; i < inquest->suspicions.count; i++)
-        collect_victims(inquest, &waits, seen, &inquest->suspicions.items[i]);
+    for (int leads = 0; leads <= 1; leads++)
+        for (size_t i = first; i < inquest->suspicions.count; i++)
+            if ((inquest->suspicions.items[i].lead != LEAD_NONE) == leads)
+                collect_victims(inquest, &waits, seen, &inquest->suspicions.items[i]);
 }
 
 /* Spins and sleep */
@@ -274,6 +341,14 @@ static void find_sleep(struct inquest *inquest)
         list_add(&inquest->scene->arena, &inquest->suspicions, sleep);
 }
 
+static bool has_finding(const struct suspicion_list *suspicions)
+{
+    list_each(suspicion, suspicions)
+        if (!suspicion->lead)
+            return true;
+    return false;
+}
+
 static bool includes_target(const struct thread_list *threads)
 {
     list_each(thread, threads)
@@ -306,8 +381,9 @@ struct suspicion_list find_suspicions(struct scene *scene, const struct moment *
     first = inquest.suspicions.count;
     find_spinners(&inquest);
     find_victims(&inquest, first);
-    if (!inquest.suspicions.count)
+    if (!has_finding(&inquest.suspicions))
         find_sleep(&inquest);
+    find_cycles(&inquest, &open_cycles);
     find_cycles(&inquest, &near_cycles);
 
     list_each(suspicion, &inquest.suspicions)

@@ -1,7 +1,7 @@
 /* From waits and progress to suspicions: who is stuck, why, and who is stuck behind them. */
 #pragma once
 
-#include "inspector/scene.h"
+#include "inspector/ways_out.h"
 
 struct suspicion {
     enum verdict kind;   /* of a finding */
@@ -11,7 +11,8 @@ struct suspicion {
     int64_t since;         /* it has stood since this look */
     struct resource *lock; /* that the victims wait for, if the finding is about one */
     bool is_cycle;
-    bool holder_unknown; /* then the "culprit" is only the first thread to wait for `lock` */
+    struct way_out way_out; /* of a cycle */
+    bool holder_unknown;    /* then the "culprit" is only the first thread to wait for `lock` */
     struct thread_list culprits; /* a cycle in its order */
     struct thread_list victims;  /* nearest first */
 };

@@ -71,6 +71,11 @@ struct child {
 
 struct child_list LIST_OF(struct child);
 
+struct signal_facts {
+    uint64_t caught; /* bit N-1 for signal N */
+    bool has_timer;  /* a POSIX timer that sends a signal; the kernel does not say if it is armed */
+};
+
 struct thread_id {
     pid_t pid, tid;
 };
@@ -91,6 +96,8 @@ struct host {
     const struct socket_facts *(*socket)(struct host *host, const struct descriptor *socket);
     bool (*epoll_members)(struct host *host, const struct descriptor *epoll,
                           struct watched_list *ret);
+    const struct signal_facts *(*signals)(struct host *host,
+                                          const struct process_snapshot *process);
     void (*children)(struct host *host, const struct process_snapshot *process,
                      struct child_list *ret);
     /*

@@ -9,6 +9,7 @@ const char *const verdict_names[VERDICT_COUNT] = {
 const char *const lead_kind_names[LEAD_KIND_COUNT] = {
     [LEAD_CYCLE] = "cycle",
     [LEAD_HELD_LOCK] = "held_lock",
+    [LEAD_SLOW_READER] = "slow_reader",
     [LEAD_UNKNOWN] = "unknown",
 };
 

@@ -28,6 +28,7 @@ enum lead_kind {
     LEAD_NONE, /* it is a finding */
     LEAD_CYCLE,
     LEAD_HELD_LOCK,
+    LEAD_SLOW_READER,
     LEAD_UNKNOWN, /* from a newer hangtrace; it stays last */
     LEAD_KIND_COUNT,
 };
@@ -157,6 +158,8 @@ struct report_finding {
     const char *hint;
     struct pid_list threads; /* the culprits, a cycle in its order; empty if none can be named */
     struct pid_list blocked; /* their victims, nearest first */
+    const char *way_out;     /* what might yet end a cycle: "SIGALRM, which process 4821 catches" */
+    bool timer_may_end;      /* that is a timer, so the program may be waiting for it on purpose */
     enum lead_kind lead;
     const char *unknown_kind; /* for LEAD_UNKNOWN, the word in the saved report */
 };

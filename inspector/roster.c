@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "inspector/stalls.h"
+
 void roster_init(struct roster *roster, struct capture *capture,
                  const struct inspect_options *options)
 {
@@ -180,27 +182,66 @@ static bool has_unmoved_waiter(const struct resource *resource)
     return false;
 }
 
+/* Reads in place a process that a wait depends on, if it is `wanted` and there is room for it. */
+static struct process *add_party(struct roster *roster, const struct resource *resource, pid_t pid,
+                                 bool wanted)
+{
+    struct host *host = roster->capture->host;
+    struct process *process = scene_process(&roster->scene, pid);
+
+    if (process)
+        process->awaited |= resource->process->target || resource->process->awaited;
+    if (process || !wanted || (host && host->is_off_limits(host, pid)))
+        return process;
+    roster->holders_left_out |= roster->outside_holders == MOST_OUTSIDE_HOLDERS;
+    process = roster->outside_holders < MOST_OUTSIDE_HOLDERS ? admit(roster, pid, false) : NULL;
+    if (!process || !look_at(roster, process, true))
+        return NULL;
+    roster->outside_holders++;
+    return process;
+}
+
+/* Those in `visited` are passed over, so that a crowd at one lock reads the tree only once. */
+static void add_descendants(struct roster *roster, const struct resource *resource,
+                            const struct process *holder, struct map *visited)
+{
+    struct arena *arena = &roster->scene.arena;
+    struct LIST_OF(const struct process *) queue = { 0 };
+
+    list_add(arena, &queue, holder);
+    for (size_t i = 0; i < queue.count; i++) {
+        const struct process *parent = queue.items[i];
+        if (map_get(visited, parent->snapshot->pid))
+            continue;
+        map_put(arena, visited, parent->snapshot->pid, parent);
+        struct child_list children = process_children(parent);
+        list_each(child, &children) {
+            const struct process *process = add_party(roster, resource, child->pid, true);
+            if (process)
+                list_add(arena, &queue, process);
+        }
+    }
+}
+
 bool roster_add_holders(struct roster *roster)
 {
     struct scene *scene = &roster->scene;
     size_t before = scene->processes.count;
+    struct map visited = { 0 };
 
     list_each(process, &scene->processes)
         (*process)->awaited = false;
-    list_each(resource, &scene->resources) {
-        bool wanted = (*resource)->shown.holders.count && has_unmoved_waiter(*resource);
-        list_each(holder, &(*resource)->shown.holders) {
-            struct process *process = scene_process(scene, holder->pid);
-            if (process)
-                process->awaited |= (*resource)->process->target || (*resource)->process->awaited;
-            if (process || !wanted || !holder->alive)
-                continue;
-            roster->holders_left_out |= roster->outside_holders == MOST_OUTSIDE_HOLDERS;
-            process = roster->outside_holders < MOST_OUTSIDE_HOLDERS
-                          ? admit(roster, holder->pid, false)
-                          : NULL;
-            roster->outside_holders += process && look_at(roster, process, true);
+    list_each(item, &scene->resources) {
+        const struct resource *resource = *item;
+        bool wanted = resource->shown.holders.count && has_unmoved_waiter(resource);
+        list_each(holder, &resource->shown.holders) {
+            const struct process *process =
+                add_party(roster, resource, holder->pid, wanted && holder->alive);
+            if (process && wanted && may_hold_for_children(resource, holder))
+                add_descendants(roster, resource, process, &visited);
         }
+        list_each(child, &resource->interrupters)
+            add_party(roster, resource, child->pid, wanted);
     }
     return scene->processes.count > before;
 }

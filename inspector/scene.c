@@ -99,11 +99,26 @@ struct thread *scene_thread(const struct scene *scene, pid_t pid, pid_t tid)
     return process ? map_get(&process->by_tid, tid) : NULL;
 }
 
+struct child_list process_children(const struct process *process)
+{
+    struct scene *scene = process->scene;
+    struct child_list *children = map_get(&scene->children, process->snapshot->pid);
+
+    if (!children) {
+        children = arena_new(&scene->arena, struct child_list);
+        if (scene->host)
+            scene->host->children(scene->host, process->snapshot, children);
+        map_put(&scene->arena, &scene->children, process->snapshot->pid, children);
+    }
+    return *children;
+}
+
 void scene_begin_look(struct scene *scene)
 {
     arena_deinit(&scene->arena);
     scene->resources = (__typeof__(scene->resources)){ 0 };
-    scene->resources_by_key = scene->lock_words = scene->no_lock_chains = (struct map){ 0 };
+    scene->resources_by_key = scene->lock_words = scene->no_lock_chains = scene->children =
+        (struct map){ 0 };
 }
 
 static uint64_t digest_code(const struct mapping_list *mappings)

@@ -20,12 +20,16 @@ struct resource {
     const char *noun; /* goes before a variable's name: "mutex" */
     const char *hint;
 
-    bool open;         /* someone whom we cannot name might end the wait */
-    bool also_itself;  /* so might any other thread of the waiter's process */
-    bool may_change;   /* its holders come from readings that no counter vouches for */
-    bool plain_mutex;  /* a thread that does not own it can unlock it */
-    bool lost_in_fork; /* its holder stayed behind in the parent */
-    bool reads_input;  /* it is a normal thing to wait for, for any length of time */
+    bool open;           /* someone whom we cannot name might end the wait */
+    bool also_itself;    /* so might any other thread of the waiter's process */
+    bool may_change;     /* its holders come from readings that no counter vouches for */
+    bool plain_mutex;    /* a thread that does not own it can unlock it */
+    bool lost_in_fork;   /* its holder stayed behind in the parent */
+    bool reads_input;    /* it is a normal thing to wait for, for any length of time */
+    bool serves_clients; /* the input is new work: a connection, or an event loop's next event */
+    bool holder_doubted; /* its candidates would be holders, if a running thread were ruled out */
+    const char *fifo;    /* the path by which any process could become its other end */
+    struct child_list interrupters; /* the exit of any of these ends the wait too */
 
     /* A finding stands only if this word is the same after the analysis. */
     struct witness {
@@ -45,7 +49,8 @@ struct resource {
 struct wait {
     struct resource *resource; /* null if the thread waits for nothing */
     bool timed;
-    bool polling; /* it keeps waking or running, and yet it waits */
+    bool polling;       /* it keeps waking or running, and yet it waits */
+    bool runs_handlers; /* its runtime lets a signal handler end even a wait for a lock */
 };
 
 struct thread {
@@ -116,6 +121,7 @@ struct scene {
     struct LIST_OF(struct resource *) resources;
     struct map resources_by_key;
     struct map lock_words;     /* that have proved to be hand-made locks */
+    struct map children;       /* see process_children */
     struct map no_lock_chains; /* stacks whose word has proved to be no lock */
     int64_t walk_budget;
 };
@@ -134,6 +140,9 @@ void scene_remove_process(struct scene *scene, struct process *process);
 /* Each gives null if there is none. */
 struct process *scene_process(const struct scene *scene, pid_t pid);
 struct thread *scene_thread(const struct scene *scene, pid_t pid, pid_t tid);
+
+/* Its children, read once in each look; none without a live host. */
+struct child_list process_children(const struct process *process);
 
 /* Forgets the waits of the previous look. */
 void scene_begin_look(struct scene *scene);

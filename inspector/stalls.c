@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "inspector/turns.h"
 #include "inspector/wait_graph.h"
 
 static enum thread_role role_by_progress(const struct thread *thread, const void *context)
@@ -34,6 +35,51 @@ static bool input_is_being_made(const struct resource *resource, const struct mo
     return false;
 }
 
+static bool has_working_descendant(const struct process *process, unsigned depth)
+{
+    struct child_list children = depth ? process_children(process) : (struct child_list){ 0 };
+
+    list_each(item, &children) {
+        const struct process *child = scene_process(process->scene, item->pid);
+        if (!child)
+            continue;
+        list_each(thread, &child->threads)
+            if (!(*thread)->helper && role_by_progress(*thread, NULL) == GOES_ON)
+                return true;
+        if (has_working_descendant(child, depth - 1))
+            return true;
+    }
+    return false;
+}
+
+/* A shell or a runner keeps a lock for the commands that it starts, however it waits for them. */
+static bool is_held_for_working_descendant(const struct resource *lock)
+{
+    /* Each process outside the targets takes one of a few places, so few trees are deeper. */
+    enum { DEEPEST = 32 };
+
+    list_each(holder, &lock->shown.holders) {
+        const struct process *process = scene_process(lock->process->scene, holder->pid);
+        if (process && may_hold_for_children(lock, holder) &&
+            has_working_descendant(process, DEEPEST))
+            return true;
+    }
+    return false;
+}
+
+bool may_hold_for_children(const struct resource *lock, const struct report_holder *holder)
+{
+    const struct thread *thread = scene_thread(lock->process->scene, holder->pid, holder->tid);
+    const struct resource *awaited = thread ? thread->wait.resource : NULL;
+
+    if (!holder->alive || !wait_kind_is_lock(lock->shown.kind) ||
+        lock->shown.kind == WAIT_SANITIZER)
+        return false;
+    return !holder->tid ||
+           (awaited && (awaited->shown.kind == WAIT_SIGNAL || awaited->shown.kind == WAIT_CHILD ||
+                        awaited->shown.kind == WAIT_PIPE || awaited->shown.kind == WAIT_POLL));
+}
+
 static bool link_progress(struct graph *graph, const struct resource *resource, const void *moment)
 {
     enum wait_kind kind = resource->shown.kind;
@@ -43,7 +89,8 @@ static bool link_progress(struct graph *graph, const struct resource *resource, 
     list_each(holder, &resource->shown.holders)
         graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
     if (resource->shown.holders.count)
-        return resource->open && !resource->shown.needs_all;
+        return (resource->open && !resource->shown.needs_all) ||
+               is_held_for_working_descendant(resource);
     /* Any thread may be the unknown holder; but no lock of a sanitizer's is rightly held for long.
      */
     if (kind != WAIT_SANITIZER)
@@ -107,8 +154,44 @@ static struct thread *thread_to_blame(const struct wait_graph *waits, size_t nod
     return waits->thread_at[members->items[0]];
 }
 
-static void add_stall(struct inquest *inquest, struct resource *lock, struct thread *culprit,
-                      int64_t since)
+/* In this second graph, "released" means that a thread will run again without any new input. */
+static enum thread_role role_if_due_to_run(const struct thread *thread, const void *context)
+{
+    if (thread_is_suspended(thread->snapshot))
+        return NEVER_GOES_ON;
+    return thread->wait.timed ? GOES_ON : role_by_progress(thread, context);
+}
+
+static bool link_other_parties(struct graph *graph, const struct resource *resource,
+                               const void *context)
+{
+    (void)context;
+    list_each(holder, &resource->shown.holders)
+        if (holder->tid || holder->pid != resource->process->snapshot->pid)
+            graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
+    return false;
+}
+
+/* Whether the thread, or a child or thread that it waits for, writes to a reader that will run. */
+static bool awaits_slow_reader(const struct wait_graph *due, const struct thread *thread)
+{
+    enum { LONGEST_CHAIN = 16 };
+
+    for (int step = 0; step < LONGEST_CHAIN && thread && thread->wait.resource; step++) {
+        const struct resource *awaited = thread->wait.resource;
+        enum wait_kind kind = awaited->shown.kind;
+        if (kind == WAIT_PIPE || kind == WAIT_SOCKET || kind == WAIT_POLL)
+            return !awaited->reads_input && due->released[awaited->node];
+        if ((kind != WAIT_CHILD && kind != WAIT_JOIN) || !awaited->shown.holders.count)
+            return false;
+        const struct report_holder *next = awaited->shown.holders.items;
+        thread = scene_thread(thread->process->scene, next->pid, next->tid ? next->tid : next->pid);
+    }
+    return false;
+}
+
+static struct suspicion *add_stall(struct inquest *inquest, struct resource *lock,
+                                   struct thread *culprit, int64_t since)
 {
     struct suspicion *suspicion = add_suspicion(inquest, VERDICT_STALLED, culprit);
 
@@ -119,10 +202,11 @@ static void add_stall(struct inquest *inquest, struct resource *lock, struct thr
     suspicion->holder_unknown = lock->at_root = culprit->wait.resource == lock;
     if (!lock->shown.holders.count)
         suspicion->confidence = CONFIDENCE_INFERRED;
+    return suspicion;
 }
 
 static void blame_holders(struct inquest *inquest, const struct wait_graph *waits,
-                          struct resource *lock, const bool *follows)
+                          const struct wait_graph *due, struct resource *lock, const bool *follows)
 {
     struct thread *waiter = patient_waiter(lock);
 
@@ -140,7 +224,16 @@ static void blame_holders(struct inquest *inquest, const struct wait_graph *wait
         if (!culprit || waits->released[node] || (follows && follows[node]) ||
             culprit->accounted_for)
             continue;
-        add_stall(inquest, lock, culprit, since);
+        enum turns turns = judge_turns(lock, culprit);
+        if (turns == TURNS_IDLE)
+            return;
+        struct suspicion *stall = add_stall(inquest, lock, culprit, since);
+        /* No lock of a sanitizer's is rightly held for long, whatever its holder waits for. */
+        if (turns == TURNS_MAYBE ||
+            (lock->shown.kind != WAIT_SANITIZER && awaits_slow_reader(due, culprit))) {
+            stall->kind = VERDICT_HEALTHY;
+            stall->lead = turns == TURNS_MAYBE ? LEAD_HELD_LOCK : LEAD_SLOW_READER;
+        }
         if (!lock->shown.needs_all)
             return;
     }
@@ -161,7 +254,7 @@ void find_stalls(struct inquest *inquest, bool last_resort)
 {
     struct scene *scene = inquest->scene;
     struct LIST_OF(struct resource *) locks = { 0 };
-    struct wait_graph waits;
+    struct wait_graph waits, due;
 
     list_each(resource, &scene->resources)
         if (wait_kind_is_lock((*resource)->shown.kind) && patient_waiter(*resource))
@@ -170,9 +263,11 @@ void find_stalls(struct inquest *inquest, bool last_resort)
         return;
     wait_graph_init(&waits, scene,
                     &(struct graph_rules){ role_by_progress, link_progress, inquest->moment });
+    wait_graph_init(&due, scene,
+                    &(struct graph_rules){ role_if_due_to_run, link_other_parties, NULL });
     const bool *follows = last_resort ? NULL : find_followers(scene, &waits);
     qsort(locks.items, locks.count, sizeof(struct resource *), by_falling_waiters);
     list_each(lock, &locks)
         if (is_stalled_lock(&waits, *lock))
-            blame_holders(inquest, &waits, *lock, follows);
+            blame_holders(inquest, &waits, &due, *lock, follows);
 }

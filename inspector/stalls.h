@@ -15,6 +15,9 @@ void add_culprit(struct inquest *inquest, struct suspicion *suspicion, struct th
 /* A finding is as weak as its weakest edge. */
 void weigh_holders(struct suspicion *suspicion, const struct resource *resource);
 
+/* Whether the holder may be keeping the lock while processes that it has started do the work. */
+bool may_hold_for_children(const struct resource *lock, const struct report_holder *holder);
+
 /*
  * Adds a suspicion for each holder at the end of a chain of locks. As a `last_resort` it blames
  * holders that wait for locks themselves: they form a ring that some idle thread might yet break.

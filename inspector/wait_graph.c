@@ -52,6 +52,24 @@ static void link_process(struct wait_graph *waits, const struct process *process
     waits->released[process->node] = !waits->graph.nodes.items[process->node].waits_for.count;
 }
 
+/*
+ * Releases the waits that the exit of a child will end, and returns whether there were any. These
+ * are no edges, since a child that is stuck too is a victim of the cycle and no part of it.
+ */
+static bool release_interrupted(struct wait_graph *waits, const struct scene *scene)
+{
+    bool any = false;
+
+    list_each(resource, &scene->resources) {
+        list_each(child, &(*resource)->interrupters) {
+            const struct process *process = scene_process(scene, child->pid);
+            if (!waits->released[(*resource)->node] && (!process || waits->released[process->node]))
+                any = waits->released[(*resource)->node] = true;
+        }
+    }
+    return any;
+}
+
 void wait_graph_init(struct wait_graph *ret, struct scene *scene, const struct graph_rules *rules)
 {
     struct graph *graph = &ret->graph;
@@ -75,5 +93,7 @@ void wait_graph_init(struct wait_graph *ret, struct scene *scene, const struct g
         ret->resource_at[(*resource)->node] = *resource;
         ret->released[(*resource)->node] = rules->resource(graph, *resource, rules->context);
     }
-    graph_release(graph, ret->released);
+    do
+        graph_release(graph, ret->released);
+    while (release_interrupted(ret, scene));
 }

@@ -221,12 +221,14 @@ static bool find_caller(struct unwinder *unwinder, unsigned *switches, struct fr
         caller->registers.pc &= unwinder->address_mask;
     if (!caller->exact_pc && !caller->registers.pc)
         return end_with(frames, "the return address is null");
+    const char *blame =
+        unwinder->frame->guessed ? "a guessed frame was wrong" : "the stack is corrupt";
     if (!makes_progress(unwinder, switches))
-        return end_with(frames, "the frames go round in a circle: the stack is corrupt");
+        return end_with(frames, "the frames go round in a circle: %s", blame);
     unwinder->site = site_of(unwinder, caller);
     if (!caller->exact_pc && !unwinder->site->is_code)
-        return end_with(frames, "return address 0x%" PRIx64 " is in no code: the stack is corrupt",
-                        caller->registers.pc);
+        return end_with(frames, "return address 0x%" PRIx64 " is in no code: %s",
+                        caller->registers.pc, blame);
     if (frames->count == MAX_FRAMES)
         return end_with(frames, "cut off after %d frames", MAX_FRAMES);
     return true;

@@ -198,7 +198,8 @@ void live_host_forget(struct host *host)
     struct live_host *live = (struct live_host *)host;
 
     arena_deinit(&live->arena);
-    live->descriptors = live->openers = live->sockets = live->thread_indexes = (struct map){ 0 };
+    live->descriptors = live->openers = live->sockets = live->thread_indexes = live->signals =
+        (struct map){ 0 };
     if (clock_now() > live->open_files.expires)
         slow_index_drop(&live->open_files);
     if (clock_now() > live->tcp_tables.expires)
@@ -217,6 +218,7 @@ struct host *live_host_create(void)
         .opens_fifo = live_opens_fifo,
         .socket = live_socket,
         .epoll_members = live_epoll_members,
+        .signals = live_signals,
         .children = children,
         .find_thread = find_thread,
         .is_off_limits = is_off_limits,

@@ -14,7 +14,7 @@ struct slow_index {
 struct live_host {
     struct host host;
     struct arena arena; /* of one round */
-    struct map descriptors, openers, sockets, thread_indexes;
+    struct map descriptors, openers, sockets, thread_indexes, signals;
     struct slow_index open_files, tcp_tables;
     /* Of the processes whose descriptors we may not read: when the youngest started, or 0. */
     uint64_t youngest_hidden;
@@ -41,6 +41,8 @@ bool live_pipe_level(const struct descriptor *pipe, int *queued_ret, int *capaci
 bool live_opens_fifo(const struct process_snapshot *process, pid_t tid);
 bool live_epoll_members(struct host *host, const struct descriptor *epoll,
                         struct watched_list *ret);
+
+const struct signal_facts *live_signals(struct host *host, const struct process_snapshot *process);
 
 const struct openers *live_openers(struct host *host, const struct descriptor *descriptor);
 bool live_same_open_file(const struct opener *a, const struct opener *b);

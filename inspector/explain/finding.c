@@ -44,12 +44,20 @@ static const char *summarise_open_cycle(const struct suspicion *cycle, struct ar
 {
     enum { MOST_NAMED = 4 };
     const char *waits = "";
+    bool doubted = false;
 
+    list_each(thread, &cycle->culprits)
+        doubted |= (*thread)->wait.resource->holder_doubted;
     for (size_t i = 0; i < cycle->culprits.count && i < MOST_NAMED; i++)
         waits =
             arena_printf(arena, "%s%s waits for %s; ", waits, who(cycle->culprits.items[i], arena),
                          cycle->culprits.items[i]->wait.resource->shown.description);
-    return arena_printf(arena, "%sonly a thread that is now idle could end this", waits);
+    if (doubted)
+        return arena_printf(arena, "%sthat is a deadlock, unless a running thread is the holder",
+                            waits);
+    return arena_printf(arena, "%sonly %s could end this", waits,
+                        cycle->way_out.kind ? "something from outside"
+                                            : "a thread that is now idle");
 }
 
 static const char *describe_standstill(const struct thread *thread, struct arena *arena)
@@ -70,8 +78,9 @@ static const char *summarise_lock(const struct suspicion *finding, struct arena 
     size_t stuck = finding->victims.count + finding->holder_unknown;
     const char *waiting =
         arena_printf(arena, "%s for %s", count_waiters(lock, arena), lock->shown.description);
-    const char *behind = count_behind(stuck > lock->waiters.count ? stuck - lock->waiters.count : 0,
-                                      lock->waiters.count > 1, arena);
+    const char *behind = count_behind(
+        stuck > lock->waiters.count && !finding->lead ? stuck - lock->waiters.count : 0,
+        lock->waiters.count > 1, arena);
 
     if (!finding->holder_unknown)
         return arena_printf(arena, "%s%s; its holder, %s, %s", waiting, behind, who(culprit, arena),
@@ -175,6 +184,14 @@ static const char *hint_for_shape(const struct suspicion *finding)
 {
     const struct resource *awaited = finding->culprits.items[0]->wait.resource;
 
+    if (finding->lead == LEAD_HELD_LOCK)
+        return "the waiters would do what the holder does: if that is to wait for work, they are "
+               "idle; if for a reply, it is late";
+    if (finding->lead == LEAD_SLOW_READER)
+        return "the reader is due to run again; if it never reads, this is a stall";
+    if (finding->lead == LEAD_CYCLE && finding->way_out.kind == WAY_OUT_USUAL)
+        return "an idle service looks like this; if this is none, each side waits for the other to "
+               "act first";
     if (finding->is_cycle)
         return hint_for_cycle(finding);
     if (finding->kind == VERDICT_ABANDONED)
@@ -205,6 +222,8 @@ struct report_finding explain_finding(const struct suspicion *finding, struct ar
         .lead = finding->lead,
         .confidence = finding->lead ? CONFIDENCE_INFERRED : finding->confidence,
         .summary = summarise(finding, arena),
+        .way_out = arena_strdup(arena, finding->way_out.text),
+        .timer_may_end = finding->way_out.by_timer,
     };
     struct situation situation = { 0 };
 

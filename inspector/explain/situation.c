@@ -115,6 +115,12 @@ struct situation explain_situation(const struct thread *thread)
                                                ? "in a crash handler"
                                                : "in a signal handler",
                                    .hint = signal_hint };
+    if (thread->wait.resource && wait_kind_is_lock(thread->wait.resource->shown.kind) &&
+        thread_has_frame(thread, DEEPEST, "*::ReportFile::Write*"))
+        return (struct situation){ "about to write a sanitizer report",
+                                   "the report file is locked by a write that has not returned, or "
+                                   "that failed; check where log_path or stderr leads",
+                                   true };
     for (size_t i = 0; i < COUNT_OF(by_frames); i++)
         if (thread_has_frame(thread, DEEPEST, by_frames[i].frames))
             return by_frames[i].situation;

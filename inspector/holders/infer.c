@@ -30,6 +30,7 @@ enum strength { CLAIM_NONE, CLAIM_DOUBTFUL, CLAIM_CLEAR };
 struct claim {
     enum strength strength;
     size_t frame;
+    bool unsettled; /* with no claim: it will release some such lock, and which is unknown */
 };
 
 static bool is_walked(const struct thread *thread, const struct frames *frames, size_t index,
@@ -84,6 +85,7 @@ static struct claim find_claim(struct thread *thread, const struct ownerless_loc
         MAYBE_RELEASED
     } ahead = waits && !lock->waiter_keeps ? ACQUIRING : NOTHING;
     uint64_t released_in = 0;
+    bool unsettled = false;
 
     for (size_t i = 0, walked = 0; i < frames->count && walked < MOST_FRAMES_WALKED; i++) {
         const struct frame *frame = &frames->items[i];
@@ -93,10 +95,11 @@ static struct claim find_claim(struct thread *thread, const struct ownerless_loc
             continue;
         walked++;
         struct outlook outlook = walk_frame(thread->process, frame, &lock->target);
+        unsettled |= outlook.may_release;
         enum strength twice =
             ahead == ACQUIRING ? find_second_release(thread, frame, lock, &outlook) : CLAIM_NONE;
         if (twice != CLAIM_NONE)
-            return (struct claim){ twice, i };
+            return (struct claim){ twice, i, false };
         if (outlook.releases && ahead == ACQUIRING) {
             ahead = outlook.returns ? MAYBE_RELEASED : NOTHING;
             released_in = function_start(thread, frame);
@@ -105,12 +108,12 @@ static struct claim find_claim(struct thread *thread, const struct ownerless_loc
             bool paired = ahead == MAYBE_RELEASED && function_start(thread, frame) != released_in;
             /* A guessed frame may be what is left of a call that has long returned. */
             bool doubtful = outlook.acquires || paired || frame->guessed;
-            return (struct claim){ doubtful ? CLAIM_DOUBTFUL : CLAIM_CLEAR, i };
+            return (struct claim){ doubtful ? CLAIM_DOUBTFUL : CLAIM_CLEAR, i, false };
         } else if (!waits && (outlook.acquires_itself || (outlook.acquires && !outlook.returns))) {
             ahead = ACQUIRING;
         }
     }
-    return (struct claim){ CLAIM_NONE, 0 };
+    return (struct claim){ CLAIM_NONE, 0, unsettled };
 }
 
 bool uses_word_as_lock(struct thread *thread, const struct lock_target *target)
@@ -226,6 +229,7 @@ struct inquiry {
     struct arena *arena;
     struct map asked;
     struct holder_list clear, doubtful;
+    bool runner_may_hold;
 };
 
 /* A frame's number in the report, where each inlined call counts as one. */
@@ -263,6 +267,8 @@ static void ask(struct inquiry *inquiry, struct thread *thread, bool waiters)
     map_put(inquiry->arena, &inquiry->asked, key, thread);
 
     struct claim claim = find_claim(thread, inquiry->resource->ownerless, waits);
+    inquiry->runner_may_hold |=
+        claim.unsettled && (thread->snapshot->running || thread->wait.timed);
     if (claim.strength != CLAIM_NONE)
         list_add(inquiry->arena,
                  claim.strength == CLAIM_CLEAR ? &inquiry->clear : &inquiry->doubtful,
@@ -356,6 +362,15 @@ static void list_mentioners(struct resource *resource, const struct thread_list 
                                      "it has the lock's address in a register or on its stack"));
 }
 
+static bool has_unread_runner(const struct process *process)
+{
+    list_each(thread, &process->threads)
+        if ((*thread)->snapshot->running && !(*thread)->chain->count && !(*thread)->helper &&
+            thread_is_alive(*thread))
+            return true;
+    return false;
+}
+
 static void infer(struct resource *resource, const struct mentions *mentions)
 {
     struct scene *scene = resource->process->scene;
@@ -370,6 +385,13 @@ static void infer(struct resource *resource, const struct mentions *mentions)
     if (scene->walk_budget <= 0) {
         shown->candidates = inquiry.clear;
         shown->holder_note = "the lock records no owner, and the search for one ran out of time";
+    } else if (inquiry.clear.count && !lock->module &&
+               (inquiry.runner_may_hold || has_unread_runner(resource->process))) {
+        /* A lock with a `module` is held only inside it, so a thread that stands there has it. */
+        shown->candidates = inquiry.clear;
+        shown->holder_note =
+            "the lock records no owner, and a running thread could not be ruled out";
+        resource->holder_doubted = !lock->holds || inquiry.clear.count <= lock->holds;
     } else if (inquiry.clear.count && (!lock->holds || inquiry.clear.count <= lock->holds)) {
         shown->holders = inquiry.clear;
         if (inquiry.clear.count < lock->holds)

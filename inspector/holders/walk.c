@@ -25,9 +25,10 @@ static const int64_t unrelated_steps[UNRELATED_DEPTH] = { 2000, 200, 60 };
 
 struct path {
     struct machine machine;
-    uint64_t start, end; /* of the function that it is in */
-    bool in_exchange;    /* between an exclusive load of the lock word and its store */
-    bool has_new_hold;   /* see walk_frame_once_held */
+    uint64_t start, end;    /* of the function that it is in */
+    bool in_exchange;       /* between an exclusive load of the lock word and its store */
+    bool has_new_hold;      /* see walk_frame_once_held */
+    uint64_t other_lock_at; /* after a call that took another lock of the family, until a release */
 };
 
 struct path_list LIST_OF(struct path *);
@@ -51,6 +52,7 @@ struct activation {
     bool given_lock;
     int64_t stop_at;    /* in the walker's steps */
     struct map visited; /* to the activation itself, for what came before the word was `taken` */
+    bool locks_in_loop; /* a loop keeps taking other locks, and only its first turn was seen */
     bool waits_again;   /* it has come back to that code since */
     struct path_list pending, postponed;
     struct outlook outlook;
@@ -155,6 +157,20 @@ static bool is_given_lock(const struct walker *walker, const struct machine *mac
 
 enum naming { NAME_SAYS_NOTHING, NAME_ENDS_PATH, NAME_GIVES_BACK };
 
+/* For a call whose first argument is not the lock, or is not `known`. */
+static void note_other_lock(struct activation *activation, struct path *path,
+                            const struct callee *callee, bool known)
+{
+    const struct lock_protocol *protocol = activation->walker->target->protocol;
+
+    if (string_matches(callee->name, protocol->release_calls)) {
+        activation->outlook.may_release |= !known && !path->other_lock_at && !activation->depth;
+        path->other_lock_at = 0;
+    } else if (string_matches(callee->name, protocol->acquire_calls)) {
+        path->other_lock_at = path->machine.pc;
+    }
+}
+
 /* A callee's name may say what it does to the lock. */
 static enum naming judge_by_name(struct activation *activation, struct path *path,
                                  const struct callee *callee)
@@ -163,8 +179,12 @@ static enum naming judge_by_name(struct activation *activation, struct path *pat
     struct value first =
         machine_get(&path->machine, activation->walker->process->arch->argument_registers[0]);
 
-    if (!callee || !first.known || first.bits != target->object)
+    if (!callee)
         return NAME_SAYS_NOTHING;
+    if (!first.known || first.bits != target->object) {
+        note_other_lock(activation, path, callee, first.known);
+        return NAME_SAYS_NOTHING;
+    }
     bool releases = string_matches(callee->name, target->protocol->release_calls);
     if (releases && path->has_new_hold) {
         give_back(activation, path);
@@ -233,8 +253,10 @@ static bool follow_call(struct activation *activation, struct path *path, struct
     }
     if (callee && naming == NAME_SAYS_NOTHING &&
         is_worth_entering(activation, path, callee, related)) {
-        struct path entry = { path->machine, callee->start, callee->end, false,
-                              path->has_new_hold };
+        struct path entry = { .machine = path->machine,
+                              .start = callee->start,
+                              .end = callee->end,
+                              .has_new_hold = path->has_new_hold };
         int64_t limit = related ? 0 : walker->steps - unrelated_steps[activation->depth];
         inner.stop_at = limit > activation->stop_at ? limit : activation->stop_at;
         machine_enter_call(&entry.machine, arch, &walker->arena, callee->address);
@@ -343,6 +365,7 @@ static void run_path(struct activation *activation, struct path *path)
         if ((inside || path->machine.pc == pc) && !take_step(activation, path))
             return;
     }
+    activation->locks_in_loop |= path->machine.pc <= path->other_lock_at;
     activation->waits_again |= map_get(&activation->visited, path->machine.pc) == activation;
 }
 
@@ -355,6 +378,9 @@ static void run_activation(struct activation *activation, const struct path *fir
     while (activation->pending.count) {
         for (size_t i = 0; i < activation->pending.count; i++)
             run_path(activation, activation->pending.items[i]);
+        /* A later turn of such a loop may take this lock, as when every stripe of a table is
+         * locked. */
+        outlook->acquires |= outlook->releases && activation->locks_in_loop;
         if (outlook->releases || outlook->acquires || outlook->returns || outlook->unfinished)
             return;
         /* With a lock that is free it gets on, if only to a wait for something else. */

@@ -29,6 +29,7 @@ struct outlook {
     bool acquires_itself; /* and not in some callee that has no pointer to the lock */
     bool returns;         /* on some path, without touching the lock */
     bool unfinished;      /* the budget ran out */
+    bool may_release;     /* it releases a lock of this family whose address is unknown */
     bool gives_back;      /* see walk_frame_once_held */
 };
 

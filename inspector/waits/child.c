@@ -54,21 +54,17 @@ static bool is_selected(const struct selection *selection, const struct child *c
 
 void recognise_child_wait(struct thread *thread)
 {
-    struct host *host = thread->process->scene->host;
-    struct child_list children = { 0 };
     struct selection selection;
 
     if (!read_selection(thread, &selection))
         return;
     bool is_vfork = selection.how == SHARING_MEMORY;
-    thread->wait.timed = !is_vfork && may_have_alarm(thread);
     struct resource *resource = wait_for(
         thread, WAIT_CHILD, hash_word(selection.how, is_vfork ? thread->tid : selection.id));
     if (!resource)
         return;
 
-    if (host)
-        host->children(host, thread->process->snapshot, &children);
+    struct child_list children = process_children(thread->process);
     list_each(child, &children)
         if (is_selected(&selection, child))
             resource_add_process(resource, child->pid, "it is a child that this call waits for");

@@ -1,19 +1,10 @@
 /* Waits on one descriptor: pipes, FIFOs, sockets and other files. */
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 
+#include "base/strings.h"
 #include "inspector/waits/families.h"
-
-/* Those that a program catches in order to be woken, rather than to report a crash. */
-static bool catches_wake_signals(const struct process *process)
-{
-    const uint64_t faults = 1 << (SIGILL - 1) | 1 << (SIGTRAP - 1) | 1 << (SIGABRT - 1) |
-                            1 << (SIGBUS - 1) | 1 << (SIGFPE - 1) | 1 << (SIGSEGV - 1) |
-                            1 << (SIGSYS - 1);
-
-    return process->snapshot->caught_signals & ~faults & INT32_MAX;
-}
+#include "inspector/ways_out.h"
 
 static bool give_up(struct resource *resource, const char *why)
 {
@@ -53,9 +44,11 @@ bool add_other_ends(struct resource *resource, const struct descriptor *descript
                        "some processes are hidden from us, and may have the other end too");
     if (!own && !others)
         return give_up(resource, "no process was seen to have the other end");
-    if (own && descriptor->path[0] == '/')
+    bool has_name = descriptor->path[0] == '/' && !string_ends_with(descriptor->path, " (deleted)");
+    resource->fifo = has_name ? descriptor->path : resource->fifo;
+    if (own && has_name)
         return give_up(resource, "any process may open this FIFO");
-    if (reading && !others && catches_wake_signals(resource->process))
+    if (reading && !others && catches_requests(resource->process))
         return give_up(resource, "a signal handler of its own may write to it");
     return !resource->open;
 }
@@ -102,10 +95,9 @@ void recognise_descriptor_wait(struct thread *thread)
     const struct socket_facts *socket =
         type == DESCRIPTOR_SOCKET ? host->socket(host, descriptor) : NULL;
 
-    thread->wait.timed =
-        may_have_alarm(thread) || (type == DESCRIPTOR_TIMER && descriptor->armed) ||
-        (socket &&
-         (!socket->timeouts_known || (reading ? socket->receive_timeout : socket->send_timeout)));
+    thread->wait.timed = (type == DESCRIPTOR_TIMER && descriptor->armed) ||
+                         (socket && (!socket->timeouts_known ||
+                                     (reading ? socket->receive_timeout : socket->send_timeout)));
     struct resource *resource = wait_for(thread,
                                          is_socket                 ? WAIT_SOCKET
                                          : type == DESCRIPTOR_PIPE ? WAIT_PIPE
@@ -114,6 +106,7 @@ void recognise_descriptor_wait(struct thread *thread)
     if (!resource)
         return;
     resource->reads_input = reading;
+    resource->serves_clients = call->kind == CALL_ACCEPT;
     resource->shown.name = socket ? socket->description : descriptor ? descriptor->path : NULL;
     if (type == DESCRIPTOR_PIPE)
         describe_pipe(resource, descriptor, reading);

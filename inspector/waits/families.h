@@ -55,8 +55,6 @@ const struct known_lock *find_glibc_lock(const struct thread *thread);
 bool is_called_by_python(const struct thread *thread);
 /* Adds whoever has the other end of a pipe or socket. False if that may be anyone. */
 bool add_other_ends(struct resource *resource, const struct descriptor *descriptor, bool reading);
-/* Whether a signal that the process catches may serve as the thread's timeout. */
-bool may_have_alarm(const struct thread *thread);
 
 struct address_list LIST_OF(uint64_t);
 /* The aligned, mapped addresses in the registers and stack slots of the first `depth` frames. */

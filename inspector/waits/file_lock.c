@@ -125,7 +125,6 @@ void recognise_file_lock(struct thread *thread)
 
     if (!read_request(thread, file, &wanted))
         return;
-    thread->wait.timed = may_have_alarm(thread);
     uint64_t key = hash_word(hash_word(wanted.first, wanted.last),
                              (uint64_t)number << 8 | wanted.type << 1 | wanted.exclusive);
     struct resource *resource = wait_for(thread, WAIT_FILE_LOCK, key);

@@ -129,9 +129,9 @@ void recognise_poll(struct thread *thread)
     }
     resource = resource ? resource : wait_for(thread, WAIT_POLL, thread->tid);
     resource->reads_input = true;
+    resource->serves_clients = is_epoll || watched.count > 1;
     resource->shown.description = describe(resource, &watched);
-    thread->wait.timed =
-        thread->wait.timed || may_have_alarm(thread) || has_running_timer(thread, &watched);
+    thread->wait.timed = thread->wait.timed || has_running_timer(thread, &watched);
     if (!thread->wait.timed)
         follow(resource, &watched);
     /* Any thread may add a ready descriptor to an epoll set. */

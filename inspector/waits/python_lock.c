@@ -49,7 +49,7 @@ static bool wait_for_owned(struct thread *thread, const struct owned_lock *lock,
     struct resource *resource = wait_for_object(thread, WAIT_MUTEX, object, lock->noun);
 
     /* The main thread runs signal handlers while it waits, and they may raise an exception. */
-    thread->wait.timed |= thread->tid == thread->process->snapshot->pid && may_have_alarm(thread);
+    thread->wait.runs_handlers = thread->tid == thread->process->snapshot->pid;
     if (!resource)
         return true;
     name_by_address(resource);

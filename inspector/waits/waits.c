@@ -1,9 +1,8 @@
 #include "inspector/waits/waits.h"
 
-#include <signal.h>
-
 #include "inspector/holders/callee.h"
 #include "inspector/waits/families.h"
+#include "inspector/ways_out.h"
 
 enum { RECOGNITION_STEPS = 500 * 1000 };
 
@@ -196,14 +195,7 @@ void find_waits(struct scene *scene)
         mark_futile_retries(*resource);
         (*resource)->process->overlay = NULL;
     }
-}
-
-bool may_have_alarm(const struct thread *thread)
-{
-    uint64_t caught = thread->process->snapshot->caught_signals;
-
-    /* A shell with an exit trap catches every fatal signal, and sets no alarm for that. */
-    return (caught >> (SIGALRM - 1) & 1) && !(caught >> (SIGXFSZ - 1) & 1);
+    find_interrupters(scene);
 }
 
 struct address_list addresses_in_frames(struct thread *thread, size_t depth)

@@ -171,9 +171,11 @@ class Wording(harness.TestCase):
         self.assertIn("switched stacks", hop["end"])
         self.assertIn("goroutines", parsed["processes"][0]["notes"][0])
 
-    def test_a_cycle_that_an_idle_thread_could_break_is_a_note(self):
+    def test_a_cycle_that_an_idle_thread_could_break_is_a_lead(self):
         parsed = report("--tree", self.start("software/python_queue_join").pid)
         self.assertRegex(" ".join(parsed["notes"]), r"possible deadlock: .*feeder .* room in pipe")
+        self.assertEqual([lead["kind"] for lead in parsed["leads"]], ["cycle"])
+        self.assertEqual(parsed["verdict"], "asleep")
 
 
 class Findings(harness.TestCase):

@@ -254,12 +254,13 @@ static void add_finding_body(struct page *page, const struct overview *overview,
             arena_printf(&page->arena, "%s:", name_processes(&page->arena, overview, &one)));
     }
     add_culprits(page, overview, cause, &explained);
-    if (cause->victims.count || finding->situation || finding->hint)
+    if (cause->victims.count || finding->situation || finding->way_out || finding->hint)
         page_end_line(page);
 
     const char *behind = culprits == 1 ? "Behind it: " : "Behind them: ";
     add_waits(page, overview, culprits ? behind : "", &cause->victims, &explained);
     page_add_line(page, INDENT, STYLE_PLAIN, "Situation: ", finding->situation);
+    page_add_line(page, INDENT, STYLE_PLAIN, "Possible way out: ", finding->way_out);
     page_add_line(page, INDENT, STYLE_PLAIN, "Hint: ", finding->hint);
 }
 

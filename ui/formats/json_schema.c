@@ -126,7 +126,8 @@ static const struct field process_fields[] = {
 #define FINDING_AND_LEAD_FIELDS                                                                    \
     WORD(confidence, confidence_names, .required = false), MEMBER(summary, FIELD_TEXT),            \
         MEMBER(situation, FIELD_TEXT), MEMBER(hint, FIELD_TEXT), LIST(threads, FIELD_NUMBER),      \
-        LIST(blocked, FIELD_NUMBER)
+        LIST(blocked, FIELD_NUMBER), MEMBER(way_out, FIELD_TEXT),                                  \
+        MEMBER(timer_may_end, FIELD_FLAG)
 
 static const struct field finding_fields[] = {
     WORD(kind, verdict_names, .required = true),

@@ -1,0 +1,102 @@
+#include "inspector/turns.h"
+
+#include <sys/param.h>
+
+#include "base/strings.h"
+#include "inspector/runtimes.h"
+#include "unwind/symbols.h"
+
+/* Rust without optimisation has the most frames around a lock or a channel: about ten. */
+enum { DEEPEST = 24 };
+
+/* Code as a place in a file, so that it compares between processes. */
+struct site {
+    uint64_t file, function, call;
+};
+
+/* False for a frame whose function is not known. */
+static bool find_site(const struct thread *thread, size_t index, struct site *ret)
+{
+    struct space *space = thread->process->space;
+    uint64_t code = thread->chain->links[index].code, start, end;
+    const struct mapping *mapping = space_mapping_at(space, code);
+
+    if (!mapping || !space_function_bounds(space, code, &start, &end))
+        return false;
+    uint64_t base = mapping->start - mapping->offset;
+    *ret = (struct site){ hash_word(mapping->device, mapping->inode), start - base, code - base };
+    return true;
+}
+
+/* Whether the frame may be a wrapper that only takes the lock for the frame at `user`. */
+static bool may_be_wrapper(const struct thread *waiter, size_t index, size_t user)
+{
+    const char *name = thread_function(waiter, index);
+
+    return !name || thread_module(waiter, index) != thread_module(waiter, user) ||
+           string_matches(name, "*lock* *Lock* *mutex* *Mutex* *futex* *acquire* syscall");
+}
+
+/* The holder's frame of the function in which the waiter asks for the lock; or NO_FRAME. */
+static int find_shared_frame(const struct thread *waiter, const struct thread *holder)
+{
+    struct site asks, holds;
+
+    for (size_t i = thread_libc_depth(waiter); i < MIN(waiter->chain->count, DEEPEST); i++) {
+        if (!find_site(waiter, i, &asks))
+            continue;
+        for (size_t j = thread_libc_depth(holder); j < MIN(holder->chain->count, DEEPEST); j++) {
+            if (!find_site(holder, j, &holds) || holds.file != asks.file ||
+                holds.function != asks.function)
+                continue;
+            /* From one call, as in a pool's loop, the two have gone on to different jobs. */
+            bool shared = holds.call != asks.call;
+            for (size_t inner = 0; inner < i; inner++)
+                shared &= may_be_wrapper(waiter, inner, i);
+            return shared ? (int)j : NO_FRAME;
+        }
+    }
+    return NO_FRAME;
+}
+
+/* A thread that waits in the function that it was started with has no job in hand. */
+static bool is_outermost(const struct thread *thread, size_t index)
+{
+    for (size_t i = index + 1; i < thread->chain->count; i++) {
+        const struct module *module = thread_module(thread, i);
+        const char *name = thread_function(thread, i);
+        bool starts_threads =
+            string_matches(name, "_start main start_thread *clone* __libc_start* std::* core::* "
+                                 "*FnOnce* *std::thread::* *std::__invoke*") ||
+            (module != thread_module(thread, index) &&
+             (!name || module_is_libc(thread->process, module) ||
+              string_matches(name, "execute_native_thread_routine*")));
+        if (!starts_threads)
+            return false;
+    }
+    return true;
+}
+
+enum turns judge_turns(const struct resource *lock, const struct thread *holder)
+{
+    const struct resource *input = holder->wait.resource;
+    int frame = NO_FRAME;
+
+    if (!input || lock->shown.kind == WAIT_SANITIZER || lock->shown.kind == WAIT_GIL ||
+        lock->shown.kind == WAIT_ONCE || thread_is_suspended(holder->snapshot))
+        return TURNS_NONE;
+    enum wait_kind kind = input->shown.kind;
+    if (!input->reads_input && kind != WAIT_CONDVAR && kind != WAIT_SEMAPHORE && kind != WAIT_FUTEX)
+        return TURNS_NONE;
+
+    /* An interpreter's native frames are the same whatever its program does. */
+    struct module *interpreter = holder->process->runtimes.python;
+    list_each(waiter, &lock->waiters) {
+        if (interpreter && thread_module(*waiter, thread_libc_depth(*waiter)) == interpreter)
+            return input->serves_clients ? TURNS_IDLE : TURNS_NONE;
+        frame = find_shared_frame(*waiter, holder);
+        if (frame == NO_FRAME)
+            return TURNS_NONE;
+    }
+    return input->serves_clients || is_outermost(holder, frame) ? TURNS_IDLE : TURNS_MAYBE;
+}
