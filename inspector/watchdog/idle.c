@@ -8,14 +8,14 @@
 /* At an ending, a tree that has not run for this long, or for half of its life, is stuck. */
 static const int64_t longest_rest = 10 * SECOND;
 
-/* The busiest of the threads that moved last; or null. */
-static const struct pulse_thread *latest_mover(const struct pulse *pulse)
+/* The busiest of the threads that moved last, of those that have all of `marks`; or null. */
+static const struct pulse_thread *latest_mover(const struct pulse *pulse, unsigned marks)
 {
     const struct pulse_thread *latest = NULL;
 
     list_each(process, &pulse->processes)
         list_each(thread, &process->threads)
-            if (!(thread->lasting_marks & MARK_HELPER) &&
+            if ((thread->lasting_marks & (MARK_HELPER | marks)) == marks &&
                 (!latest || thread->still_since > latest->still_since ||
                  (thread->still_since == latest->still_since &&
                   thread->recent_run_time >= latest->recent_run_time)))
@@ -25,7 +25,7 @@ static const struct pulse_thread *latest_mover(const struct pulse *pulse)
 
 static int64_t quiet_time(const struct pulse *pulse)
 {
-    const struct pulse_thread *latest = latest_mover(pulse);
+    const struct pulse_thread *latest = latest_mover(pulse, 0);
 
     if (!latest || pulse->hidden.count)
         return 0;
@@ -42,8 +42,8 @@ static void list_tickers(const struct watch *watch, struct arena *arena, struct 
         list_each(thread, &process->threads) {
             if (watch_stood(watch, thread) >= span || (thread->lasting_marks & MARK_HELPER))
                 continue;
-            if (thread->tid == process->pid || thread->lasting_marks || thread->busy.since ||
-                watch->pulse.time - thread->first_seen < span) {
+            if (thread->tid == process->pid || (thread->lasting_marks & MARK_IDENTIFIED) ||
+                thread->busy.since || watch->pulse.time - thread->first_seen < span) {
                 ret->count = 0;
                 return;
             }
@@ -86,7 +86,8 @@ struct error *idle_inspect_tree(struct watch *watch, int64_t elapsed, int64_t du
         ret->activity = TREE_UNKNOWN;
         return error;
     }
-    const struct pulse_thread *latest = latest_mover(&watch->pulse);
+    /* In a build or a test suite, the very latest may have started after the look. */
+    const struct pulse_thread *latest = latest_mover(&watch->pulse, MARK_REPORTED);
     ret->latest_thread = latest ? latest->tid : 0;
     ret->stood = MAX(quiet_time(&watch->pulse) - (watch->pulse.time - asked_at), 0);
     bool working = !verdict_is_hang(report_ret->verdict) && ret->cause != INCIDENT_IDLE &&

@@ -65,6 +65,8 @@ static void mark_threads(const struct pulse *pulse, const struct report_process 
 {
     list_each(thread, &process->threads) {
         struct pulse_thread *known = pulse_find(pulse, thread->tid);
+        if (known)
+            known->lasting_marks |= MARK_REPORTED;
         /* One that was running may have shown no stack. */
         if (!known || !process->stacks.items[thread->stack].frames.count)
             continue;

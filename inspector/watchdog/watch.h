@@ -14,6 +14,7 @@ enum {
     MARK_IDENTIFIED = 1,    /* a look has seen its stack */
     MARK_HELPER = 2,        /* a runtime's own thread, which ticks in a hung process too */
     MARK_STUCK_IN_LOOP = 4, /* it is part of a finding, and runs only to try its lock again */
+    MARK_REPORTED = 8,      /* a look has seen it, with or without its stack */
 };
 
 struct watch {

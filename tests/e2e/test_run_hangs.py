@@ -212,6 +212,20 @@ class EarlyEnds(RunCase):
         done = hangtrace("run", "--confirm", "0.2", "30", program, "-c", RLOCK_CYCLE)
         self.assertIn("a deadlock has stood", done.stderr)
 
+    def test_a_runtime_that_comes_after_the_first_look_is_noticed(self):
+        program = self.build_c("""
+            #include <semaphore.h>
+            static sem_t never;
+            static void *idle(void *arg) { sem_wait(&never); return arg; }
+            int main(int argc, char **argv) {
+                start(idle, NULL);
+                nap_ms(1500);
+                execv(argv[1], argv + 1);
+            }""")
+        done = hangtrace("run", "--confirm", "0.2", "30", program.path, "/usr/bin/python3", "-c",
+                         RLOCK_CYCLE)
+        self.assertIn("a deadlock has stood", done.stderr)
+
     def test_no_early(self):
         program = self.build("locks/abba")
         done = hangtrace("run", "--no-early", "--confirm", "0.1", 1.5 * harness.PATIENCE,
@@ -233,6 +247,17 @@ class Unprivileged(harness.TestCase):
 
     def test_as_an_ordinary_user(self):
         self.assert_finds_an_orphans_deadlock()
+
+    def test_under_dockers_seccomp_profile(self):
+        older_host = self.build_c((ROOT / "tests/scenarios/older_host.c").read_text())
+        for name in ("locks/abba", "processes/flock_cycle"):
+            program = self.build(name)
+            program.folder.chmod(0o777)
+            done = subprocess.run([older_host.path, "docker", shutil.copy(TOOL, program.folder),
+                                   "run", "--confirm", "0.1", "1m", *program.argv], text=True,
+                                  capture_output=True, cwd=program.folder,
+                                  user=None if os.getuid() else 65534)
+            self.assertIn("a deadlock has stood", done.stderr, name)
 
     @unittest.skipUnless(os.getenv("HANGTRACE_DISPOSABLE_MACHINE"), "it changes a kernel setting")
     def test_under_yama_level_1(self):
@@ -295,6 +320,19 @@ class LeftAlone(RunCase):
                               "ASAN_OPTIONS": "verify_asan_link_order=0"})
         self.assertIn("only the time limit applies", done.stderr)
         self.assertRegex(done.stderr, "time limit of 2 s is reached; the command may be slow or")
+
+    @unittest.skipIf(os.getuid(), "it mounts a /proc of its own")
+    def test_a_process_that_proc_hides_is_no_idleness(self):
+        if subprocess.run(["unshare", "-mpf", "--mount-proc", "true"]).returncode:
+            self.skipTest("namespaces are refused here")
+        program = self.build_c("#include <sys/prctl.h>\n"
+                               "int main(void) { prctl(PR_SET_DUMPABLE, 0); for (;;) nap_ms(5); }")
+        done = subprocess.run(
+            ["unshare", "-mpf", "sh", "-c", 'mount -t proc -o hidepid=2 proc /proc && "$@"', "sh",
+             "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+             shutil.copy(TOOL, program.folder), "run", "--idle", "0.2", "2",
+             "sh", "-c", f"{program.path}; exit"], capture_output=True, text=True)
+        self.assertIn("time limit of 2 s is reached; the command may be slow or", done.stderr)
 
     def test_a_working_command_is_never_traced(self):
         self.need("strace")
