@@ -38,9 +38,24 @@ static void stopped_call(const struct register_set *set, const struct memory *me
 }
 
 /* Nothing says that a call has just ended, so this goes by x0 and x8 and can be a coincidence. */
-static int interrupted_call(const struct register_set *set)
+static int ended_call(const struct register_set *set, int64_t *result_ret)
 {
-    return (int64_t)set->words[0] == -EINTR ? (int)set->words[CALL_NUMBER_REGISTER] : -1;
+    *result_ret = (int64_t)set->words[0];
+    return *result_ret == -EINTR ? (int)set->words[CALL_NUMBER_REGISTER] : -1;
+}
+
+/* The kernel's asm/perf_regs.h numbers them as its struct user_pt_regs does. */
+static void load_sample(const uint64_t *words, struct registers *ret)
+{
+    struct register_set set = { 0 };
+
+    memcpy(set.words, words, (SET_PC + 1) * sizeof words[0]);
+    load_registers(&set, ret);
+}
+
+static int sampled_call(const struct memory *memory, const struct registers *registers)
+{
+    return is_svc(memory, registers->pc - 4) ? (int)registers->value[CALL_NUMBER_REGISTER] : -1;
 }
 
 static bool step_signal_frame(const struct memory *memory, struct registers *registers)
@@ -94,8 +109,12 @@ const struct arch aarch64_arch = {
     .signature_mask_note = NT_ARM_PAC_MASK,
     .load_registers = load_registers,
     .stopped_call = stopped_call,
-    .interrupted_call = interrupted_call,
+    .ended_call = ended_call,
     .calls = aarch64_calls,
+
+    .sampled_registers = (UINT64_C(1) << (SET_PC + 1)) - 1,
+    .load_sample = load_sample,
+    .sampled_call = sampled_call,
 
     .step_signal_frame = step_signal_frame,
     .follows_call = follows_call,

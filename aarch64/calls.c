@@ -74,7 +74,7 @@ const struct call_type aarch64_calls[] = {
     { 260, CALL_WAIT4, "wait4" },
     { 267, CALL_FILE_IO, "syncfs" },
     { 269, CALL_SEND_MESSAGE, "sendmmsg" },
-    { 278, CALL_OTHER, "getrandom" },
+    { 278, CALL_RANDOM, "getrandom" },
     { 285, CALL_FILE_IO, "copy_file_range" },
     { 286, CALL_FILE_IO, "preadv2" },
     { 287, CALL_FILE_IO, "pwritev2" },

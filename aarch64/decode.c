@@ -416,6 +416,8 @@ bool aarch64_decode(const uint8_t *bytes, size_t size, uint64_t address, struct 
     memcpy(&d.word, bytes, sizeof d.word);
     ret->length = sizeof d.word;
     ret->count = 0;
+    /* Bits 25 to 28 are x111 for floating-point and SIMD data processing, and 0010 for SVE. */
+    ret->computes_in_vectors = (d.word >> 25 & 7) == 7 || (d.word >> 25 & 15) == 2;
     if (aarch64_decode_extension(d.word, ret))
         return true;
 

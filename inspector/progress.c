@@ -1,6 +1,7 @@
 #include "inspector/progress.h"
 
 #include "base/clock.h"
+#include "inspector/holders/vector_loop.h"
 #include "inspector/scene.h"
 
 enum {
@@ -34,7 +35,7 @@ static uint64_t state_digest(const struct thread *thread)
 }
 
 /* False if the thread is somewhere else, or in the same place with other values. */
-static bool add_place(struct spin_record *record, const struct thread *thread)
+static bool add_place(struct spin_record *record, struct thread *thread)
 {
     uint64_t pc = thread->snapshot->registers.pc, digest = state_digest(thread);
     uint64_t callers = hash_links(thread->chain, 1);
@@ -45,7 +46,8 @@ static bool add_place(struct spin_record *record, const struct thread *thread)
     for (size_t i = 0; i < record->place_count; i++) {
         if (record->places[i].pc == pc) {
             record->repeats++;
-            return record->places[i].digest == digest;
+            return record->places[i].digest == digest &&
+                   !(thread->snapshot->sampled && loops_in_vector_registers(thread));
         }
         if (record->places[i].pc - pc + SPIN_RANGE > 2 * SPIN_RANGE)
             return false;
@@ -57,8 +59,7 @@ static bool add_place(struct spin_record *record, const struct thread *thread)
     return true;
 }
 
-/* A loop on sched_yield is seen in the call more often than not, and spends time in the kernel.
- */
+/* A loop on sched_yield is often seen in the call, and spends time in the kernel. */
 static bool add_yield_sample(struct spin_record *record, const struct thread *thread)
 {
     const struct thread_snapshot *snapshot = thread->snapshot;
@@ -66,14 +67,14 @@ static bool add_yield_sample(struct spin_record *record, const struct thread *th
     uint64_t system = snapshot->system_ticks - record->first_system_ticks;
 
     if (snapshot->call.kind != CALL_YIELD)
-        return record->samples - record->yields <= YIELD_MISSES + record->yields;
+        return record->samples - record->yields <= YIELD_MISSES * (record->yields + 1);
     if (record->yields++ && record->yield_callers != thread->chain->hash)
         return false;
     record->yield_callers = thread->chain->hash;
     return user < 5 || user < 4 * system;
 }
 
-static void restart_spin_record(struct spin_record *record, const struct thread *thread)
+static void restart_spin_record(struct spin_record *record, struct thread *thread)
 {
     const struct thread_snapshot *snapshot = thread->snapshot;
 
@@ -84,20 +85,25 @@ static void restart_spin_record(struct spin_record *record, const struct thread 
                                     .first_system_ticks = snapshot->system_ticks };
     if (snapshot->call.kind == CALL_YIELD)
         add_yield_sample(record, thread);
-    else
+    else if (!snapshot->in_kernel)
         add_place(record, thread);
 }
 
 /* False if this look shows that it is no spin. */
-static bool keeps_spinning(struct spin_record *record, const struct thread *thread)
+static bool keeps_spinning(struct spin_record *record, struct thread *thread)
 {
     const struct thread_snapshot *snapshot = thread->snapshot;
-    bool mostly_in_kernel = 2 * snapshot->system_ticks > snapshot->user_ticks;
+    /* One that yields on a busy machine gets too little time to collect any ticks. */
+    bool may_be_yielding = 2 * snapshot->system_ticks > snapshot->user_ticks ||
+                           snapshot->user_ticks - record->first_user_ticks < 2;
     bool yields = record->yields || snapshot->call.kind == CALL_YIELD;
 
     if (!record->samples)
         return false;
     record->sleeps = snapshot->sleeps;
+    /* Its registers stay the same all through a long call, however much that call gets done. */
+    if (!yields && snapshot->in_kernel)
+        return ++record->kernel_samples <= YIELD_MISSES * (record->repeats + 1);
     if (!yields && snapshot->run_time &&
         snapshot->run_time - record->run_time < least_run_between_samples)
         return true;
@@ -109,7 +115,7 @@ static bool keeps_spinning(struct spin_record *record, const struct thread *thre
         return true;
     /* It may be a loop on sched_yield that has not been caught in the call yet. */
     record->repeats = 0;
-    return mostly_in_kernel && record->samples <= YIELD_MISSES;
+    return may_be_yielding && record->samples <= YIELD_MISSES;
 }
 
 static bool spin_is_proven(const struct spin_record *record)
@@ -154,9 +160,10 @@ static bool keeps_polling(struct progress *progress, const struct thread *thread
 }
 
 /* Whether it has done something new since the previous look. */
-static bool has_advanced(struct progress *progress, const struct thread *thread)
+static bool has_advanced(struct progress *progress, struct thread *thread)
 {
-    if (progress->seen && progress->reading == thread->snapshot->reading)
+    if (progress->seen &&
+        (progress->reading == thread->snapshot->reading || thread->snapshot->starved))
         return false;
 
     struct spin_record *record = &progress->spin;
@@ -187,6 +194,8 @@ static enum activity current_activity(const struct thread *thread, const struct 
         return ACTIVITY_UNSURE;
     if (!thread->snapshot->running)
         return ACTIVITY_STILL;
+    if (thread->snapshot->starved)
+        return ACTIVITY_UNSURE;
     if (!could_be_spinning(thread))
         return progress->moves ? ACTIVITY_WORKING : ACTIVITY_UNSURE;
     return spin_is_proven(&progress->spin) ? ACTIVITY_SPINNING : ACTIVITY_UNSURE;
@@ -212,6 +221,12 @@ void judge_progress(struct thread *thread, const struct moment *moment)
     progress->activity = current_activity(thread, moment);
     progress->spins = progress->activity != ACTIVITY_WORKING && !progress->poll_sleeps &&
                       could_be_spinning(thread) && spin_is_proven(&progress->spin);
+}
+
+bool lacks_samples(const struct thread *thread)
+{
+    return thread->progress.activity == ACTIVITY_UNSURE &&
+           (thread->snapshot->starved || could_be_spinning(thread));
 }
 
 bool is_busy(const struct thread *thread, const struct moment *moment)

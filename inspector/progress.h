@@ -26,8 +26,9 @@ struct spin_record {
     } places[MOST_SPIN_SAMPLES];
     uint8_t place_count;
     unsigned samples, repeats, yields;
-    uint64_t callers;       /* a hash of the outer frames */
-    uint64_t yield_callers; /* the same as seen from sched_yield, which is further in */
+    unsigned kernel_samples; /* which show only how it entered the kernel, and are not `samples` */
+    uint64_t callers;        /* a hash of the outer frames */
+    uint64_t yield_callers;  /* the same as seen from sched_yield, which is further in */
     uint64_t sleeps, run_time, first_user_ticks, first_system_ticks;
 };
 
@@ -56,6 +57,9 @@ struct moment {
 
 /* Call it once for each look, when the thread's wait is known. */
 void judge_progress(struct thread *thread, const struct moment *moment);
+
+/* Whether it runs, but has not yet been seen often enough to tell work from a spin. */
+bool lacks_samples(const struct thread *thread);
 
 /* Whether it has used a real share of a CPU during this inspection. */
 bool is_busy(const struct thread *thread, const struct moment *moment);

@@ -26,6 +26,9 @@ struct thread_snapshot {
 
     struct registers registers; /* none is known if it could not be read */
     uint64_t vector_digest;     /* of a running thread's other registers */
+    bool sampled;               /* by perf, which shows no vector registers */
+    bool in_kernel;             /* when sampled: the registers are those that it entered with */
+    bool starved;               /* it ran too little to be read */
     struct system_call call;
     struct stack_copy stack;
 
@@ -44,7 +47,7 @@ struct process_snapshot {
     int rank;                 /* negative if none */
     bool forked_without_exec; /* and with a copy of the memory, unlike a vfork child */
     uint64_t caught_signals;  /* bit N-1 for signal N, up to 31 */
-    bool crowds_spared;       /* some threads lack registers only because others are like them */
+    bool crowds_spared;       /* some threads lack registers that a thorough look would read */
     struct string_list notes;
     struct LIST_OF(struct thread_snapshot *) threads; /* by rising tid */
     int64_t pause; /* how long the latest look held running threads; negative if it held none */

@@ -40,7 +40,7 @@ const struct option_row symbol_option_rows[] = {
 };
 
 const struct option_row stop_option_rows[] = {
-    { "no-stop", 0, NULL, "never stop a thread or call ptrace; running threads get no stack",
+    { "no-stop", 0, NULL, "never stop a thread or call ptrace; running threads then need perf",
       stop_none, FIELD(stop) },
     { "stop-all", 0, NULL, "also stop threads whose system call a stop may cut short", stop_all,
       FIELD(stop) },

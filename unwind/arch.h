@@ -45,11 +45,17 @@ struct arch {
      */
     void (*stopped_call)(const struct register_set *set, const struct memory *memory,
                          struct registers *registers, struct system_call *ret);
-    /* The number of the call that has just failed with EINTR, or -1. */
-    int (*interrupted_call)(const struct register_set *set);
-    /* Makes the kernel restart that call. Null where its arguments are lost by then. */
+    /* The number of the call that a stopped thread is leaving, and its result; or -1. */
+    int (*ended_call)(const struct register_set *set, int64_t *result_ret);
+    /* Makes the kernel run that call again. Null where its arguments are lost by then. */
     void (*restart_call)(struct register_set *set);
     const struct call_type *calls; /* ends with a null name */
+
+    /* Perf samples: the mask for `sample_regs_user`, and the reader of the words that it gives. */
+    uint64_t sampled_registers;
+    void (*load_sample)(const uint64_t *words, struct registers *ret);
+    /* The number of the call that a sampled thread is in or has just left; -1 if none is known. */
+    int (*sampled_call)(const struct memory *memory, const struct registers *registers);
 
     /* If pc is the kernel's signal return code, loads the interrupted registers. */
     bool (*step_signal_frame)(const struct memory *memory, struct registers *registers);

@@ -99,6 +99,7 @@ enum { INSTRUCTION_MAX_BYTES = 15, INSTRUCTION_MAX_OPERATIONS = 12 };
 
 struct instruction {
     uint8_t length, count;
+    bool computes_in_vectors; /* or in floating point, which `operations` leave out */
     struct operation operations[INSTRUCTION_MAX_OPERATIONS]; /* a change of flow comes last */
 };
 

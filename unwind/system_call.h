@@ -44,6 +44,7 @@ enum call_kind {
     CALL_SEMTIMEDOP,
     CALL_MESSAGE_QUEUE,
     CALL_YIELD,
+    CALL_RANDOM,
 };
 
 /* One row of a CPU's table. */

@@ -37,15 +37,45 @@ static void stopped_call(const struct register_set *set, const struct memory *me
         ret->args[i] = registers->value[x86_64_arch.call_argument_registers[i]];
 }
 
-static int interrupted_call(const struct register_set *set)
+static int ended_call(const struct register_set *set, int64_t *result_ret)
 {
-    return (int64_t)set->words[SET_RAX] == -EINTR ? (int)set->words[SET_ORIG_RAX] : -1;
+    *result_ret = (int64_t)set->words[SET_RAX];
+    return (int)set->words[SET_ORIG_RAX];
 }
 
 /* The kernel then restarts the call, unless a signal's handler runs: that still gives EINTR. */
 static void restart_call(struct register_set *set)
 {
     set->words[SET_RAX] = (uint64_t)-ERESTARTNOHAND;
+}
+
+/* The kernel's asm/perf_regs.h has these eight as bits 0 to 7, rip as 8, r8 to r15 as 16 to 23. */
+enum { SAMPLED_REGISTERS = 0xff01ff };
+
+static void load_sample(const uint64_t *words, struct registers *ret)
+{
+    static const uint8_t order[] = { RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP };
+
+    *ret = (struct registers){ .pc = words[COUNT_OF(order)] };
+    for (unsigned i = 0; i < COUNT_OF(order); i++) {
+        register_set(ret, order[i], words[i]);
+        register_set(ret, R8 + i, words[COUNT_OF(order) + 1 + i]);
+    }
+}
+
+/* The kernel has overwritten the number in rax, so it is taken from the code that set it. */
+static int sampled_call(const struct memory *memory, const struct registers *registers)
+{
+    /* mov $NUMBER, %eax; syscall. The instruction leaves its return address in rcx. */
+    uint8_t code[7];
+    int32_t number;
+
+    if (registers->value[RCX] != registers->pc ||
+        !memory_read(memory, registers->pc - sizeof code, code, sizeof code) || code[0] != 0xb8 ||
+        code[5] != 0x0f || code[6] != 0x05)
+        return -1;
+    memcpy(&number, code + 1, sizeof number);
+    return number;
 }
 
 static bool step_signal_frame(const struct memory *memory, struct registers *registers)
@@ -122,9 +152,13 @@ const struct arch x86_64_arch = {
     .register_set_size = SET_WORDS * sizeof(uint64_t),
     .load_registers = load_registers,
     .stopped_call = stopped_call,
-    .interrupted_call = interrupted_call,
+    .ended_call = ended_call,
     .restart_call = restart_call,
     .calls = x86_64_calls,
+
+    .sampled_registers = SAMPLED_REGISTERS,
+    .load_sample = load_sample,
+    .sampled_call = sampled_call,
 
     .step_signal_frame = step_signal_frame,
     .follows_call = follows_call,

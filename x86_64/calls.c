@@ -81,7 +81,7 @@ const struct call_type x86_64_calls[] = {
     { 299, CALL_RECEIVE_MESSAGE, "recvmmsg" },
     { 306, CALL_FILE_IO, "syncfs" },
     { 307, CALL_SEND_MESSAGE, "sendmmsg" },
-    { 318, CALL_OTHER, "getrandom" },
+    { 318, CALL_RANDOM, "getrandom" },
     { 326, CALL_FILE_IO, "copy_file_range" },
     { 327, CALL_FILE_IO, "preadv2" },
     { 328, CALL_FILE_IO, "pwritev2" },

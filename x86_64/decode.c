@@ -395,6 +395,23 @@ static void decode_other(struct decoding *d)
     }
 }
 
+/* Copies and clearing do not count: compilers use these registers for any struct. */
+static bool computes_in_vectors(const cs_insn *source)
+{
+    const cs_x86 *x86 = &source->detail->x86;
+    bool is_x87 = x86->opcode[0] >= 0xd8 && x86->opcode[0] <= 0xdf;
+
+    for (size_t i = 0; i < x86->op_count; i++) {
+        const cs_x86_op *operand = &x86->operands[i];
+        if (operand->type == X86_OP_REG && operand->reg >= X86_REG_XMM0 &&
+            operand->reg <= X86_REG_ZMM31)
+            return !strstr(source->mnemonic, "mov") &&
+                   !(strstr(source->mnemonic, "xor") && operand[1].type == X86_OP_REG &&
+                     operand[1].reg == operand->reg && x86->op_count == 2);
+    }
+    return is_x87;
+}
+
 bool x86_64_decode(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *ret)
 {
     const cs_insn *source = disassemble(&disassembler, bytes, size, address);
@@ -405,6 +422,7 @@ bool x86_64_decode(const uint8_t *bytes, size_t size, uint64_t address, struct i
     struct decoding d = { source, &operands[0], &operands[1], operands[0].size, ret };
     ret->length = (uint8_t)source->size;
     ret->count = 0;
+    ret->computes_in_vectors = computes_in_vectors(source);
     if (!decode_data(&d) && !decode_arithmetic(&d) && !decode_conditional(&d) && !decode_flow(&d))
         decode_other(&d);
     return true;

@@ -31,6 +31,9 @@ static const int64_t patience[] = {
 static const int64_t straggler_patience = 2 * SECOND;
 static const int64_t stuck_tracer_limit = 3 * SECOND;
 
+/* The result of a call that will resume as restart_syscall; from include/linux/errno.h. */
+enum { ERESTART_RESTARTBLOCK = 516 };
+
 struct tracee {
     struct live_thread *thread;
     enum { UNTOUCHED, INTERRUPTED, STOPPED, RELEASED } stage;
@@ -42,7 +45,7 @@ struct freeze {
     struct tracee *tracees;
     size_t count;
     bool regardless;
-    atomic_uint steps; /* shows the supervisor that the tracer is getting on */
+    atomic_uint *steps; /* shows the supervisor that the tracer is getting on */
 };
 
 #define each_tracee(item, freeze)                                                                  \
@@ -68,18 +71,22 @@ void copy_stack(const struct live_process *process, struct live_thread *thread, 
     };
 }
 
-/* It may have entered a call since the survey (check-harm: event-loop). */
+/* It may have woken and entered another call since its plan was made (check-harm: long-read). */
 static bool may_stop_now(const struct freeze *freeze, struct live_thread *thread)
 {
-    const struct live_process *process = freeze->process;
-    struct system_call call;
+    struct task_call now;
 
-    if (!procfs_read_call(process->tasks, thread->snapshot.tid, &thread->seen))
-        return false;
-    if (freeze->regardless || thread->seen.running || thread->snapshot.state == 'T')
+    if (!procfs_read_call(freeze->process->tasks, thread->snapshot.tid, &now))
+        return freeze->regardless && freeze->process->calls_hidden;
+    if (freeze->regardless) {
+        thread->seen = now;
         return true;
-    call_from_proc(process->snapshot.arch, &thread->seen, &call);
-    return stop_is_harmless(process->host, &process->snapshot, &call);
+    }
+    if (now.running == thread->seen.running && now.number == thread->seen.number &&
+        memcmp(now.args, thread->seen.args, sizeof now.args) == 0)
+        return true;
+    thread->changed_call = true;
+    return false;
 }
 
 static void interrupt(struct freeze *freeze, struct tracee *tracee)
@@ -91,7 +98,19 @@ static void interrupt(struct freeze *freeze, struct tracee *tracee)
     else if (may_stop_now(freeze, thread) &&
              ptrace(PTRACE_INTERRUPT, thread->snapshot.tid, NULL, NULL) == 0)
         tracee->stage = INTERRUPTED;
-    freeze->steps++;
+    ++*freeze->steps;
+}
+
+/* Before Linux 4.7 waitid rejects __WALL, and sees no thread without it. Ask ptrace instead. */
+static bool shows_a_stop(struct tracee *tracee)
+{
+    siginfo_t info;
+
+    if (ptrace(PTRACE_GETSIGINFO, tracee->thread->snapshot.tid, NULL, &info) != 0)
+        return false;
+    tracee->stage = STOPPED;
+    tracee->stop_status = info.si_code >> 8 == PTRACE_EVENT_STOP ? info.si_code : info.si_signo;
+    return true;
 }
 
 /*
@@ -104,6 +123,8 @@ static bool has_answered(struct tracee *tracee)
     int failed = waitid(P_PID, tracee->thread->snapshot.tid, &info,
                         WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL);
 
+    if (failed && errno == EINVAL)
+        return shows_a_stop(tracee);
     if (!failed && !info.si_pid)
         return false;
     tracee->stage = !failed && info.si_code == CLD_TRAPPED ? STOPPED : RELEASED;
@@ -126,14 +147,34 @@ static uint64_t read_register_word(pid_t tid, unsigned note, size_t index)
     return words[index];
 }
 
-/* The only write to a target, ever: it undoes an EINTR that our own stop has caused. */
+/* Whether our stop has done the thread's call some harm that running it again would undo. */
+static bool needs_rerun(const struct arch *arch, const struct live_thread *thread)
+{
+    struct system_call call;
+    struct registers registers;
+    int64_t result;
+
+    arch_identify_call(arch, arch->ended_call(&thread->register_set, &result), &call);
+    arch->load_registers(&thread->register_set, &registers);
+    if (call.kind == CALL_RANDOM)
+        return result > 0 && (uint64_t)result < registers.value[arch->call_argument_registers[1]];
+    if (result != -ERESTART_RESTARTBLOCK)
+        return result == -EINTR && stop_causes_eintr(call.kind);
+
+    /* One that has only just entered the call was never checked for a seccomp filter. */
+    struct system_call planned;
+    call_from_proc(arch, &thread->seen, &planned);
+    return call.kind != CALL_RESTART &&
+           (resumes_as_restart_syscall(&planned) ? thread->rerun
+                                                 : read_seccomp(thread->snapshot.tid).confined);
+}
+
+/* The only write to a target, ever: it has the kernel run again a call that our stop has ended. */
 static void undo_interruption(const struct arch *arch, struct live_thread *thread)
 {
     struct register_set restarting = thread->register_set;
-    struct system_call call;
 
-    arch_identify_call(arch, arch->interrupted_call(&restarting), &call);
-    if (!stop_causes_eintr(call.kind))
+    if (!needs_rerun(arch, thread))
         return;
     if (arch->restart_call)
         arch->restart_call(&restarting);
@@ -174,7 +215,7 @@ static void copy_and_release(struct freeze *freeze, struct tracee *tracee)
     copy_thread(freeze->process, tracee);
     ptrace(PTRACE_DETACH, tracee->thread->snapshot.tid, NULL, pending);
     tracee->stage = RELEASED;
-    freeze->steps++;
+    ++*freeze->steps;
 }
 
 /*
@@ -228,7 +269,7 @@ static void set_urgent(bool urgent)
 static void pause_runners(struct freeze *freeze)
 {
     struct freeze runners = { freeze->process, freeze->tracees + freeze->count, 0,
-                              freeze->regardless, 0 };
+                              freeze->regardless, freeze->steps };
 
     while (runners.count < freeze->count && runners.tracees[-1].thread->plan == STOP_AS_RUNNER) {
         runners.tracees--;
@@ -240,7 +281,7 @@ static void pause_runners(struct freeze *freeze)
     live_memory_fill_pinned(&freeze->process->memory);
     release_plan(&runners, STOP_AS_RUNNER);
     if (runners.count)
-        freeze->process->snapshot.pause = clock_now() - start;
+        freeze->process->snapshot.pause = MAX(freeze->process->snapshot.pause, clock_now() - start);
     set_urgent(false);
 }
 
@@ -258,6 +299,17 @@ static void *trace(void *argument)
     return NULL;
 }
 
+static bool has_died(const struct freeze *freeze, pid_t tid)
+{
+    siginfo_t info = { 0 };
+    struct task_stat stat;
+
+    if (waitid(P_PID, tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0)
+        return info.si_pid && info.si_code != CLD_TRAPPED;
+    return errno == EINVAL && procfs_read_stat(freeze->process->tasks, tid, &stat) &&
+           stat.state == 'Z';
+}
+
 /*
  * An exec waits for us to reap the threads that it killed, while our next attach waits for the exec
  * (check-harm: repeated-exec). The main thread is left for its parent, which may be our caller.
@@ -266,14 +318,12 @@ static void reap_dead_threads(const struct freeze *freeze)
 {
     each_tracee(tracee, freeze) {
         pid_t tid = tracee->thread->snapshot.tid;
-        siginfo_t info = { 0 };
-        if (tid != freeze->process->snapshot.pid &&
-            waitid(P_PID, tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && info.si_pid &&
-            info.si_code != CLD_TRAPPED)
-            waitid(P_PID, tid, &info, WEXITED | WNOHANG | __WALL);
+        if (tid != freeze->process->snapshot.pid && has_died(freeze, tid))
+            waitpid(tid, NULL, WNOHANG | __WALL);
     }
 }
 
+/* The tracer may end anywhere, because it allocates nothing and takes no lock. */
 static void end_this_thread(int signal_number)
 {
     (void)signal_number;
@@ -287,8 +337,8 @@ static void supervise(struct freeze *freeze, pthread_t tracer)
     int64_t latest_step = clock_now();
 
     for (unsigned seen = 0; !join_within(tracer, 5 * MILLISECOND);) {
-        if (seen != freeze->steps) {
-            seen = freeze->steps;
+        if (seen != *freeze->steps) {
+            seen = *freeze->steps;
             latest_step = clock_now();
             continue;
         }
@@ -318,7 +368,8 @@ void freeze_threads(struct live_process *process, const struct live_thread_list 
                     bool regardless)
 {
     CLEANUP(free_pointer) struct tracee *tracees = alloc_zeroed(threads->count, sizeof *tracees);
-    struct freeze freeze = { .process = process, .tracees = tracees, .regardless = regardless };
+    atomic_uint steps = 0;
+    struct freeze freeze = { process, tracees, 0, regardless, &steps };
 
     for (enum plan plan = STOP_AS_SLEEPER; plan <= STOP_AS_RUNNER; plan++)
         list_each(thread, threads)
@@ -327,9 +378,14 @@ void freeze_threads(struct live_process *process, const struct live_thread_list 
     if (freeze.count)
         run_tracer(&freeze);
     each_tracee(tracee, &freeze) {
-        tracee->thread->plan = tracee->thread->was_stopped ? READ_NO_MORE : READ_IN_PLACE;
-        if (!tracee->thread->was_stopped)
-            tracee->thread->snapshot.note =
-                "read in place: it could not be stopped in time, unharmed";
+        struct live_thread *thread = tracee->thread;
+        thread->plan = thread->was_stopped    ? READ_NO_MORE
+                       : thread->changed_call ? PLAN_AGAIN
+                                              : READ_IN_PLACE;
+        thread->changed_call = false;
+        if (thread->was_stopped)
+            usage_history_add_stop(&thread->usage);
+        else if (thread->plan == READ_IN_PLACE)
+            thread->snapshot.note = "read in place: it could not be stopped in time, unharmed";
     }
 }

@@ -4,9 +4,9 @@
 #include "inspector/capture/live.h"
 
 /*
- * Stops those of `threads` whose plan says so. Afterwards each of them either `was_stopped` or has
- * the plan READ_IN_PLACE. Unless `regardless`, one that has entered a call that a stop would harm
- * is left alone. No thread is held when this returns.
+ * Stops those of `threads` whose plan says so. Afterwards each of them `was_stopped`, or has the
+ * plan READ_IN_PLACE or PLAN_AGAIN. Unless `regardless`, one that has woken, blocked or changed its
+ * call since it was `seen` is left alone. No thread is held when this returns.
  */
 void freeze_threads(struct live_process *process, const struct live_thread_list *threads,
                     bool regardless);

@@ -2,18 +2,37 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <sys/socket.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/xattr.h>
+#include <time.h>
 
 #include "base/strings.h"
+#include "inspector/capture/live.h"
 
-/* A write this small goes through whole or not at all. ThreadSanitizer's reports block in one. */
-static bool small_write_restarts(struct host *host, const struct descriptor *descriptor)
+/* unix_stream_sendmsg sends pieces of half the buffer, which are never under 2,240 bytes. */
+enum { WHOLE_UNIX_WRITE = 2048 };
+
+static bool is_unix_socket(const struct descriptor *socket)
+{
+    char path[64], protocol[32] = "";
+
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", live_process_of(socket->process)->living_tid,
+             socket->number);
+    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    return string_starts_with(protocol, "UNIX");
+}
+
+/* A small write goes through whole or not at all. ThreadSanitizer's reports block in one. */
+static bool write_restarts(struct host *host, const struct descriptor *descriptor, uint64_t size)
 {
     if (descriptor->type != DESCRIPTOR_SOCKET)
-        return descriptor->type == DESCRIPTOR_PIPE;
+        return descriptor->type == DESCRIPTOR_PIPE && size <= PIPE_BUF;
 
     const struct socket_facts *socket = host->socket(host, descriptor);
-    return string_starts_with(socket->description, "Unix") && !socket->send_timeout;
+    return size <= WHOLE_UNIX_WRITE && is_unix_socket(descriptor) && socket->timeouts_known &&
+           !socket->send_timeout;
 }
 
 bool stop_is_harmless(struct host *host, const struct process_snapshot *process,
@@ -46,29 +65,57 @@ bool stop_is_harmless(struct host *host, const struct process_snapshot *process,
     case CALL_WRITE:
     case CALL_SEND:
         descriptor = host->descriptor(host, process, (int)call->args[0]);
-        return descriptor && !stop_cuts_short(call) && small_write_restarts(host, descriptor);
+        return descriptor && write_restarts(host, descriptor, call->args[2]);
     default:
         return false;
     }
 }
 
-bool stop_cuts_short(const struct system_call *call)
+/* restart_syscall(2) lists them. */
+bool resumes_as_restart_syscall(const struct system_call *call)
 {
     switch (call->kind) {
-    case CALL_WRITE:
-    case CALL_SEND:
-        return call->args[2] > PIPE_BUF;
-    case CALL_RECEIVE:
-        return call->args[3] & MSG_WAITALL;
-    case CALL_RECEIVE_MESSAGE:
-        return call->args[2] & MSG_WAITALL;
-    case CALL_WRITE_VECTOR:
-    case CALL_SEND_MESSAGE:
-    case CALL_FILE_IO:
+    case CALL_POLL:
+    case CALL_SLEEP:
         return true;
+    case CALL_CLOCK_SLEEP:
+        return !(call->args[1] & TIMER_ABSTIME);
+    case CALL_FUTEX:
+        return call_has_timeout(call);
     default:
         return false;
     }
+}
+
+bool rerun_keeps_deadline(const struct system_call *call)
+{
+    switch (call->kind) {
+    case CALL_POLL:
+        return !call_has_timeout(call);
+    case CALL_SLEEP: /* the kernel has written the time that is left over the request */
+        return call->args[0] == call->args[1];
+    case CALL_CLOCK_SLEEP:
+        return call->args[2] == call->args[3];
+    case CALL_FUTEX: /* only FUTEX_WAIT takes a relative time */
+        return ((int)call->args[1] & FUTEX_CMD_MASK) != FUTEX_WAIT;
+    default:
+        return false;
+    }
+}
+
+struct seccomp_state read_seccomp(pid_t tid)
+{
+    char text[8192];
+
+    /* A long list of groups can push the fields out of the buffer. */
+    if (!procfs_read(AT_FDCWD, text, sizeof text, "/proc/%d/status", tid) ||
+        strlen(text) == sizeof text - 1)
+        return (struct seccomp_state){ .confined = true };
+
+    const char *mode = procfs_field(text, "Seccomp");
+    const char *filters = procfs_field(text, "Seccomp_filters");
+    return (struct seccomp_state){ .confined = mode && *mode != '0',
+                                   .filters = filters ? (unsigned)strtoul(filters, NULL, 10) : 0 };
 }
 
 /* signal(7) lists them under "Interruption of system calls and library functions by stop signals".

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -61,12 +63,27 @@ static void visit_cpu(struct cpu_clock *clock)
     pthread_join(visitor, NULL);
 }
 
-bool read_last_run(struct cpu_clocks *clocks, int tasks, pid_t tid, int last_cpu, int64_t *ret)
+/* /proc counts from boot with any suspend, which clock_now() leaves out. */
+static int64_t start_of(const struct task_stat *stat)
 {
+    struct timespec up;
+
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    int64_t started = (int64_t)stat->start_time * (SECOND / sysconf(_SC_CLK_TCK));
+    return clock_now() - (up.tv_sec * SECOND + up.tv_nsec - started);
+}
+
+bool read_last_run(struct cpu_clocks *clocks, int tasks, pid_t tid, const struct task_stat *stat,
+                   int64_t *ret)
+{
+    int last_cpu = stat->last_cpu;
     char text[256];
 
     if (last_cpu < 0 || last_cpu >= CPU_SETSIZE ||
         !procfs_read(tasks, text, sizeof text, "%d/sched", tid) || !parse_last_run(text, ret))
+        return false;
+    /* migrate_task_rq_fair zeroes the time, and a thread that sleeps on does not set it again. */
+    if (!*ret)
         return false;
 
     struct cpu_clock *clock = map_get(&clocks->offsets, last_cpu);
@@ -77,5 +94,7 @@ bool read_last_run(struct cpu_clocks *clocks, int tasks, pid_t tid, int last_cpu
         map_put(&clocks->arena, &clocks->offsets, last_cpu, clock);
     }
     *ret += clock->offset;
+    /* A clock that has drifted must not make it idle for longer than it has lived. */
+    *ret = MAX(*ret, start_of(stat));
     return clock->known;
 }

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "base/map.h"
+#include "inspector/capture/procfs.h"
 
 /* How each CPU's scheduler clock stands to ours. A zeroed one is ready; deinit its arena. */
 struct cpu_clocks {
@@ -14,4 +15,5 @@ struct cpu_clocks {
 };
 
 /* The time on clock_now()'s scale. False if the kernel does not say. A stop resets it. */
-bool read_last_run(struct cpu_clocks *clocks, int tasks, pid_t tid, int last_cpu, int64_t *ret);
+bool read_last_run(struct cpu_clocks *clocks, int tasks, pid_t tid, const struct task_stat *stat,
+                   int64_t *ret);

@@ -5,9 +5,18 @@
 #include "inspector/capture/idle.h"
 #include "inspector/capture/live_memory.h"
 #include "inspector/capture/procfs.h"
+#include "inspector/capture/user_mode.h"
 
 /* How a look will read a thread. Those that stop do so in this order, and go in the reverse. */
-enum plan { STOP_AS_SLEEPER, STOP_AS_TIMED, STOP_AS_RUNNER, READ_IN_PLACE, READ_NO_MORE };
+enum plan {
+    STOP_AS_SLEEPER,
+    STOP_AS_TIMED,
+    STOP_AS_RUNNER,
+    READ_IN_PLACE,
+    READ_AS_RUNNER, /* see runners.h */
+    PLAN_AGAIN,     /* it has blocked or woken since its plan was made */
+    READ_NO_MORE,
+};
 
 struct live_thread {
     struct thread_snapshot snapshot; /* first, so that one pointer serves as both */
@@ -15,15 +24,19 @@ struct live_thread {
     struct task_call seen;           /* the latest reading of its `syscall` file */
     char sleeps_in[32];              /* its `wchan`, unless that file shows a futex call */
     enum plan plan;
-    bool spared;   /* as one of a crowd */
+    bool may_stop; /* as far as the request goes */
+    bool spared;   /* it is stopped only in a thorough look */
+    bool rerun;    /* after a stop, its call must start again rather than resume */
     bool settling; /* our stop has moved its counters, and they are not yet read again */
     bool moved;    /* the snapshot is known to be out of date */
     uint8_t *buffer;
     size_t buffer_size;
+    struct usage_history usage; /* kept only where perf is refused */
 
     /* What a stop gave. */
     bool was_stopped;
-    int refusal; /* an errno value, if ptrace would not attach */
+    int refusal;       /* an errno value, if ptrace would not attach */
+    bool changed_call; /* before it could be stopped, so it was not */
     bool left_interrupted;
     struct register_set register_set;
     uint64_t thread_pointer, signature_mask;
@@ -39,6 +52,7 @@ struct live_process {
     int tasks;        /* its /proc/PID/task, which never passes to a process with the same pid */
     pid_t living_tid; /* whose folder in /proc to use: an exited main thread's is empty */
     bool in_other_namespace, refusal_noted;
+    bool calls_hidden;       /* the kernel has no `syscall` files, as under gVisor */
     uint64_t signature_mask; /* learnt from any thread that stops */
     uint64_t mappings_digest;
     struct live_memory memory;

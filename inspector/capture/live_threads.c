@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -10,6 +11,7 @@
 #include "inspector/capture/freeze.h"
 #include "inspector/capture/harm.h"
 #include "inspector/capture/refusal.h"
+#include "inspector/capture/runners.h"
 
 /* What is beyond a copy is read later, from the live stack; outer frames seldom change. */
 enum {
@@ -18,7 +20,7 @@ enum {
     LEAST_STACK_BYTES = 1024,
     ALL_STACKS_BYTES = 32 * 1024 * 1024,
 };
-enum { GLANCES = 5, IN_PLACE_ROUNDS = 40 };
+enum { PLANNING_ROUNDS = 3, IN_PLACE_ROUNDS = 40 };
 
 static void plan_in_place(struct live_thread *thread, const char *note)
 {
@@ -36,63 +38,121 @@ static bool is_ticking(const struct live_process *process, const struct live_thr
             clock_now() - thread->snapshot.idle_since < 10 * MILLISECOND);
 }
 
+/* Reads it in place, unless a lock's holder then cannot be found. */
+static void spare(struct live_process *process, struct live_thread *thread, const char *note)
+{
+    plan_in_place(thread, note);
+    thread->spared = process->snapshot.crowds_spared = true;
+}
+
+/*
+ * One that keeps waking may do so between our last check and the stop, and enter a call that the
+ * stop cuts short. A timed wait on a word that is not 0 may be a lock's, which takes registers to
+ * recognise, so that one is stopped all the same.
+ */
+static bool may_wake_soon(const struct live_process *process, const struct live_thread *thread,
+                          const struct system_call *call)
+{
+    enum { READINGS_OF_A_BUSY_THREAD = 4 };
+    bool keeps_waking = call_has_timeout(call)
+                            ? call->kind != CALL_FUTEX || !(uint32_t)call->args[2]
+                            : thread->snapshot.reading >= READINGS_OF_A_BUSY_THREAD;
+
+    return keeps_waking && is_ticking(process, thread);
+}
+
+/* In a container every process starts with the same filters, and can only add to them. */
+static bool has_only_our_filters(const struct live_process *process, struct seccomp_state seccomp)
+{
+    return seccomp.filters && !process->in_other_namespace &&
+           seccomp.filters == read_seccomp(gettid()).filters;
+}
+
+/* For a call that would resume as restart_syscall (check-harm: seccomp-allow-list). */
+static void mind_seccomp(struct live_process *process, struct live_thread *thread,
+                         const struct system_call *call, bool thorough)
+{
+    static const char note[] = "read in place: its seccomp filter might kill it after a stop";
+    struct seccomp_state seccomp = read_seccomp(thread->snapshot.tid);
+
+    if (!seccomp.confined)
+        return;
+    thread->rerun = process->snapshot.arch->restart_call && rerun_keeps_deadline(call);
+    if (!thread->rerun && !has_only_our_filters(process, seccomp))
+        plan_in_place(thread, note);
+    else if (!thorough)
+        spare(process, thread, note);
+}
+
+/* Takes back the plan to stop a blocked thread, if that could harm it. */
+static void avoid_harm(struct live_process *process, struct live_thread *thread,
+                       const struct system_call *call, bool thorough)
+{
+    if (!stop_is_harmless(process->host, &process->snapshot, call))
+        plan_in_place(thread, "read in place: a stop could cut its system call short");
+    else if (!thorough && may_wake_soon(process, thread, call))
+        spare(process, thread, "read in place: it could wake just as it is stopped");
+    else if (resumes_as_restart_syscall(call))
+        mind_seccomp(process, thread, call, thorough);
+}
+
+/* For a thread whose `syscall` file cannot be read. */
+static void plan_unseen(struct live_process *process, struct live_thread *thread,
+                        const struct look_request *request)
+{
+    struct thread_snapshot *snapshot = &thread->snapshot;
+    struct task_stat stat;
+
+    thread->plan = READ_NO_MORE;
+    if (snapshot->exiting || errno != ENOENT ||
+        !procfs_read_stat(process->tasks, snapshot->tid, &stat) || stat.exiting) {
+        snapshot->note = snapshot->state == 'Z' ? "it has exited" : "it is exiting";
+        return;
+    }
+    process->calls_hidden = true;
+    thread->seen = (struct task_call){ .running = snapshot->running, .number = -1 };
+    if (request->stop == STOP_ALL && thread->may_stop) {
+        thread->plan = STOP_AS_RUNNER;
+        return;
+    }
+    snapshot->note = "not read: this kernel does not show its system call";
+    live_process_note(process, "no stacks or waits, so a hang would go unseen: this kernel has no "
+                               "/proc/PID/syscall, as under gVisor. --stop-all reads them, at the "
+                               "risk of cutting a system call short");
+}
+
 static void plan_thread(struct live_process *process, struct live_thread *thread,
                         const struct look_request *request)
 {
     struct thread_snapshot *snapshot = &thread->snapshot;
     struct system_call call;
 
+    thread->rerun = false;
+    thread->may_stop = request->stop != STOP_NONE &&
+                       (!request->stop_only || pid_list_has(request->stop_only, snapshot->tid));
     if (snapshot->exiting || !procfs_read_call(process->tasks, snapshot->tid, &thread->seen)) {
-        thread->plan = READ_NO_MORE;
-        snapshot->note = snapshot->state == 'Z' ? "it has exited" : "it is exiting";
+        plan_unseen(process, thread, request);
         return;
     }
     call_from_proc(process->snapshot.arch, &thread->seen, &call);
-    if (request->stop == STOP_NONE ||
-        (request->stop_only && !pid_list_has(request->stop_only, snapshot->tid)))
+    if (thread->seen.running)
+        thread->plan =
+            request->stop == STOP_ALL && thread->may_stop ? STOP_AS_RUNNER : READ_AS_RUNNER;
+    else if (!thread->may_stop)
         plan_in_place(thread, NULL);
     else if (snapshot->state == 'D')
         plan_in_place(thread, "read in place: it sleeps uninterruptibly");
-    else if (thread->seen.running || snapshot->running)
+    else if (snapshot->running)
         thread->plan = STOP_AS_RUNNER;
     else if (snapshot->state == 'T' || !call_has_timeout(&call))
         thread->plan = snapshot->reading > 1 ? STOP_AS_TIMED : STOP_AS_SLEEPER;
     else
         thread->plan = is_ticking(process, thread) ? STOP_AS_RUNNER : STOP_AS_TIMED;
 
-    if (thread->plan < READ_IN_PLACE && request->stop != STOP_ALL && snapshot->state != 'T' &&
-        !stop_is_harmless(process->host, &process->snapshot, &call))
-        plan_in_place(thread, "read in place: a stop could cut its system call short");
+    if (thread->plan < READ_IN_PLACE && request->stop != STOP_ALL && snapshot->state != 'T')
+        avoid_harm(process, thread, &call, request->thorough);
     if (call.kind == CALL_FUTEX && ((uint32_t)call.args[2] || !call_has_timeout(&call)))
         live_memory_pin(&process->memory, call.args[0]);
-}
-
-/*
- * A thread that streams a large write looks as if it runs, and a stop would cut the write short for
- * good. So glance at running threads a few times first. Where an EINTR cannot be undone, spare
- * those that are seen in any call that would get one.
- */
-static void spare_streaming_threads(struct live_process *process,
-                                    const struct live_thread_list *threads)
-{
-    const struct arch *arch = process->snapshot.arch;
-
-    for (int glance = 0, running = 1; glance < GLANCES && running; glance++) {
-        running = 0;
-        list_each(item, threads) {
-            struct live_thread *thread = *item;
-            struct system_call call;
-            struct task_call seen;
-            if (thread->plan != STOP_AS_RUNNER || !thread->seen.running ||
-                !procfs_read_call(process->tasks, thread->snapshot.tid, &seen))
-                continue;
-            call_from_proc(arch, &seen, &call);
-            if (stop_cuts_short(&call) || (!arch->restart_call && stop_causes_eintr(call.kind)))
-                plan_in_place(thread, "read in place: a stop could cut its system call short");
-            running++;
-        }
-        clock_sleep(running ? 100 * MICROSECOND : 0);
-    }
 }
 
 /*
@@ -117,10 +177,8 @@ static void spare_crowds(struct live_process *process, const struct live_thread_
         size_t *members = map_get(&crowds, key);
         if (!members)
             map_put(&arena, &crowds, key, members = arena_new(&arena, size_t));
-        if (++*members <= STOPPED_OF_A_CROWD)
-            continue;
-        plan_in_place(thread, NULL);
-        thread->spared = process->snapshot.crowds_spared = true;
+        if (++*members > STOPPED_OF_A_CROWD)
+            spare(process, thread, NULL);
     }
 }
 
@@ -172,6 +230,7 @@ static void finish_stopped(struct live_process *process, struct live_thread *thr
     struct registers *registers = &snapshot->registers;
 
     arch->load_registers(&thread->register_set, registers);
+    snapshot->sampled = snapshot->in_kernel = false;
     if (thread->thread_pointer)
         registers->thread_pointer = thread->thread_pointer;
     registers->signature_mask = thread->signature_mask;
@@ -218,6 +277,9 @@ static bool read_in_place(struct live_process *process, struct live_thread *thre
         return false;
     if (again)
         read_sleep_function(process, thread);
+    /* The copy overwrites any sample that it has given. */
+    snapshot->sampled = false;
+    snapshot->registers.known = 0;
     copy_stack(process, thread, thread->seen.sp);
     if (!procfs_read_counters(process->tasks, snapshot->tid, &after) ||
         !counters_equal(&after, &thread->counters))
@@ -230,34 +292,66 @@ static bool read_in_place(struct live_process *process, struct live_thread *thre
     for (size_t i = 0; snapshot->call.kind != CALL_NONE && i < COUNT_OF(thread->seen.args); i++)
         register_set(&snapshot->registers, arch->call_argument_registers[i], thread->seen.args[i]);
     recover_call(process, snapshot, thread->sleeps_in);
-    snapshot->running = false;
+    snapshot->running = snapshot->in_kernel = false;
     thread->plan = READ_NO_MORE;
     return true;
 }
 
-/* One that runs gets a few milliseconds in which to block. */
-static void read_all_in_place(struct live_process *process, const struct live_thread_list *threads)
+/* One that runs gets `rounds` tries in which to block, and is otherwise planned again. */
+static void read_all_in_place(struct live_process *process, const struct live_thread_list *threads,
+                              int rounds)
 {
-    for (int round = 0, missing = 1; round < IN_PLACE_ROUNDS && missing; round++) {
+    for (int round = 0, missing = 1; round < rounds && missing; round++) {
         clock_sleep(round ? 100 * MICROSECOND : 0);
         missing = 0;
         list_each(thread, threads)
             missing +=
                 (*thread)->plan == READ_IN_PLACE && !read_in_place(process, *thread, round > 0);
     }
+    list_each(thread, threads)
+        if ((*thread)->plan == READ_IN_PLACE)
+            (*thread)->plan = PLAN_AGAIN;
+}
+
+static void plan_again(struct live_process *process, struct live_thread *thread,
+                       const struct look_request *request)
+{
+    struct thread_snapshot *snapshot = &thread->snapshot;
+
+    procfs_read_counters(process->tasks, snapshot->tid, &thread->counters);
+    snapshot->idle_since = clock_now();
+    snapshot->note = NULL;
+    plan_thread(process, thread, request);
+    prepare_buffer(process, thread);
+    read_sleep_function(process, thread);
+}
+
+/* Carries out the plans. A thread that has woken or blocked meanwhile is left with PLAN_AGAIN. */
+static void follow_plans(struct live_process *process, const struct live_thread_list *threads,
+                         const struct look_request *request)
+{
+    /* Those that wake often are read first, while they are still where they were seen. */
+    list_each(thread, threads)
+        if ((*thread)->plan == READ_IN_PLACE)
+            read_in_place(process, *thread, false);
+    read_runners(process, threads);
+    freeze_threads(process, threads, request->stop == STOP_ALL);
     list_each(item, threads) {
         struct live_thread *thread = *item;
-        if (thread->plan != READ_IN_PLACE)
-            continue;
-        thread->snapshot.running = true;
-        thread->snapshot.stack.size = 0;
-        thread->snapshot.note = "it was running, and only a stop could show where";
+        if (thread->was_stopped)
+            finish_stopped(process, thread);
+        else if (thread->refusal && thread->refusal != ESRCH)
+            thread->snapshot.note = explain_missed_stop(process, thread);
     }
+    read_all_in_place(process, threads, 2);
 }
 
 void read_threads(struct live_process *process, const struct live_thread_list *threads,
                   const struct look_request *request)
 {
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct live_thread_list left = *threads;
+
     list_each(thread, threads)
         plan_thread(process, *thread, request);
     if (request->stop == STOP_HARMLESS && !request->thorough)
@@ -266,16 +360,27 @@ void read_threads(struct live_process *process, const struct live_thread_list *t
         prepare_buffer(process, *thread);
         read_sleep_function(process, *thread);
     }
-    if (request->stop == STOP_HARMLESS)
-        spare_streaming_threads(process, threads);
-    freeze_threads(process, threads, request->stop == STOP_ALL);
-
-    list_each(item, threads) {
-        struct live_thread *thread = *item;
-        if (thread->was_stopped)
-            finish_stopped(process, thread);
-        else if (thread->refusal && thread->refusal != ESRCH)
-            thread->snapshot.note = explain_missed_stop(process, thread);
+    for (int round = 1; left.count; round++) {
+        struct live_thread_list again = { 0 };
+        follow_plans(process, &left, request);
+        list_each(thread, &left)
+            if ((*thread)->plan == PLAN_AGAIN)
+                list_add(&arena, &again, *thread);
+        left = again;
+        if (round == PLANNING_ROUNDS)
+            break;
+        list_each(thread, &left)
+            plan_again(process, *thread, request);
     }
-    read_all_in_place(process, threads);
+
+    /* These change between running and blocked faster than we can plan. */
+    list_each(thread, &left)
+        if (!(*thread)->snapshot.sampled)
+            spare(process, *thread, "read in place: it could wake just as it is stopped");
+    read_all_in_place(process, &left, IN_PLACE_ROUNDS);
+    list_each(item, &left) {
+        struct thread_snapshot *snapshot = &(*item)->snapshot;
+        if ((*item)->plan == PLAN_AGAIN && !snapshot->sampled)
+            give_up_on_runner(*item, "it kept waking before it could be read");
+    }
 }

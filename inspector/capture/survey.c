@@ -52,7 +52,8 @@ bool thread_has_moved(struct live_process *process, struct live_thread *thread)
 {
     struct task_counters now;
 
-    if (thread->moved || thread->snapshot.running)
+    /* Where the kernel counts no turns, nothing shows that a thread has stood still. */
+    if (thread->moved || thread->snapshot.running || !thread->counters.turns)
         return true;
     if (thread->settling)
         thread->moved = !settles(process, thread);
@@ -89,12 +90,15 @@ static bool read_state(struct live_process *process, struct live_thread *thread)
         .user_ticks = stat.user_ticks,
         .system_ticks = stat.system_ticks,
     };
+    if (!thread->counters.turns && stat.state == 'S' && process->snapshot.arch)
+        live_process_note(process, "a hang would go unseen: this kernel does not count context "
+                                   "switches, as under gVisor, so no thread is known to be still");
     if (snapshot->running && procfs_read_status(snapshot->tid, &status))
         snapshot->sleeps = status.sleeps;
     snprintf(snapshot->name, sizeof snapshot->name, "%.15s", stat.name);
     snapshot->idle_known =
-        !snapshot->running && read_last_run(process->clocks, process->tasks, snapshot->tid,
-                                            stat.last_cpu, &snapshot->idle_since);
+        !snapshot->running &&
+        read_last_run(process->clocks, process->tasks, snapshot->tid, &stat, &snapshot->idle_since);
     thread->moved = thread->settling = thread->was_stopped = thread->left_interrupted = false;
     thread->spared = false;
     thread->refusal = 0;

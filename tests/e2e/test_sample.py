@@ -13,7 +13,9 @@ from terminal import Terminal
 
 
 def blockings(tid):
-    """How often the thread has left the CPU of its own accord; each stop adds to it."""
+    """How often the thread has left the CPU of its own accord; each stop adds to it.
+
+    With --stop-all that counts the samples of a running thread."""
     return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)",
                          Path(f"/proc/{tid}/status").read_text())[1])
 
@@ -70,8 +72,8 @@ class Sample(harness.TestCase):
         target = self.start("programs/crawl")
         waiter, hog = target.tid("waiter"), target.tid("hog")
         before = blockings(waiter), blockings(hog)
-        child = self.spawn(TOOL, "sample", "--duration", 0, "--rate", 200, target.pid,
-                           stdout=subprocess.PIPE)
+        child = self.spawn(TOOL, "sample", "--duration", 0, "--rate", 200, "--stop-all",
+                           target.pid, stdout=subprocess.PIPE)
         wait_until(lambda: blockings(hog) - before[1] >= 30, "30 samples")
         child.send_signal(signal.SIGINT)
         self.assertRegex(child.communicate()[0].decode(), r"\d\d+ samples(?s:.*)table_lock")
@@ -83,8 +85,8 @@ class Sample(harness.TestCase):
             target = self.start("programs/crawl")
             hog = target.tid("hog")
             before = blockings(hog)
-            child = self.spawn(TOOL, "sample", "--duration", "1h", "--format", form, target.pid,
-                               stdout=subprocess.PIPE)
+            child = self.spawn(TOOL, "sample", "--duration", "1h", "--format", form, "--stop-all",
+                               target.pid, stdout=subprocess.PIPE)
             wait_until(lambda: blockings(hog) - before >= 5, "5 samples")
             os.kill(target.pid, signal.SIGKILL)
             text = child.communicate(timeout=60 * harness.PATIENCE)[0].decode()
