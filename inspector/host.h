@@ -86,7 +86,7 @@ struct host {
     /* Null if it is not open. */
     const struct descriptor *(*descriptor)(struct host *host,
                                            const struct process_snapshot *process, int number);
-    /* Only `type`, `path`, `device` and `inode` of the descriptor count. */
+    /* Of any file with the descriptor's `device` and `inode`. Its `number` is not used. */
     const struct openers *(*openers)(struct host *host, const struct descriptor *descriptor);
     /* True also if the host will not tell, as where kcmp is refused. */
     bool (*same_open_file)(const struct opener *a, const struct opener *b);

@@ -14,6 +14,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/strings.h"
+#include "inspector/capture/live.h"
 #include "inspector/capture/live_host.h"
 #include "inspector/capture/procfs.h"
 #include "unwind/files.h"
@@ -189,7 +190,7 @@ static void add_opener(struct arena *arena, const struct open_file *file,
 
     if (!file_identify(link, wanted->path, &found)) {
         if (errno == ETIMEDOUT)
-            openers->cut_short = "the file's file system does not answer";
+            openers->cut_short = "the file system of the file does not answer";
         return;
     }
     if (found.inode != wanted->inode || found.device != wanted->device)
@@ -228,6 +229,10 @@ const struct openers *live_openers(struct host *host, const struct descriptor *d
         add_opener(&live->arena, file, descriptor, openers);
     if (live->scan_cut_short)
         openers->cut_short = "this host has too many open descriptors to search them all in time";
+    if (openers->cut_short)
+        live_process_note(
+            live_process_of(descriptor->process),
+            arena_printf(&live->arena, "a deadlock may have been missed: %s", openers->cut_short));
     openers->complete = !openers->cut_short && !hidden_process_could_inherit(live, openers);
     openers->certain = !openers->cut_short && !live->strangers_hidden;
     map_put(&live->arena, &live->openers, key, openers);

@@ -42,7 +42,7 @@ static const struct report_wait *explain_wait(struct writer *writer, const struc
     if (shown || !wait->resource)
         return shown;
     shown = arena_copy(arena, &wait->resource->shown, sizeof *shown);
-    shown->timed = wait->timed;
+    shown->timed = wait->timed && !wait->resource->timeout_unseen;
     shown->name = arena_strdup(arena, shown->name);
     shown->description = arena_strdup(arena, shown->description);
     shown->detail = arena_strdup(arena, shown->detail);

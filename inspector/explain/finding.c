@@ -22,12 +22,25 @@ static const char *count_behind(size_t count, bool plural, struct arena *arena)
                         plural ? "them" : "it");
 }
 
+static const char *describe_timeout(const struct suspicion *cycle)
+{
+    bool seen = false, unseen = false;
+
+    if (cycle->kind == VERDICT_DEADLOCK)
+        return "";
+    list_each(thread, &cycle->culprits) {
+        unseen |= (*thread)->wait.resource->timeout_unseen;
+        seen |= (*thread)->wait.timed && !(*thread)->wait.resource->timeout_unseen;
+    }
+    return unseen && !seen ? ", for good unless a socket has a timeout"
+                           : " until a timeout breaks the cycle";
+}
+
 static const char *summarise_cycle(const struct suspicion *finding, struct arena *arena)
 {
     const struct thread *first = finding->culprits.items[0];
     size_t count = finding->culprits.count;
-    const char *timeout =
-        finding->kind == VERDICT_DEADLOCK ? "" : " until a timeout breaks the cycle";
+    const char *timeout = describe_timeout(finding);
     const char *behind = count_behind(finding->victims.count, count > 1, arena);
 
     if (count > 1)

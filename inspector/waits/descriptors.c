@@ -41,7 +41,8 @@ bool add_other_ends(struct resource *resource, const struct descriptor *descript
         holder->confidence = openers->certain ? holder->confidence : CONFIDENCE_INFERRED;
     if (!openers->complete)
         return give_up(resource,
-                       "some processes are hidden from us, and may have the other end too");
+                       openers->cut_short
+                           ?: "some processes are hidden from us, and may have the other end too");
     if (!own && !others)
         return give_up(resource, "no process was seen to have the other end");
     bool has_name = descriptor->path[0] == '/' && !string_ends_with(descriptor->path, " (deleted)");
@@ -106,6 +107,9 @@ void recognise_descriptor_wait(struct thread *thread)
     if (!resource)
         return;
     resource->reads_input = reading;
+    resource->timeout_unseen = socket && !socket->timeouts_known;
+    if (resource->timeout_unseen)
+        resource->shown.detail = "perhaps with a timeout";
     resource->serves_clients = call->kind == CALL_ACCEPT;
     resource->shown.name = socket ? socket->description : descriptor ? descriptor->path : NULL;
     if (type == DESCRIPTOR_PIPE)

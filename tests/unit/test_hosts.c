@@ -12,7 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "inspector/capture/procfs.h"
+#include "inspector/capture/live.h"
+#include "inspector/capture/live_host.h"
 #include "tests/unit/unit.h"
 
 /* Runs `body` in a child process, and gives what it returned or exited with. */
@@ -93,5 +94,23 @@ TEST(without_kcmp_a_fork_is_not_taken_for_a_vfork)
     assert_int_equal(status_of(count_false_sharers, NULL), 0);
 }
 
-RUN_TESTS(cmocka_unit_test(a_read_that_never_returns_ends_with_status_2),
+TEST(a_search_that_was_cut_short_is_not_complete_and_says_why)
+{
+    static struct live_process process;
+    struct host *host = live_host_create();
+    struct live_host *live = (struct live_host *)host;
+
+    live->open_files.expires = INT64_MAX;
+    live->scan_cut_short = true;
+    const struct openers *openers = host->openers(
+        host, &(struct descriptor){ .process = &process.snapshot, .path = "pipe:[1]", .inode = 1 });
+    assert_false(openers->complete || openers->certain);
+    assert_contains(openers->cut_short, "too many open descriptors");
+    assert_int_equal(process.snapshot.notes.count, 1);
+    arena_deinit(&process.arena);
+    live_host_destroy(host);
+}
+
+RUN_TESTS(cmocka_unit_test(a_search_that_was_cut_short_is_not_complete_and_says_why),
+          cmocka_unit_test(a_read_that_never_returns_ends_with_status_2),
           cmocka_unit_test(without_kcmp_a_fork_is_not_taken_for_a_vfork))
