@@ -203,3 +203,10 @@ struct error *inspector_inspect(struct inspector *inspector, struct report *ret)
     report_deinit(ret);
     return cancelled();
 }
+
+bool inspector_found_only_native(struct inspector *inspector, pid_t pid)
+{
+    const struct process *process = scene_process(&inspector->roster.scene, pid);
+
+    return process && process->space && !process->runtimes.python;
+}

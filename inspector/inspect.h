@@ -46,3 +46,9 @@ void inspector_add_target(struct inspector *inspector, pid_t id);
  * With `watch` 0 that is cheap enough to sample with. No thread is held between calls.
  */
 struct error *inspector_inspect(struct inspector *inspector, struct report *ret) MUST_CHECK;
+
+/*
+ * Whether the last inspection read the process and found no runtime that has locks of its own. Such
+ * locks look like idle waits to the kernel, so only an inspection can tell that they are stuck.
+ */
+bool inspector_found_only_native(struct inspector *inspector, pid_t pid);

@@ -80,10 +80,11 @@ static void mark_threads(const struct pulse *pulse, const struct report_process 
     }
 }
 
-static void learn_from(const struct pulse *pulse, const struct report *report)
+static void learn_from(const struct pulse *pulse, struct inspector *inspector,
+                       const struct report *report)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
-    struct map stuck = { 0 }, shown = { 0 };
+    struct map stuck = { 0 };
 
     list_each(finding, &report->findings) {
         list_each(tid, &finding->threads)
@@ -91,15 +92,10 @@ static void learn_from(const struct pulse *pulse, const struct report *report)
         list_each(tid, &finding->blocked)
             map_put(&arena, &stuck, *tid, tid);
     }
-    list_each(process, &report->processes) {
+    list_each(process, &report->processes)
         mark_threads(pulse, process, &stuck);
-        map_put(&arena, &shown, process->pid, process);
-    }
-    list_each(known, &pulse->processes) {
-        const struct report_process *process = map_get(&shown, known->pid);
-        if (process)
-            known->only_native = false;
-    }
+    list_each(process, &pulse->processes)
+        process->only_native |= inspector_found_only_native(inspector, process->pid);
 }
 
 struct error *watch_look(struct watch *watch, const struct look *look, struct report *ret)
@@ -118,9 +114,10 @@ struct error *watch_look(struct watch *watch, const struct look *look, struct re
     list_each(pid, look->targets)
         inspector_add_target(inspector, *pid);
     struct error *error = inspector_inspect(inspector, ret);
+    if (!error)
+        learn_from(&watch->pulse, inspector, ret);
     inspector_destroy(inspector);
 
-    learn_from(&watch->pulse, ret);
     excuse_stops(watch, look);
     pulse_poll(&watch->pulse, getpid());
     watch->debt = present_debt(watch) + own_cpu_time() - spent;
