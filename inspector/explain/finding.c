@@ -1,5 +1,6 @@
 #include "inspector/explain/explain.h"
 #include "inspector/holders/poll_loop.h"
+#include "inspector/waits/resource.h"
 #include "unwind/variables.h"
 
 static const char *who(const struct thread *thread, struct arena *arena)
@@ -7,11 +8,17 @@ static const char *who(const struct thread *thread, struct arena *arena)
     return arena_printf(arena, "%s (%d)", thread->snapshot->name, thread->tid);
 }
 
-static const char *count_waiters(const struct resource *lock, struct arena *arena)
+/* The lock's own waiters, and the victims that wait for it through another resource. */
+static size_t count_waiters(const struct suspicion *finding)
 {
-    if (lock->waiters.count == 1)
-        return arena_printf(arena, "%s waits", who(lock->waiters.items[0], arena));
-    return arena_printf(arena, "%zu threads wait", lock->waiters.count);
+    size_t count = finding->lock->waiters.count;
+
+    list_each(victim, &finding->victims) {
+        const struct resource *awaited = (*victim)->wait.resource;
+        count +=
+            awaited && awaited != finding->lock && resources_are_one_lock(awaited, finding->lock);
+    }
+    return count;
 }
 
 static const char *count_behind(size_t count, bool plural, struct arena *arena)
@@ -89,11 +96,13 @@ static const char *summarise_lock(const struct suspicion *finding, struct arena 
     const struct resource *lock = finding->lock;
     const struct thread *culprit = finding->culprits.items[0];
     size_t stuck = finding->victims.count + finding->holder_unknown;
-    const char *waiting =
-        arena_printf(arena, "%s for %s", count_waiters(lock, arena), lock->shown.description);
-    const char *behind = count_behind(
-        stuck > lock->waiters.count && !finding->lead ? stuck - lock->waiters.count : 0,
-        lock->waiters.count > 1, arena);
+    size_t waiters = count_waiters(finding);
+    const char *subject = waiters == 1
+                              ? arena_printf(arena, "%s waits", who(lock->waiters.items[0], arena))
+                              : arena_printf(arena, "%zu threads wait", waiters);
+    const char *waiting = arena_printf(arena, "%s for %s", subject, lock->shown.description);
+    const char *behind =
+        count_behind(stuck > waiters && !finding->lead ? stuck - waiters : 0, waiters > 1, arena);
 
     if (!finding->holder_unknown)
         return arena_printf(arena, "%s%s; its holder, %s, %s", waiting, behind, who(culprit, arena),

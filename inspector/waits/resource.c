@@ -1,5 +1,6 @@
 #include "inspector/waits/resource.h"
 
+#include "base/strings.h"
 #include "inspector/runtimes.h"
 
 void join_waiters(struct thread *thread, struct resource *resource)
@@ -50,6 +51,31 @@ bool wait_for_unheld(struct thread *thread, enum wait_kind kind, uint64_t addres
 {
     wait_for_object(thread, kind, address, noun);
     return true;
+}
+
+static const struct mapping *shared_mapping(const struct resource *resource)
+{
+    const struct mapping *mapping =
+        space_mapping_at(resource->process->space, resource->shown.address);
+
+    return mapping && mapping->shared ? mapping : NULL;
+}
+
+bool resources_are_one_lock(const struct resource *a, const struct resource *b)
+{
+    if (a == b)
+        return true;
+    if (a->shown.kind != b->shown.kind)
+        return false;
+    if (!a->shown.address || !b->shown.address)
+        return a->shown.kind == WAIT_FILE_LOCK && string_is(a->shown.name, b->shown.name);
+    if (a->process == b->process)
+        return a->shown.address == b->shown.address;
+
+    const struct mapping *in_a = shared_mapping(a), *in_b = shared_mapping(b);
+    return in_a && in_b && in_a->device == in_b->device && in_a->inode == in_b->inode &&
+           a->shown.address - in_a->start + in_a->offset ==
+               b->shown.address - in_b->start + in_b->offset;
 }
 
 const char *resource_printf(const struct resource *resource, const char *format, ...)

@@ -20,6 +20,12 @@ bool wait_for_unheld(struct thread *thread, enum wait_kind kind, uint64_t addres
 
 void join_waiters(struct thread *thread, struct resource *resource);
 
+/*
+ * Whether the two are one lock. Each process has its own resource for a lock that is shared, and so
+ * do an rwlock's waiters that are behind a queued writer.
+ */
+bool resources_are_one_lock(const struct resource *a, const struct resource *b);
+
 const char *resource_printf(const struct resource *resource, const char *format, ...) PRINTF(2, 3);
 /* Gives it a name that is a description too: "the loader lock". */
 void resource_entitle(struct resource *resource, const char *title);
