@@ -18,10 +18,9 @@ struct writer {
     bool kernel_stacks_refused;
 };
 
-/* What equal threads of one process have in common. */
-struct likeness {
-    const char *situation;
-    struct string_list kernel_frames;
+/* What has been worked out for one process's threads, for those that are like them. */
+struct thread_answers {
+    struct map situations, kernel_frames;
 };
 
 static struct holder_list keep_holders(struct arena *arena, const struct holder_list *holders)
@@ -54,52 +53,72 @@ static const struct report_wait *explain_wait(struct writer *writer, const struc
     return shown;
 }
 
-static const struct likeness *find_likeness(struct writer *writer, struct thread *thread,
-                                            struct map *known)
+static const char *find_situation(struct thread *thread, struct map *known)
+{
+    struct arena *scratch = &thread->process->scene->arena;
+    const struct thread_snapshot *snapshot = thread->snapshot;
+    uint64_t key =
+        hash_word(hash_word(thread->chain->hash + snapshot->state, snapshot->call.number),
+                  thread->chain->count ? (uintptr_t)thread->wait.resource : (uint64_t)thread->tid);
+    struct situation *situation = map_get(known, key);
+
+    if (!situation) {
+        situation = arena_new(scratch, struct situation);
+        *situation = explain_situation(thread);
+        map_put(scratch, known, key, situation);
+    }
+    return situation->text;
+}
+
+/* Whether the call alone decides where the kernel sleeps. A descriptor brings its driver's code. */
+static bool has_common_kernel_stack(const struct thread_snapshot *thread)
+{
+    enum call_kind call = thread->call.kind;
+
+    return thread->state == 'S' && !thread->frozen &&
+           (call == CALL_FUTEX || call == CALL_SLEEP || call == CALL_CLOCK_SLEEP ||
+            call == CALL_PAUSE || call == CALL_SIGNAL_WAIT ||
+            (call >= CALL_POLL && call <= CALL_EPOLL2));
+}
+
+/* One costs as much to read as all else about a thread, so threads share it where they can. */
+static struct string_list find_kernel_frames(struct writer *writer, struct thread *thread,
+                                             struct map *known)
 {
     struct capture *capture = writer->roster->capture;
     struct arena *scratch = &writer->roster->scene.arena;
     struct thread_snapshot *snapshot = thread->snapshot;
-    uint64_t key =
-        hash_word(hash_word(thread->chain->hash + snapshot->state, snapshot->call.number),
-                  thread->chain->count ? (uintptr_t)thread->wait.resource : (uint64_t)thread->tid);
-    struct likeness *likeness = map_get(known, key);
+    const struct system_call *call = &snapshot->call;
+    uint64_t key = hash_word(hash_word(thread->chain->hash, call->number),
+                             call->kind == CALL_FUTEX ? call->args[1] : 0);
+    bool common = has_common_kernel_stack(snapshot);
+    const struct string_list *shared = common ? map_get(known, key) : NULL;
+    struct string_list frames = { 0 };
 
-    if (likeness)
-        return likeness;
-    likeness = arena_new(scratch, struct likeness);
-    likeness->situation = explain_situation(thread).text;
-    map_put(scratch, known, key, likeness);
-
-    /* A kernel stack costs as much to read as all else about a thread, so equal stacks share one.
-     */
-    uint64_t stack_key =
-        hash_word(thread->chain->hash, thread->chain->count ? snapshot->state : thread->tid);
-    const struct likeness *twin = map_get(known, stack_key);
-    if (twin && twin->kernel_frames.count)
-        likeness->kernel_frames = twin->kernel_frames;
-    else if (capture->kernel_stack && !writer->kernel_stacks_refused && !snapshot->running &&
-             snapshot->state != 'Z')
-        writer->kernel_stacks_refused = !capture->kernel_stack(
-            thread->process->snapshot, snapshot, writer->arena, &likeness->kernel_frames);
-    map_put(scratch, known, stack_key, likeness);
-    return likeness;
+    if (shared)
+        return *shared;
+    if (capture->kernel_stack && !writer->kernel_stacks_refused && !snapshot->running &&
+        snapshot->state != 'Z')
+        writer->kernel_stacks_refused =
+            !capture->kernel_stack(thread->process->snapshot, snapshot, writer->arena, &frames);
+    if (common && frames.count)
+        map_put(scratch, known, key, arena_copy(scratch, &frames, sizeof frames));
+    return frames;
 }
 
 static struct report_thread explain_thread(struct writer *writer, struct thread *thread,
-                                           struct map *known)
+                                           struct thread_answers *known)
 {
     const struct thread_snapshot *snapshot = thread->snapshot;
-    const struct likeness *likeness = find_likeness(writer, thread, known);
     int64_t idle = writer->moment->now - snapshot->idle_since;
     struct report_thread shown = {
         .tid = thread->tid,
         .name = arena_strdup(writer->arena, snapshot->name),
         .state = snapshot->state,
         .system_call = explain_call(thread, writer->arena),
-        .kernel_frames = likeness->kernel_frames,
+        .kernel_frames = find_kernel_frames(writer, thread, &known->kernel_frames),
         .wait = explain_wait(writer, &thread->wait),
-        .situation = likeness->situation,
+        .situation = find_situation(thread, &known->situations),
         .capture_note = arena_strdup(writer->arena, snapshot->note),
         .idle_seconds = !snapshot->idle_known || snapshot->running ? -1
                         : idle < 0                                 ? 0
@@ -137,7 +156,8 @@ static bool explain_process(struct writer *writer, struct process *process, size
 {
     const struct process_snapshot *snapshot = process->snapshot;
     struct arena *arena = writer->arena, *scratch = &process->scene->arena;
-    struct map stack_numbers = { 0 }, likenesses = { 0 };
+    struct map stack_numbers = { 0 };
+    struct thread_answers answers = { 0 };
     struct report_process *shown =
         list_add(arena, &writer->report->processes,
                  (struct report_process){ .pid = snapshot->pid,
@@ -163,8 +183,7 @@ static bool explain_process(struct writer *writer, struct process *process, size
             list_add(arena, &shown->stacks,
                      explain_stack(process, thread->chain, arena, &writer->strings));
         }
-        list_add(arena, &shown->threads, explain_thread(writer, thread, &likenesses))->stack =
-            *number;
+        list_add(arena, &shown->threads, explain_thread(writer, thread, &answers))->stack = *number;
         ++*done;
     }
     return true;

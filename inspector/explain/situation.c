@@ -1,3 +1,6 @@
+#include <ctype.h>
+#include <strings.h>
+
 #include "inspector/explain/explain.h"
 #include "inspector/runtimes.h"
 
@@ -46,16 +49,41 @@ static const struct {
     { "fork __libc_fork", { .text = "in fork" } },
 };
 
+/* Whether a word of a snake_case or CamelCase name begins or ends just before `at`. */
+static bool is_word_edge(const char *name, const char *at)
+{
+    const unsigned char *letter = (const unsigned char *)at;
+
+    return at == name || !isalpha(letter[-1]) || !isalpha(letter[0]) ||
+           (isupper(letter[0]) && (islower(letter[-1]) || islower(letter[1])));
+}
+
+/* By whole words, so that "default" is no "fault". */
+static bool speaks_of_crash(const char *name)
+{
+    static const char *const words[] = { "crash", "crashpad", "fault",   "segfault",
+                                         "fatal", "segv",     "sigsegv", "deadly" };
+
+    for (const char *at = name; at && *at; at++) {
+        for (size_t i = 0; i < COUNT_OF(words) && is_word_edge(name, at); i++) {
+            size_t length = strlen(words[i]);
+            if (strncasecmp(at, words[i], length) == 0 && is_word_edge(name, at + length))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* The signal's number is not kept, so this goes by the handler's name, or by an abort below it. */
 static bool handles_crash(const struct thread *thread, size_t signal_frame)
 {
     enum { RAISING_DEPTH = 6 };
     struct process *process = thread->process;
 
-    return thread_has_frame(
-               thread, signal_frame,
-               "*crash* *Crash* *fault* *Fault* *fatal* *Fatal* *segv* *SEGV* *DeadlySignal*") ||
-           chain_find(&process->chains, process->space, thread->chain, signal_frame,
+    for (size_t i = 0; i < signal_frame; i++)
+        if (speaks_of_crash(thread_function(thread, i)))
+            return true;
+    return chain_find(&process->chains, process->space, thread->chain, signal_frame,
                       signal_frame + RAISING_DEPTH, "abort") != NO_FRAME;
 }
 

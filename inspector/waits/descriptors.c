@@ -66,11 +66,16 @@ static void describe_pipe(struct resource *resource, const struct descriptor *pi
                 : resource_printf(resource, "full, with %d of %d bytes", queued, capacity);
 }
 
-static const char *action(enum call_kind call, bool reading)
+/* A write to a file or a device blocks for other reasons than room, such as a frozen file system.
+ */
+static const char *action(enum call_kind call, bool reading, bool is_stream)
 {
     if (call == CALL_ACCEPT || call == CALL_CONNECT)
         return call == CALL_ACCEPT ? "a connection to" : "the connection of";
-    return call == CALL_FILE_IO ? "I/O on" : reading ? "data from" : "room in";
+    return call == CALL_FILE_IO ? "I/O on"
+           : reading            ? "data from"
+           : is_stream          ? "room in"
+                                : "its write to";
 }
 
 static const char *standard_name(int number)
@@ -114,11 +119,11 @@ void recognise_descriptor_wait(struct thread *thread)
     resource->shown.name = socket ? socket->description : descriptor ? descriptor->path : NULL;
     if (type == DESCRIPTOR_PIPE)
         describe_pipe(resource, descriptor, reading);
+    const char *awaited = action(call->kind, reading, is_socket || type == DESCRIPTOR_PIPE);
     resource->shown.description =
-        resource->shown.name
-            ? resource_printf(resource, "%s %s (descriptor %d%s)", action(call->kind, reading),
-                              resource->shown.name, number, standard_name(number))
-            : resource_printf(resource, "%s descriptor %d", action(call->kind, reading), number);
+        resource->shown.name ? resource_printf(resource, "%s %s (descriptor %d%s)", awaited,
+                                               resource->shown.name, number, standard_name(number))
+                             : resource_printf(resource, "%s descriptor %d", awaited, number);
     if ((socket || type == DESCRIPTOR_PIPE) && call->kind < CALL_ACCEPT)
         add_other_ends(resource, descriptor, reading);
 }

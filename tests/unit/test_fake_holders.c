@@ -249,7 +249,17 @@ TEST(code_that_was_unloaded_accuses_nobody)
     inspector_destroy(inspector);
 }
 
-RUN_TESTS(cmocka_unit_test(a_release_names_a_holder_unless_its_frame_is_guessed),
+TEST(only_a_pipe_or_a_socket_is_said_to_lack_room)
+{
+    struct fake_target *fake = program();
+    CLEANUP(report_deinit) struct report report;
+
+    add_writer(fake, 0);
+    assert_string_equal(inspect(fake, &report)->description, "its write to descriptor 2");
+}
+
+RUN_TESTS(cmocka_unit_test(only_a_pipe_or_a_socket_is_said_to_lack_room),
+          cmocka_unit_test(a_release_names_a_holder_unless_its_frame_is_guessed),
           cmocka_unit_test(a_second_release_blames_the_waiter_unless_its_frame_is_guessed),
           cmocka_unit_test(a_search_that_runs_out_of_time_names_no_holder),
           cmocka_unit_test(a_handler_waits_for_the_libc_function_that_it_interrupted),
