@@ -22,6 +22,8 @@ enum {
 };
 enum { PLANNING_ROUNDS = 3, IN_PLACE_ROUNDS = 40 };
 
+static const char wakes_often[] = "read in place: it could wake just as it is stopped";
+
 static void plan_in_place(struct live_thread *thread, const char *note)
 {
     thread->plan = READ_IN_PLACE;
@@ -91,7 +93,7 @@ static void avoid_harm(struct live_process *process, struct live_thread *thread,
     if (!stop_is_harmless(process->host, &process->snapshot, call))
         plan_in_place(thread, "read in place: a stop could cut its system call short");
     else if (!thorough && may_wake_soon(process, thread, call))
-        spare(process, thread, "read in place: it could wake just as it is stopped");
+        spare(process, thread, wakes_often);
     else if (resumes_as_restart_syscall(call))
         mind_seccomp(process, thread, call, thorough);
 }
@@ -346,6 +348,29 @@ static void follow_plans(struct live_process *process, const struct live_thread_
     read_all_in_place(process, threads, 2);
 }
 
+/* The last chance for threads that are still unread: a moment in which they are blocked. */
+static void catch_blocked(struct live_process *process, const struct live_thread_list *threads)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct live_thread_list unread = { 0 };
+
+    list_each(item, threads) {
+        struct live_thread *thread = *item;
+        const struct thread_snapshot *snapshot = &thread->snapshot;
+        if (thread->plan == PLAN_AGAIN && !snapshot->sampled)
+            give_up_on_runner(thread, "it kept waking before it could be read");
+        if (snapshot->running && !snapshot->registers.known && !snapshot->starved &&
+            !snapshot->exiting && !process->calls_hidden) {
+            thread->plan = READ_IN_PLACE;
+            list_add(&arena, &unread, thread);
+        }
+    }
+    read_all_in_place(process, &unread, IN_PLACE_ROUNDS);
+    list_each(thread, &unread)
+        if ((*thread)->plan == READ_NO_MORE)
+            spare(process, *thread, (*thread)->may_stop ? wakes_often : NULL);
+}
+
 void read_threads(struct live_process *process, const struct live_thread_list *threads,
                   const struct look_request *request)
 {
@@ -372,15 +397,5 @@ void read_threads(struct live_process *process, const struct live_thread_list *t
         list_each(thread, &left)
             plan_again(process, *thread, request);
     }
-
-    /* These change between running and blocked faster than we can plan. */
-    list_each(thread, &left)
-        if (!(*thread)->snapshot.sampled)
-            spare(process, *thread, "read in place: it could wake just as it is stopped");
-    read_all_in_place(process, &left, IN_PLACE_ROUNDS);
-    list_each(item, &left) {
-        struct thread_snapshot *snapshot = &(*item)->snapshot;
-        if ((*item)->plan == PLAN_AGAIN && !snapshot->sampled)
-            give_up_on_runner(*item, "it kept waking before it could be read");
-    }
+    catch_blocked(process, threads);
 }

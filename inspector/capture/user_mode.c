@@ -12,6 +12,12 @@ enum {
     SYSTEM_TICKS_OF_A_LONG_CALL = 12,
     RETURNS_NEEDED = 3,
     YIELDS_NEEDED = 8,
+    /*
+     * Two ticks are not enough for a thread that computes between large transfers: one lost 5 reads
+     * in 54 stops, and none once it had to show 50 ticks.
+     */
+    LARGE_TRANSFER_BYTES = 32 * 1024,
+    TICKS_AFTER_LARGE_TRANSFERS = 50,
 };
 /* The scheduler's shortest slice is 750 microseconds, and a yield takes a few. */
 static const uint64_t longest_turn_of_a_yield = 20 * MICROSECOND;
@@ -38,6 +44,7 @@ bool read_thread_usage(int tasks, pid_t tid, struct thread_usage *ret)
                                   .turns = counters.turns };
     return procfs_read(tasks, text, sizeof text, "%d/io", tid) &&
            add_field(text, "syscr", &ret->transfers) && add_field(text, "syscw", &ret->transfers) &&
+           add_field(text, "rchar", &ret->bytes) && add_field(text, "wchar", &ret->bytes) &&
            procfs_read(tasks, text, sizeof text, "%d/status", tid) &&
            add_field(text, "voluntary_ctxt_switches", &ret->sleeps);
 }
@@ -76,13 +83,16 @@ enum stop_advice advise_on_stop(struct usage_history *history, const struct thre
         history->returns += history->system_ticks_in_a_row > 0;
         history->system_ticks_in_a_row = 0;
     }
-    if (history->user_ticks_in_a_row >= USER_TICKS_NEEDED)
+    bool may_be_between_transfers =
+        now->bytes > now->transfers * LARGE_TRANSFER_BYTES &&
+        now->user_ticks - history->start.user_ticks < TICKS_AFTER_LARGE_TRANSFERS;
+    if (!may_be_between_transfers && history->user_ticks_in_a_row >= USER_TICKS_NEEDED)
         return ADVICE_STOP;
 
     /* It keeps coming back from calls that neither block, read nor write, and has just done so. */
     bool makes_brief_calls = history->returns >= RETURNS_NEEDED && user && !system;
-    if (can_rerun_calls && (makes_brief_calls || gives_up_every_turn(history)))
-        return ADVICE_STOP;
+    if (!may_be_between_transfers && (makes_brief_calls || gives_up_every_turn(history)))
+        return can_rerun_calls ? ADVICE_STOP : ADVICE_LEAVE;
 
     /* One that has next to no user time in its whole life need not be watched for as long. */
     bool lives_in_kernel = now->system_ticks > SYSTEM_TICKS_OF_A_LONG_CALL * (now->user_ticks + 1);

@@ -11,6 +11,7 @@
 struct thread_usage {
     uint64_t user_ticks, system_ticks;
     uint64_t transfers; /* finished calls of the read and write families */
+    uint64_t bytes;     /* that those moved */
     uint64_t sleeps;    /* voluntary context switches */
     uint64_t run_time, turns;
 };

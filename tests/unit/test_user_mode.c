@@ -9,7 +9,8 @@
 
 /*
  * The advice after a series of readings, each of which adds one thing: u a user tick, s a system
- * tick, b both, r a finished read, z a sleep, y a turn of a microsecond, and . nothing.
+ * tick, b both, r a finished read, R a large one, z a sleep, y a turn of a microsecond, and .
+ * nothing.
  */
 static enum stop_advice advice_after(const char *readings, bool can_rerun_calls)
 {
@@ -20,7 +21,8 @@ static enum stop_advice advice_after(const char *readings, bool can_rerun_calls)
     for (const char *at = readings; *at; at++) {
         now.user_ticks += *at == 'u' || *at == 'b';
         now.system_ticks += *at == 's' || *at == 'b';
-        now.transfers += *at == 'r';
+        now.transfers += *at == 'r' || *at == 'R';
+        now.bytes += *at == 'R' ? 1 << 20 : 0;
         now.sleeps += *at == 'z';
         now.turns += *at == 'y';
         now.run_time += *at == 'y' ? MICROSECOND : strchr("usb", *at) ? 10 * MILLISECOND : 0;
@@ -42,12 +44,15 @@ TEST(a_stop_needs_evidence_of_user_code)
         { "uub", ADVICE_WAIT, ADVICE_WAIT },
         { "uur", ADVICE_LEAVE, ADVICE_LEAVE },
         { "uuz", ADVICE_LEAVE, ADVICE_LEAVE },
+        { "ruu", ADVICE_STOP, ADVICE_STOP },
+        { "Ruuuuuuuuuu", ADVICE_WAIT, ADVICE_WAIT },
+        { "Ruuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuuu", ADVICE_STOP, ADVICE_STOP },
         { "uru", ADVICE_WAIT, ADVICE_WAIT },
         { "ussssssssssss", ADVICE_LEAVE, ADVICE_LEAVE },
-        { "sususu", ADVICE_STOP, ADVICE_WAIT }, /* brief calls */
+        { "sususu", ADVICE_STOP, ADVICE_LEAVE }, /* brief calls */
         { "sususus", ADVICE_WAIT, ADVICE_WAIT },
         { "susursu", ADVICE_WAIT, ADVICE_WAIT },
-        { "yyyyyyyy", ADVICE_STOP, ADVICE_WAIT },
+        { "yyyyyyyy", ADVICE_STOP, ADVICE_LEAVE },
         { "syyyyyyyy", ADVICE_WAIT, ADVICE_WAIT },
     };
 
