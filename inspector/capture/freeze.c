@@ -359,7 +359,7 @@ static void run_tracer(struct freeze *freeze)
     sigfillset(&all);
     sigdelset(&all, SIGRTMAX);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&tracer, NULL, trace, freeze) == 0)
+    if (start_thread(&tracer, trace, freeze))
         supervise(freeze, tracer);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "inspector/capture/procfs.h"
 
@@ -54,9 +55,8 @@ static void visit_cpu(struct cpu_clock *clock)
     CPU_SET(clock->cpu, &only);
     pthread_attr_init(&attributes);
     pthread_attr_setaffinity_np(&attributes, sizeof only, &only);
-    int error = pthread_create(&visitor, &attributes, read_own_clock, clock);
-    pthread_attr_destroy(&attributes);
-    if (error || join_within(visitor, 100 * MILLISECOND))
+    if (!start_thread_with(&visitor, &attributes, read_own_clock, clock) ||
+        join_within(visitor, 100 * MILLISECOND))
         return;
     /* A real-time thread may never give that CPU up. */
     pthread_setaffinity_np(visitor, sizeof allowed, &allowed);

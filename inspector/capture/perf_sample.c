@@ -80,6 +80,8 @@ int perf_sampler_arm(struct perf_sampler *sampler, const struct arch *arch, pid_
 
     /* The mapping keeps the event open. It counts against the limit on locked memory. */
     void *ring = mmap(NULL, mapping_size(), PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
+    if (ring == MAP_FAILED && errno == ENOMEM)
+        require_memory(mapping_size());
     if (ring == MAP_FAILED)
         return ENOMEM;
     sampler->ring = ring;

@@ -106,7 +106,7 @@ static bool read_state(struct live_process *process, struct live_thread *thread)
     process->snapshot.caught_signals = stat.caught_signals;
     if (snapshot->tid == process->snapshot.pid)
         process->snapshot.forked_without_exec =
-            stat.forked_without_exec && !share_memory(snapshot->tid, stat.parent);
+            stat.forked_without_exec && !may_share_memory(snapshot->tid, stat.parent);
     return true;
 }
 
