@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/strings.h"
+#include "inspector/holders/callee.h"
 #include "inspector/runtimes.h"
 #include "unwind/symbols.h"
 
@@ -13,6 +14,8 @@ enum { DEEPEST = 24 };
 struct site {
     uint64_t file, function, call;
 };
+
+struct code_addresses LIST_OF(uint64_t);
 
 /* False for a frame whose function is not known. */
 static bool find_site(const struct thread *thread, size_t index, struct site *ret)
@@ -37,6 +40,49 @@ static bool may_be_wrapper(const struct thread *waiter, size_t index, size_t use
            string_matches(name, "*lock* *Lock* *mutex* *Mutex* *futex* *acquire* syscall");
 }
 
+/* Where control can go after the instruction at `pc`. False for a jump whose target is unknown. */
+static bool add_successors(struct process *process, uint64_t pc, struct code_addresses *ret)
+{
+    struct arena *arena = &process->scene->arena;
+    const struct instruction *instruction = code_reader_get(&process->code, pc);
+
+    if (!instruction)
+        return true;
+    const struct operation *last =
+        instruction->count ? &instruction->operations[instruction->count - 1] : NULL;
+    unsigned kind = last ? last->kind : OP_MOVE;
+    bool direct = last && last->a.slot == REGISTER_NONE;
+    bool jumps = kind == OP_JUMP || kind == OP_JUMP_ZERO || kind == OP_JUMP_NONZERO;
+
+    if (jumps && direct)
+        list_add(arena, ret, (uint64_t)last->a.offset);
+    if (kind != OP_RETURN && kind != OP_TRAP &&
+        !(kind == OP_JUMP && last->condition == IF_ALWAYS) &&
+        !(kind == OP_CALL && direct && !find_callee(process, last->a.offset)->returns))
+        list_add(arena, ret, pc + instruction->length);
+    return !jumps || direct;
+}
+
+/* Whether the code can get from one address to the other without returning. True if unsure. */
+static bool may_lead_to(struct process *process, uint64_t from, uint64_t to)
+{
+    enum { MOST_INSTRUCTIONS = 4096 };
+    struct arena *arena = &process->scene->arena;
+    struct code_addresses pending = { 0 };
+    struct map seen = { 0 };
+
+    list_add(arena, &pending, from);
+    for (size_t i = 0; i < pending.count; i++) {
+        uint64_t pc = pending.items[i];
+        if (map_get(&seen, pc))
+            continue;
+        map_put(arena, &seen, pc, process);
+        if (pc == to || seen.count > MOST_INSTRUCTIONS || !add_successors(process, pc, &pending))
+            return true;
+    }
+    return false;
+}
+
 /* The holder's frame of the function in which the waiter asks for the lock; or NO_FRAME. */
 static int find_shared_frame(const struct thread *waiter, const struct thread *holder)
 {
@@ -53,7 +99,10 @@ static int find_shared_frame(const struct thread *waiter, const struct thread *h
             bool shared = holds.call != asks.call;
             for (size_t inner = 0; inner < i; inner++)
                 shared &= may_be_wrapper(waiter, inner, i);
-            return shared ? (int)j : NO_FRAME;
+            uint64_t from = waiter->chain->links[i].pc;
+            return shared && may_lead_to(waiter->process, from, from + holds.call - asks.call)
+                       ? (int)j
+                       : NO_FRAME;
         }
     }
     return NO_FRAME;
@@ -67,7 +116,7 @@ static bool is_outermost(const struct thread *thread, size_t index)
         const char *name = thread_function(thread, i);
         bool starts_threads =
             string_matches(name, "_start main start_thread *clone* __libc_start* std::* core::* "
-                                 "*FnOnce* *std::thread::* *std::__invoke*") ||
+                                 "<std::* *FnOnce* *std::thread::* *std::__invoke*") ||
             (module != thread_module(thread, index) &&
              (!name || module_is_libc(thread->process, module) ||
               string_matches(name, "execute_native_thread_routine*")));
@@ -91,7 +140,11 @@ enum turns judge_turns(const struct resource *lock, const struct thread *holder)
 
     /* An interpreter's native frames are the same whatever its program does. */
     struct module *interpreter = holder->process->runtimes.python;
+    struct map compared = { 0 };
     list_each(waiter, &lock->waiters) {
+        if (map_get(&compared, (*waiter)->chain->hash))
+            continue;
+        map_put(&lock->process->scene->arena, &compared, (*waiter)->chain->hash, *waiter);
         if (interpreter && thread_module(*waiter, thread_libc_depth(*waiter)) == interpreter)
             return input->serves_clients ? TURNS_IDLE : TURNS_NONE;
         frame = find_shared_frame(*waiter, holder);

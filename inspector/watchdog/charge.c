@@ -116,6 +116,7 @@ void charge_init(struct charge *charge, struct arena *arena, const struct watch 
     *charge = (struct charge){
         .kind = finding->kind,
         .confidence = finding->confidence,
+        .timer_may_end = finding->timer_may_end,
         .key = hash_word(0, finding->kind),
         .first_seen = seen_at,
         .last_seen = seen_at,
@@ -191,6 +192,7 @@ enum decision charge_decide(const struct charge *charge, const struct watch *wat
 {
     struct finding_state state = { .kind = charge->kind,
                                    .confidence = charge->confidence,
+                                   .timer_may_end = charge->timer_may_end,
                                    .age = charge_age(charge, &watch->pulse) };
 
     if (!charge->open || state.age < 0)

@@ -16,7 +16,7 @@ static enum decision after(int64_t limit, int64_t elapsed)
 static enum decision decide_early(const struct watchdog_options *options,
                                   const struct finding_state *state)
 {
-    if (!options->early)
+    if (!options->early || state->timer_may_end)
         return DECISION_IGNORE;
     if (state->confidence == CONFIDENCE_PROVEN)
         return after(options->confirm, state->age);

@@ -7,6 +7,7 @@
 struct finding_state {
     enum verdict kind;
     enum confidence confidence;
+    bool timer_may_end; /* the program may be waiting on purpose for an alarm that it has set */
     int64_t age;        /* since its threads last moved */
     int64_t rest_quiet; /* for an inference: since another thread ran in its processes or below */
 };
