@@ -163,7 +163,7 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
                                .since = INT64_MIN,
                                .is_cycle = true };
     struct thread_list members = { 0 };
-    bool anyone_works = false, all_read = true;
+    bool anyone_works = false, main_awaits_exit = false;
 
     list_each(node, knot) {
         struct thread *thread = waits->thread_at[*node];
@@ -174,7 +174,8 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
         if (thread->accounted_for || may_have_just_acquired(thread))
             return;
         list_add(&inquest->scene->arena, &members, thread);
-        all_read &= thread->wait.resource->reads_input;
+        main_awaits_exit |=
+            thread->tid == thread->process->snapshot->pid && !thread->wait.resource->reads_input;
         anyone_works |= thread->progress.activity == ACTIVITY_WORKING;
     }
     if (!members.count || (anyone_works && cycle.needs_watching))
@@ -183,12 +184,15 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
     bool idle = is_idle_cycle(&members);
     cycle.way_out = find_way_out(&members, idle);
     bool may_be_healthy = idle && cycle.way_out.kind == WAY_OUT_USUAL;
-    /* Such a cycle is left for `open_cycles`. If a bystander could end it too, it is not of note.
-     */
-    if (search->without_bystanders ? may_be_healthy || all_read : may_be_healthy && !search->lead)
+    /* It is left for `open_cycles`. */
+    if (may_be_healthy && !search->lead)
         return;
-    if (search->without_bystanders)
+    if (search->without_bystanders) {
+        /* A server that keeps an idle helper, and a thread to reap it, has such a cycle. */
+        if (may_be_healthy || (idle && !main_awaits_exit))
+            return;
         cycle.way_out = (struct way_out){ 0 };
+    }
     list_each(thread, &members)
         add_culprit(inquest, &cycle, *thread);
     if (cycle.way_out.kind)

@@ -30,7 +30,8 @@ struct resource {
     bool holder_doubted; /* its candidates would be holders, if a running thread were ruled out */
     bool timeout_unseen; /* its waiters count as timed only because the host will not tell */
     const char *fifo;    /* the path by which any process could become its other end */
-    struct child_list interrupters; /* the exit of any of these ends the wait too */
+    const struct descriptor *socket; /* that the input comes from, or the first of several */
+    struct child_list interrupters;  /* the exit of any of these ends the wait too */
 
     /* A finding stands only if this word is the same after the analysis. */
     struct witness {

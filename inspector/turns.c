@@ -1,6 +1,7 @@
 #include "inspector/turns.h"
 
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/strings.h"
 #include "inspector/holders/callee.h"
@@ -126,6 +127,20 @@ static bool is_outermost(const struct thread *thread, size_t index)
     return true;
 }
 
+/* The workers of a forking server have one socket between them, in whatever language it is. */
+static bool shares_socket(const struct process *waiter, const struct resource *input)
+{
+    struct host *host = waiter->scene->host;
+    const struct descriptor *own =
+        input->socket && waiter != input->process
+            ? host->descriptor(host, waiter->snapshot, input->socket->number)
+            : NULL;
+
+    /* A socket that is standard input may be inherited by any process. */
+    return own && own->number > STDERR_FILENO && own->type == DESCRIPTOR_SOCKET &&
+           own->inode == input->socket->inode;
+}
+
 enum turns judge_turns(const struct resource *lock, const struct thread *holder)
 {
     const struct resource *input = holder->wait.resource;
@@ -137,6 +152,9 @@ enum turns judge_turns(const struct resource *lock, const struct thread *holder)
     enum wait_kind kind = input->shown.kind;
     if (!input->reads_input && kind != WAIT_CONDVAR && kind != WAIT_SEMAPHORE && kind != WAIT_FUTEX)
         return TURNS_NONE;
+
+    if (shares_socket(lock->process, input))
+        return TURNS_IDLE;
 
     /* An interpreter's native frames are the same whatever its program does. */
     struct module *interpreter = holder->process->runtimes.python;

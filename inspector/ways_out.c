@@ -107,6 +107,34 @@ static struct way_out by_timer(const struct thread *thread)
                                        : (struct way_out){ 0 };
 }
 
+static bool may_exit(const struct process *process)
+{
+    list_each(thread, &process->threads)
+        if (!(*thread)->wait.resource || (*thread)->wait.timed)
+            return true;
+    return false;
+}
+
+/* Whether a call goes on after the handler depends on SA_RESTART, which /proc does not show. */
+static struct way_out by_child(const struct thread *thread)
+{
+    struct scene *scene = thread->process->scene;
+
+    if (!is_interruptible(thread) || !(signals_of(thread->process).caught & BIT(SIGCHLD)))
+        return (struct way_out){ 0 };
+    struct child_list children = process_children(thread->process);
+    list_each(child, &children) {
+        const struct process *known = scene_process(scene, child->pid);
+        if (!known || may_exit(known))
+            return (struct way_out){ .kind = WAY_OUT_USUAL,
+                                     .text = arena_printf(
+                                         &scene->arena,
+                                         "the exit of process %d, since its parent catches SIGCHLD",
+                                         child->pid) };
+    }
+    return (struct way_out){ 0 };
+}
+
 static struct way_out by_fifo(const struct resource *resource)
 {
     if (!resource->fifo)
@@ -144,6 +172,8 @@ struct way_out find_way_out(const struct thread_list *cycle, bool idle)
         if (timer->by_timer)
             return *timer;
         keep_likelier(&best, *timer);
+        if (best.kind != WAY_OUT_USUAL)
+            keep_likelier(&best, by_child(thread));
         keep_likelier(&best, by_fifo(thread->wait.resource));
         /* A handler can give idle threads work, but it does not unlock a lock or drain a pipe. */
         if (idle)

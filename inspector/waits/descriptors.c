@@ -115,6 +115,7 @@ void recognise_descriptor_wait(struct thread *thread)
     resource->timeout_unseen = socket && !socket->timeouts_known;
     if (resource->timeout_unseen)
         resource->shown.detail = "perhaps with a timeout";
+    resource->socket = socket ? descriptor : NULL;
     resource->serves_clients = call->kind == CALL_ACCEPT;
     resource->shown.name = socket ? socket->description : descriptor ? descriptor->path : NULL;
     if (type == DESCRIPTOR_PIPE)

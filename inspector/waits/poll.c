@@ -87,6 +87,20 @@ static bool has_running_timer(const struct thread *thread, const struct watched_
     return false;
 }
 
+static const struct descriptor *first_socket(const struct thread *thread,
+                                             const struct watched_list *watched)
+{
+    struct host *host = thread->process->scene->host;
+
+    for (size_t i = 0; host && i < watched->count && i < MOST_FOLLOWED; i++) {
+        const struct descriptor *descriptor =
+            host->descriptor(host, thread->process->snapshot, watched->items[i].number);
+        if (descriptor && descriptor->type == DESCRIPTOR_SOCKET)
+            return descriptor;
+    }
+    return NULL;
+}
+
 /* Holders are named only if nobody else can end the wait. */
 static void follow(struct resource *resource, const struct watched_list *watched)
 {
@@ -129,6 +143,7 @@ void recognise_poll(struct thread *thread)
     }
     resource = resource ? resource : wait_for(thread, WAIT_POLL, thread->tid);
     resource->reads_input = true;
+    resource->socket = first_socket(thread, &watched);
     resource->serves_clients = is_epoll || watched.count > 1;
     resource->shown.description = describe(resource, &watched);
     thread->wait.timed = thread->wait.timed || has_running_timer(thread, &watched);

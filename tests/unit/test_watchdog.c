@@ -61,11 +61,19 @@ TEST(a_job_is_ended_only_as_far_as_the_evidence_bears)
     };
 
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct finding_state finding = { rows[i].kind, rows[i].confidence, rows[i].age * SECOND,
-                                         rows[i].rest_quiet * SECOND };
+        struct finding_state finding = { .kind = rows[i].kind,
+                                         .confidence = rows[i].confidence,
+                                         .age = rows[i].age * SECOND,
+                                         .rest_quiet = rows[i].rest_quiet * SECOND };
         if (decide(rows[i].options, &finding) != rows[i].expected)
             fail_msg("row %zu gives %d", i, decide(rows[i].options, &finding));
     }
+
+    struct finding_state awaits_alarm = { .kind = VERDICT_DEADLOCK,
+                                          .timer_may_end = true,
+                                          .age = 3600 * SECOND,
+                                          .rest_quiet = 3600 * SECOND };
+    assert_int_equal(decide(&usual, &awaits_alarm), DECISION_IGNORE);
 }
 
 /* Of a process whose two threads have long slept on `value`, in the call that glibc uses. */
