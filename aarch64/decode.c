@@ -125,12 +125,13 @@ static bool decode_arithmetic(struct decoding *d)
         uint16_t id, kind;
         bool inverts;
     } forms[] = {
-        { ARM64_INS_ADD, OP_ADD, false },         { ARM64_INS_SUB, OP_SUBTRACT, false },
-        { ARM64_INS_AND, OP_AND, false },         { ARM64_INS_BIC, OP_AND, true },
-        { ARM64_INS_ORR, OP_OR, false },          { ARM64_INS_ORN, OP_OR, true },
-        { ARM64_INS_EOR, OP_XOR, false },         { ARM64_INS_EON, OP_XOR, true },
-        { ARM64_INS_MUL, OP_MULTIPLY, false },    { ARM64_INS_LSL, OP_SHIFT_LEFT, false },
-        { ARM64_INS_LSR, OP_SHIFT_RIGHT, false }, { ARM64_INS_ASR, OP_SHIFT_SIGNED, false },
+        { ARM64_INS_ADD, OP_ADD, false },          { ARM64_INS_SUB, OP_SUBTRACT, false },
+        { ARM64_INS_AND, OP_AND, false },          { ARM64_INS_BIC, OP_AND, true },
+        { ARM64_INS_ORR, OP_OR, false },           { ARM64_INS_ORN, OP_OR, true },
+        { ARM64_INS_EOR, OP_XOR, false },          { ARM64_INS_EON, OP_XOR, true },
+        { ARM64_INS_MUL, OP_MULTIPLY, false },     { ARM64_INS_UDIV, OP_DIVIDE, false },
+        { ARM64_INS_LSL, OP_SHIFT_LEFT, false },   { ARM64_INS_LSR, OP_SHIFT_RIGHT, false },
+        { ARM64_INS_ASR, OP_SHIFT_SIGNED, false },
     };
 
     for (size_t i = 0; i < COUNT_OF(forms) && d->detail->op_count == 3; i++) {
@@ -206,6 +207,11 @@ static bool decode_move(struct decoding *d)
         emit(d->out, OP_MULTIPLY, d->size, SCRATCH_C, read_operand(d, 1, SCRATCH_A),
              read_operand(d, 2, SCRATCH_B));
         emit(d->out, OP_ADD, d->size, d->to, slot(SCRATCH_C), last_operand(d));
+        return true;
+    case ARM64_INS_MSUB:
+        emit(d->out, OP_MULTIPLY, d->size, SCRATCH_C, read_operand(d, 1, SCRATCH_A),
+             read_operand(d, 2, SCRATCH_B));
+        emit(d->out, OP_SUBTRACT, d->size, d->to, last_operand(d), slot(SCRATCH_C));
         return true;
     case ARM64_INS_MRS:
         if ((d->word & ~31U) != 0xd53bd040) /* of tpidr_el0 */

@@ -28,6 +28,7 @@ enum operation_kind {
     OP_ADD,    /* to = a + b, and likewise below */
     OP_SUBTRACT,
     OP_MULTIPLY,
+    OP_DIVIDE, /* without signs; unknown unless c, the upper half of a, is zero */
     OP_AND,
     OP_OR,
     OP_XOR,

@@ -240,6 +240,10 @@ static struct value calculate(const struct machine *machine, const struct operat
         return known(a.bits - b.bits);
     case OP_MULTIPLY:
         return known(a.bits * b.bits);
+    case OP_DIVIDE: {
+        struct value upper = evaluate(machine, operation->c, size);
+        return b.bits && upper.known && !upper.bits ? known(a.bits / b.bits) : unknown;
+    }
     case OP_AND:
         return known(a.bits & b.bits);
     case OP_OR:

@@ -273,6 +273,21 @@ static bool multiply(struct decoding *d)
     return true;
 }
 
+/* As in the index of a striped lock. */
+static bool divide(struct decoding *d)
+{
+    if (d->size < 4)
+        return false;
+
+    struct operand divisor = read_operand(d, d->first, SCRATCH_B);
+    emit(d->out, OP_DIVIDE, d->size, SCRATCH_A, slot(RAX), divisor)->c = slot(RDX);
+    emit(d->out, OP_MULTIPLY, d->size, SCRATCH_C, slot(SCRATCH_A), divisor);
+    emit(d->out, OP_SUBTRACT, d->size, RDX, slot(RAX), slot(SCRATCH_C));
+    emit(d->out, OP_MOVE, d->size, RAX, slot(SCRATCH_A), constant(0));
+    emit_bare(d->out, OP_FORGET_FLAGS);
+    return true;
+}
+
 /* first = the last operand KIND b, at the given size. */
 static bool convert(struct decoding *d, enum operation_kind kind, unsigned size, struct operand b)
 {
@@ -308,6 +323,8 @@ static bool decode_data(struct decoding *d)
         return true;
     case X86_INS_IMUL:
         return multiply(d);
+    case X86_INS_DIV:
+        return divide(d);
     case X86_INS_CMP:
         return set_flags(d, OP_COMPARE);
     case X86_INS_TEST:

@@ -153,9 +153,21 @@ TEST(a_restarted_call_is_recovered_with_or_without_its_kernel_function)
     assert_int_equal(restarted(NULL, POINTER, 0, 0, 0), CALL_SLEEP);
 }
 
-RUN_TESTS(cmocka_unit_test(lse_atomics),
-          cmocka_unit_test(a_failing_compare_and_swap_shows_its_intent_and_writes_nothing),
-          cmocka_unit_test(arm_constants_pairs_and_conditions),
-          cmocka_unit_test(x86_parts_of_registers),
-          cmocka_unit_test(what_is_not_modelled_becomes_unknown),
-          cmocka_unit_test(a_restarted_call_is_recovered_with_or_without_its_kernel_function))
+TEST(a_remainder_is_worked_out_unless_the_dividend_is_wide_or_the_divisor_zero)
+{
+    /* mov w1, 17; mov w2, 5; udiv w3, w1, w2; msub w4, w3, w2, w1 */
+    assert_int_equal(register_of(ARM(0x52800221, 0x528000a2, 0x1ac20823, 0x1b028464), 4), 2);
+    /* mov eax, 17; xor edx, edx; mov ecx, 5; div ecx */
+    assert_int_equal(register_of(X86("\xb8\x11\0\0\0\x31\xd2\xb9\x05\0\0\0\xf7\xf1"), RDX), 2);
+    /* The same with edx unknown, and then with a divisor of 0. */
+    assert_false(machine_get(&X86("\xb8\x11\0\0\0\xb9\x05\0\0\0\xf7\xf1")->machine, RDX).known);
+    assert_false(machine_get(&X86("\xb8\x11\0\0\0\x31\xd2\x31\xc9\xf7\xf1")->machine, RAX).known);
+}
+
+RUN_TESTS(
+    cmocka_unit_test(a_remainder_is_worked_out_unless_the_dividend_is_wide_or_the_divisor_zero),
+    cmocka_unit_test(lse_atomics),
+    cmocka_unit_test(a_failing_compare_and_swap_shows_its_intent_and_writes_nothing),
+    cmocka_unit_test(arm_constants_pairs_and_conditions), cmocka_unit_test(x86_parts_of_registers),
+    cmocka_unit_test(what_is_not_modelled_becomes_unknown),
+    cmocka_unit_test(a_restarted_call_is_recovered_with_or_without_its_kernel_function))
