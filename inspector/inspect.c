@@ -109,7 +109,8 @@ struct outcome {
     struct suspicion_list confirmed;
     bool undecided;
     bool needs_samples;
-    int64_t next_due; /* when the next suspicion will have stood for long enough */
+    const struct thread *in_doubt; /* one that runs, and has been seen too seldom to be judged */
+    int64_t next_due;              /* when the next suspicion will have stood for long enough */
 };
 
 static struct outcome weigh(struct roster *roster, const struct moment *moment)
@@ -131,6 +132,8 @@ static struct outcome weigh(struct roster *roster, const struct moment *moment)
     each_thread(thread, scene) {
         enum activity activity = thread->progress.activity;
         outcome.undecided |= activity == ACTIVITY_UNSURE;
+        if (lacks_samples(thread))
+            outcome.in_doubt = thread;
         outcome.needs_samples |=
             activity != ACTIVITY_WORKING && (thread->snapshot->running || thread->wait.polling);
     }
@@ -176,7 +179,9 @@ static struct error *watch(struct inspector *inspector, struct moment *moment, s
         analyse(roster, moment);
         *ret = weigh(roster, moment);
         /* A spinner at low priority on a busy machine is slow to give enough samples. */
-        int64_t limit = ret->needs_samples ? 3 * moment->watch : 3 * moment->watch / 2;
+        int64_t limit = ret->in_doubt && !ret->confirmed.count ? 10 * moment->watch
+                        : ret->needs_samples                   ? 3 * moment->watch
+                                                               : 3 * moment->watch / 2;
         if (!ret->undecided ||
             (moment->now - moment->start >= limit && (!moment->first || !moment->watch)))
             return NULL;
@@ -198,10 +203,17 @@ struct error *inspector_inspect(struct inspector *inspector, struct report *ret)
     struct error *error = watch(inspector, &moment, &outcome);
     if (error)
         return error;
-    if (explain(&inspector->roster, &outcome.confirmed, &moment, ret))
-        return NULL;
-    report_deinit(ret);
-    return cancelled();
+    if (!explain(&inspector->roster, &outcome.confirmed, &moment, ret)) {
+        report_deinit(ret);
+        return cancelled();
+    }
+    if (outcome.in_doubt && moment.watch)
+        list_add(&ret->arena, &ret->notes,
+                 arena_printf(&ret->arena,
+                              "Thread %d was seen running too seldom to tell work from a spin: "
+                              "try a longer --watch.",
+                              outcome.in_doubt->tid));
+    return NULL;
 }
 
 bool inspector_found_only_native(struct inspector *inspector, pid_t pid)

@@ -156,6 +156,24 @@ bool roster_look(struct roster *roster, bool first)
     return true;
 }
 
+/* Whether the registers of threads that were read in place could change who holds the lock. */
+static bool needs_registers(const struct scene *scene, const struct resource *resource)
+{
+    if (resource->shown.holder_note)
+        return resource->ownerless || resource->shown.kind == WAIT_MUTEX;
+    list_each(holder, &resource->shown.holders) {
+        const struct thread *thread = scene_thread(scene, holder->pid, holder->tid);
+        if (resource->ownerless && thread &&
+            !thread_has_registers(thread->snapshot, thread->process->arch))
+            return true;
+        /* Another thread's code may show that such a mutex serves as a semaphore. */
+        if (resource->plain_mutex &&
+            (!holder->alive || (thread && thread->wait.resource == resource)))
+            return true;
+    }
+    return false;
+}
+
 bool roster_look_closer(struct roster *roster)
 {
     struct scene *scene = &roster->scene;
@@ -163,8 +181,8 @@ bool roster_look_closer(struct roster *roster)
 
     list_each(item, &scene->resources) {
         struct process *process = (*item)->process;
-        if (!(*item)->ownerless || !(*item)->shown.holder_note ||
-            !process->snapshot->crowds_spared || process->thorough)
+        if (!process->snapshot->crowds_spared || process->thorough ||
+            !needs_registers(scene, *item))
             continue;
         process->thorough = true;
         list_add(&scene->arena, &wanting, process);

@@ -65,6 +65,13 @@ static inline bool thread_is_suspended(const struct thread_snapshot *thread)
     return thread->state == 'T' || thread->state == 't' || thread->frozen;
 }
 
+/* False for one that was read in place, which lacks the registers that outlast a call. */
+static inline bool thread_has_registers(const struct thread_snapshot *thread,
+                                        const struct arch *arch)
+{
+    return arch && (thread->registers.known & arch->callee_saved) == arch->callee_saved;
+}
+
 /* A futex call's arguments. */
 struct futex_wait {
     uint64_t address;

@@ -1,6 +1,7 @@
 #include "inspector/capture/live_threads.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -319,8 +320,14 @@ static void plan_again(struct live_process *process, struct live_thread *thread,
                        const struct look_request *request)
 {
     struct thread_snapshot *snapshot = &thread->snapshot;
+    struct task_stat stat;
 
+    /* The new counters will vouch for all of the snapshot, and it has run since the survey. */
     procfs_read_counters(process->tasks, snapshot->tid, &thread->counters);
+    if (procfs_read_stat(process->tasks, snapshot->tid, &stat)) {
+        snapshot->state = stat.state;
+        snprintf(snapshot->name, sizeof snapshot->name, "%.15s", stat.name);
+    }
     snapshot->idle_since = clock_now();
     snapshot->note = NULL;
     plan_thread(process, thread, request);

@@ -64,6 +64,15 @@ bool thread_has_moved(struct live_process *process, struct live_thread *thread)
     return thread->moved;
 }
 
+/* For a thread that sleeps. It is read again, as a new one may have had its first turn just now. */
+static bool counts_no_turns(const struct live_process *process, const struct live_thread *thread)
+{
+    struct task_counters now;
+
+    return !thread->counters.turns &&
+           procfs_read_counters(process->tasks, thread->snapshot.tid, &now) && !now.turns;
+}
+
 /* False if the thread is gone. */
 static bool read_state(struct live_process *process, struct live_thread *thread)
 {
@@ -90,7 +99,7 @@ static bool read_state(struct live_process *process, struct live_thread *thread)
         .user_ticks = stat.user_ticks,
         .system_ticks = stat.system_ticks,
     };
-    if (!thread->counters.turns && stat.state == 'S' && process->snapshot.arch)
+    if (stat.state == 'S' && process->snapshot.arch && counts_no_turns(process, thread))
         live_process_note(process, "a hang would go unseen: this kernel does not count context "
                                    "switches, as under gVisor, so no thread is known to be still");
     if (snapshot->running && procfs_read_status(snapshot->tid, &status))

@@ -85,7 +85,7 @@ static struct claim find_claim(struct thread *thread, const struct ownerless_loc
         MAYBE_RELEASED
     } ahead = waits && !lock->waiter_keeps ? ACQUIRING : NOTHING;
     uint64_t released_in = 0;
-    bool unsettled = false;
+    bool unsettled = false, may_acquire = false;
 
     for (size_t i = 0, walked = 0; i < frames->count && walked < MOST_FRAMES_WALKED; i++) {
         const struct frame *frame = &frames->items[i];
@@ -107,11 +107,14 @@ static struct claim find_claim(struct thread *thread, const struct ownerless_loc
             /* A function that may return with the lock can leave the release to its caller. */
             bool paired = ahead == MAYBE_RELEASED && function_start(thread, frame) != released_in;
             /* A guessed frame may be what is left of a call that has long returned. */
-            bool doubtful = outlook.acquires || paired || frame->guessed;
+            bool doubtful = outlook.acquires || paired || frame->guessed || may_acquire;
             return (struct claim){ doubtful ? CLAIM_DOUBTFUL : CLAIM_CLEAR, i, false };
         } else if (!waits && (outlook.acquires_itself || (outlook.acquires && !outlook.returns))) {
             ahead = ACQUIRING;
         }
+        /* The lock's address may be in one of the registers that a thread read in place lacks. */
+        may_acquire |= !waits && outlook.may_acquire &&
+                       !thread_has_registers(thread->snapshot, thread->process->arch);
     }
     return (struct claim){ CLAIM_NONE, 0, unsettled };
 }

@@ -24,9 +24,11 @@ static void note_access(struct turn *turn, const struct access *access)
     if (access->kind == ACCESS_NONE || access->kind == ACCESS_STORE || is_local || !mapping ||
         !mapping->writable || turn->word.atomic || (turn->depth && access->kind == ACCESS_LOAD))
         return;
+    /* A turn may end by reading the word again, which leaves the way out as it was. */
+    if (access->address != turn->word.address)
+        turn->leaving = NULL;
     turn->word =
         (struct polled_word){ access->address, access->size, access->kind != ACCESS_LOAD, 0 };
-    turn->leaving = NULL;
 }
 
 /* Short callees are entered, since an atomic operation may be a call. */

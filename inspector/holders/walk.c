@@ -29,6 +29,7 @@ struct path {
     bool in_exchange;       /* between an exclusive load of the lock word and its store */
     bool has_new_hold;      /* see walk_frame_once_held */
     uint64_t other_lock_at; /* after a call that took another lock of the family, until a release */
+    bool other_lock_unknown; /* so it may be this lock after all */
 };
 
 struct path_list LIST_OF(struct path *);
@@ -126,6 +127,7 @@ static void note_return(struct activation *activation, const struct path *path)
     struct value other = machine_get(&path->machine, result);
 
     activation->outlook.returns = true;
+    activation->outlook.may_acquire |= path->other_lock_at && path->other_lock_unknown;
     if (activation->return_count++ == 0)
         activation->returned = *path;
     else if (!known.known || !other.known || known.bits != other.bits)
@@ -168,6 +170,7 @@ static void note_other_lock(struct activation *activation, struct path *path,
         path->other_lock_at = 0;
     } else if (string_matches(callee->name, protocol->acquire_calls)) {
         path->other_lock_at = path->machine.pc;
+        path->other_lock_unknown = !known;
     }
 }
 

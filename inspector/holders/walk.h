@@ -30,6 +30,7 @@ struct outlook {
     bool returns;         /* on some path, without touching the lock */
     bool unfinished;      /* the budget ran out */
     bool may_release;     /* it releases a lock of this family whose address is unknown */
+    bool may_acquire;     /* it returns holding one whose address is unknown */
     bool gives_back;      /* see walk_frame_once_held */
 };
 
