@@ -240,6 +240,9 @@ static void find_abandoned(struct inquest *inquest)
         weigh_holders(suspicion, lock);
         suspicion->lock = lock;
         suspicion->holder_unknown = lock->at_root = true;
+        suspicion->way_out = find_way_out(&suspicion->culprits, false);
+        if (suspicion->way_out.kind)
+            suspicion->confidence = CONFIDENCE_INFERRED;
     }
 }
 

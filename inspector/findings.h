@@ -11,7 +11,7 @@ struct suspicion {
     int64_t since;         /* it has stood since this look */
     struct resource *lock; /* that the victims wait for, if the finding is about one */
     bool is_cycle;
-    struct way_out way_out; /* of a cycle */
+    struct way_out way_out; /* of a cycle or an abandoned lock */
     bool holder_unknown;    /* then the "culprit" is only the first thread to wait for `lock` */
     struct thread_list culprits; /* a cycle in its order */
     struct thread_list victims;  /* nearest first */

@@ -33,7 +33,10 @@ bool catches_requests(const struct process *process)
     return signals_of(process).caught & ~faults & ~of_libc;
 }
 
-/* The kernel does not show alarm() or setitimer(), but a program that imports neither has none. */
+/*
+ * The kernel does not show alarm() or setitimer(), but a program that links to neither has set
+ * none. An export counts too: a sanitizer's runtime inside the program wraps them.
+ */
 static bool may_have_set_alarm(const struct process *process)
 {
     if (!(signals_of(process).caught & BIT(SIGALRM)))
@@ -44,7 +47,7 @@ static bool may_have_set_alarm(const struct process *process)
         struct module *module =
             mapping->executable ? space_module_at(process->space, mapping->start) : NULL;
         if (module && !module_is_libc(process, module) &&
-            module_may_import(module, "alarm ualarm setitimer"))
+            module_may_use(module, "alarm ualarm setitimer timer_create"))
             return true;
     }
     return false;

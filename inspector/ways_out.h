@@ -16,7 +16,7 @@ struct way_out {
     const char *text; /* "SIGTERM, which server (4821) catches"; in the scene's arena */
 };
 
-/* The likeliest way out of the cycle. It is `idle` if its threads only wait to be given work. */
+/* The likeliest way out for the threads. They are `idle` if they only wait to be given work. */
 struct way_out find_way_out(const struct thread_list *cycle, bool idle);
 
 /* Whether the process catches a signal that could give it work. False if that is unknown. */

@@ -189,15 +189,14 @@ bool module_has_string(struct module *module, const char *text)
     return data && memmem(data->d_buf, data->d_size, text, strlen(text) + 1);
 }
 
-bool module_may_import(struct module *module, const char *patterns)
+bool module_may_use(struct module *module, const char *patterns)
 {
     if (!module_image(module))
         return true;
 
     const struct symbol_table *table = image_exports(module->image);
     for (size_t i = 0; i < table->count; i++)
-        if (table->symbols[i].st_shndx == SHN_UNDEF &&
-            string_matches(symbol_table_name(table, &table->symbols[i]), patterns))
+        if (string_matches(symbol_table_name(table, &table->symbols[i]), patterns))
             return true;
     return false;
 }

@@ -23,8 +23,8 @@ bool module_find_export(struct module *module, const char *name, struct symbol *
  */
 bool space_import_at(struct space *space, uint64_t slot, struct symbol *ret);
 
-/* Whether it imports a symbol that fits `patterns`, as for string_matches, or cannot be read. */
-bool module_may_import(struct module *module, const char *patterns);
+/* Whether a symbol that it imports or exports fits `patterns`; true if it cannot be read. */
+bool module_may_use(struct module *module, const char *patterns);
 
 /* The extent of the function around `pc`, from unwind tables or else from symbols. */
 bool space_function_bounds(struct space *space, uint64_t pc, uint64_t *start_ret,

@@ -179,6 +179,24 @@ class Wording(harness.TestCase):
 
 
 class Findings(harness.TestCase):
+    def test_a_proof_has_no_way_out(self):
+        for case, confidence, way_out, timer_may_end in [
+                ("processes/flock_cycle", "proven", None, False),
+                ("software/bash_coproc_sort", "inferred", "SIG", False),
+                ("software/tee_fifo_diamond", "inferred", "second.fifo", False),
+                ("trust/catch_all_with_alarm", "inferred", "SIGALRM", True)]:
+            with self.subTest(case):
+                pid = self.start(case).pid
+                finding = harness.wait_until(
+                    lambda: next((found for found in report("--tree", pid)["findings"]
+                                  if found["kind"] == "deadlock"), None), "the deadlock")
+                self.assertEqual((finding["confidence"], finding["timer_may_end"]),
+                                 (confidence, timer_may_end))
+                if way_out:
+                    self.assertIn(way_out, finding["way_out"])
+                else:
+                    self.assertIsNone(finding["way_out"])
+
     def test_culprits_stand_apart_from_victims(self):
         parsed = report(self.start("locks/two_cycles_with_bystanders").pid)
         name = {thread["tid"]: thread["name"] for thread in threads(parsed)}
