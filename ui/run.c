@@ -55,7 +55,7 @@ static const struct option_row hang_rows[] = {
     { "stall", 0, "DURATION", "end a lock's waiters and holder when none has moved for this long",
       option_duration, FIELD(watchdog.stall) },
     { "spin", 0, "DURATION",
-      "end a thread that spins for this long; busy threads are stopped now and then to tell",
+      "end a thread that spins for this long; busy threads are sampled now and then to tell",
       option_duration, FIELD(watchdog.spin) },
     { "idle", 0, "DURATION", "end the command when nothing in it has run for this long",
       option_duration, FIELD(watchdog.idle) },

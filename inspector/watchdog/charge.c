@@ -30,6 +30,7 @@ static void add_party(struct charge *charge, struct arena *arena, const struct w
     };
     if (!known && !restless && thread->idle_seconds >= 0)
         party.not_before = charge->last_seen - (int64_t)(thread->idle_seconds * (double)SECOND);
+    charge->spins |= culprit && known && thread->spinning;
     list_add(arena, &charge->parties, party);
 }
 
@@ -116,6 +117,7 @@ void charge_init(struct charge *charge, struct arena *arena, const struct watch 
     *charge = (struct charge){
         .kind = finding->kind,
         .confidence = finding->confidence,
+        .has_way_out = finding->way_out != NULL,
         .timer_may_end = finding->timer_may_end,
         .key = hash_word(0, finding->kind),
         .first_seen = seen_at,
@@ -165,7 +167,10 @@ int64_t charge_age(const struct charge *charge, const struct pulse *pulse)
     return since == NEVER ? -1 : MAX(pulse->time - since, 0);
 }
 
-/* The last poll at which a thread ran in the finding's processes or below, and may have worked. */
+/*
+ * The last poll at which a thread may have worked in the finding's processes or below them. If a
+ * signal or a FIFO is a way out, any process of the tree may be about to use it, so all count.
+ */
 static int64_t last_other_work(const struct charge *charge, const struct pulse *pulse)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
@@ -177,7 +182,8 @@ static int64_t last_other_work(const struct charge *charge, const struct pulse *
         map_put(&arena, &parties, party->tid, party);
     }
     list_each(process, &pulse->processes) {
-        if (!map_get(&involved, process->pid) && !map_get(&involved, process->parent))
+        if (!charge->has_way_out && !map_get(&involved, process->pid) &&
+            !map_get(&involved, process->parent))
             continue;
         map_put(&arena, &involved, process->pid, process);
         list_each(thread, &process->threads)
@@ -192,6 +198,7 @@ enum decision charge_decide(const struct charge *charge, const struct watch *wat
 {
     struct finding_state state = { .kind = charge->kind,
                                    .confidence = charge->confidence,
+                                   .spins = charge->spins,
                                    .timer_may_end = charge->timer_may_end,
                                    .age = charge_age(charge, &watch->pulse) };
 

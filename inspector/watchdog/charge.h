@@ -15,7 +15,8 @@ struct charge {
     uint64_t key; /* the same for the same finding in another report */
     enum verdict kind;
     enum confidence confidence;
-    bool timer_may_end;
+    bool has_way_out, timer_may_end; /* as in the finding */
+    bool spins;                      /* a culprit does */
     bool open; /* false if none of its threads is ours, or once it has gone to the last check */
     int64_t first_seen, last_seen;
     struct LIST_OF(struct party) parties;

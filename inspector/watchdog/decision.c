@@ -26,16 +26,17 @@ static enum decision decide_early(const struct watchdog_options *options,
 /* --stall and --spin are the user's own word that no healthy wait or spin lasts that long. */
 enum decision decide(const struct watchdog_options *options, const struct finding_state *state)
 {
-    enum decision by_stall = after(options->stall, state->age);
+    enum decision on_request = after(options->stall, state->age);
 
+    if (state->spins || state->kind == VERDICT_SPINNING)
+        on_request = MAX(on_request, after(options->spin, state->age));
     switch (state->kind) {
     case VERDICT_DEADLOCK:
     case VERDICT_ABANDONED:
-        return MAX(decide_early(options, state), by_stall);
+        return MAX(decide_early(options, state), on_request);
     case VERDICT_STALLED:
-        return by_stall;
     case VERDICT_SPINNING:
-        return MAX(after(options->spin, state->age), by_stall);
+        return on_request;
     default:
         return DECISION_IGNORE;
     }

@@ -8,8 +8,9 @@ struct finding_state {
     enum verdict kind;
     enum confidence confidence;
     bool timer_may_end; /* the program may be waiting on purpose for an alarm that it has set */
+    bool spins;         /* a culprit does, as in a cycle of spinlocks */
     int64_t age;        /* since its threads last moved */
-    int64_t rest_quiet; /* for an inference: since another thread ran in its processes or below */
+    int64_t rest_quiet; /* for an inference: since a thread ran that might yet end it */
 };
 
 enum decision {

@@ -33,8 +33,8 @@ int main(int argc, char **argv) {
 }
 """
 
-# ABBA on rwlocks held for reading, whose holders can only be inferred. Meanwhile the main thread, or
-# with an argument its child, works until the end of its input.
+# ABBA on rwlocks held for reading, whose holders can only be inferred. Meanwhile the main thread,
+# or with an argument its child, works until the end of its input.
 INFERRED_BESIDE_WORK = r"""
 #include <poll.h>
 #include <sys/wait.h>
@@ -278,6 +278,10 @@ class OnRequest(RunCase):
         _, report = self.run_case("locks/spin_on_flag", "--spin", "0.5")
         self.assertEqual(report["verdict"], "spinning")
 
+    def test_spin_ends_a_cycle_of_spinlocks(self):
+        done, _ = self.run_case("locks/spinlock_cycle", "--no-early", "--spin", "0.5")
+        self.assertIn("has stood", done.stderr)
+
     def test_idle(self):
         done, _ = self.run_case("locks/lost_wakeup", "--idle", "0.5")
         self.assertIn("nothing has run", done.stderr)
@@ -312,6 +316,27 @@ class LeftAlone(RunCase):
     def test_work_is_no_stall_spin_or_idleness(self):
         self.assert_left_alone(["healthy/slow_holder", "healthy/long_computation"], 5,
                                "--confirm", "1", "--stall", "2", "--spin", "2", "--idle", "2")
+
+    def test_a_wait_that_an_alarm_interrupts(self):
+        program = self.build_c("""
+            #include <signal.h>
+            static void wake(int number) {}
+            int main(void) {
+                int ends[2];
+                pipe(ends);
+                sigaction(SIGALRM, &(struct sigaction){ .sa_handler = wake }, NULL);
+                alarm(3);
+                while (write(ends[1], "x", 1) == 1) {}
+            }""", "-w")
+        done = hangtrace("run", "--confirm", "0.1", program.path)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+
+    def test_a_cycle_whose_fifo_a_working_process_will_open(self):
+        script = """mkfifo fifo; head -c 1000000 /dev/zero 1<>fifo &
+                    for step in $(seq 60); do sleep 0.05; done
+                    head -c 1000000 fifo >/dev/null"""
+        done = hangtrace("run", "--confirm", "0.1", "30", "sh", "-c", script, cwd=self.folder())
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
 
     def test_counters_that_do_not_count_are_no_idleness(self):
         shim = self.build_c(PROC_WITHOUT_COUNTERS, "-shared -fPIC -w")

@@ -74,6 +74,11 @@ TEST(a_job_is_ended_only_as_far_as_the_evidence_bears)
                                           .age = 3600 * SECOND,
                                           .rest_quiet = 3600 * SECOND };
     assert_int_equal(decide(&usual, &awaits_alarm), DECISION_IGNORE);
+
+    struct finding_state cycle = { .kind = VERDICT_DEADLOCK, .age = 20 * SECOND };
+    assert_int_equal(decide(&spin, &cycle), DECISION_IGNORE);
+    cycle.spins = true;
+    assert_int_equal(decide(&spin, &cycle), DECISION_END);
 }
 
 /* Of a process whose two threads have long slept on `value`, in the call that glibc uses. */
