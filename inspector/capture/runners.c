@@ -15,11 +15,14 @@ static const int64_t patience = 1500 * MILLISECOND;
 static const int64_t short_patience = 100 * MILLISECOND;
 /* One that has run for this long with no sample is in the kernel, where we may not sample. */
 static const uint64_t most_run_time_unsampled = 30 * MILLISECOND;
+/* One that can be neither sampled nor stopped may run for this long, in the hope that it blocks. */
+static const uint64_t most_run_time_to_block = 5 * MILLISECOND;
 
 struct runner {
     struct live_thread *thread;
     struct perf_sampler sampler;
     bool perf_refused;
+    bool unsafe_to_stop;
 };
 
 struct runners {
@@ -55,11 +58,20 @@ static bool has_blocked(const struct live_process *process, struct live_thread *
            !thread->seen.running;
 }
 
+/* Since the survey. A kernel that counts no run time gives nothing to wait for. */
+static bool has_run_for(const struct live_process *process, const struct live_thread *thread,
+                        uint64_t run_time)
+{
+    struct task_counters now;
+
+    return !procfs_read_counters(process->tasks, thread->snapshot.tid, &now) || !now.run_time ||
+           now.run_time - thread->counters.run_time > run_time;
+}
+
 static void await_sample(struct live_process *process, struct runner *runner)
 {
     struct live_thread *thread = runner->thread;
     struct thread_snapshot *snapshot = &thread->snapshot;
-    struct task_counters now;
 
     if (perf_sampler_read(&runner->sampler, process, thread)) {
         /* A sample does not say which call it is in. If it has blocked there, /proc does. */
@@ -67,15 +79,14 @@ static void await_sample(struct live_process *process, struct runner *runner)
         thread->plan = blocked ? PLAN_AGAIN : READ_NO_MORE;
     } else if (has_blocked(process, thread)) {
         thread->plan = PLAN_AGAIN;
-    } else if (runner->sampler.user_only &&
-               procfs_read_counters(process->tasks, snapshot->tid, &now) &&
-               now.run_time - thread->counters.run_time > most_run_time_unsampled) {
+    } else if (runner->sampler.user_only && has_run_for(process, thread, most_run_time_unsampled)) {
         give_up_on_runner(thread, "it was running in the kernel, where only root may sample it");
     }
 }
 
-static void await_user_mode(struct live_process *process, struct live_thread *thread)
+static void await_user_mode(struct live_process *process, struct runner *runner)
 {
+    struct live_thread *thread = runner->thread;
     struct thread_usage now;
     enum stop_advice advice = ADVICE_LEAVE;
 
@@ -83,17 +94,19 @@ static void await_user_mode(struct live_process *process, struct live_thread *th
         thread->plan = PLAN_AGAIN;
         return;
     }
-    if (thread->may_stop && read_thread_usage(process->tasks, thread->snapshot.tid, &now))
+    if (thread->may_stop && !runner->unsafe_to_stop &&
+        read_thread_usage(process->tasks, thread->snapshot.tid, &now))
         advice = advise_on_stop(&thread->usage, &now, process->snapshot.arch->restart_call);
+    runner->unsafe_to_stop = advice == ADVICE_LEAVE;
     if (advice == ADVICE_STOP)
         thread->plan = STOP_AS_RUNNER;
     else if (advice == ADVICE_LEAVE && !thread->may_stop)
         give_up_on_runner(thread,
                           "it was running, and perf is refused here: only a stop could show where");
-    else if (advice == ADVICE_LEAVE)
-        give_up_on_runner(
-            thread, "it was running, perf is refused here, and a stop could cut a system call "
-                    "short: allow perf_event_open, or take that risk with --stop-all");
+    else if (advice == ADVICE_LEAVE && has_run_for(process, thread, most_run_time_to_block))
+        give_up_on_runner(thread,
+                          "it was running, perf is refused here, and a stop could cut a system "
+                          "call short: allow perf_event_open, or take that risk with --stop-all");
 }
 
 static void poll_runner(struct runners *runners, struct runner *runner, int64_t waited)
@@ -105,7 +118,7 @@ static void poll_runner(struct runners *runners, struct runner *runner, int64_t 
     if (runner->sampler.ring)
         await_sample(runners->process, runner);
     else if (runner->perf_refused)
-        await_user_mode(runners->process, thread);
+        await_user_mode(runners->process, runner);
 
     if (thread->plan == READ_AS_RUNNER && waited > (thread->may_stop ? patience : short_patience)) {
         give_up_on_runner(thread, "it was ready to run, but got too little of a CPU to show where");
