@@ -53,6 +53,7 @@ struct openers {
 struct socket_facts {
     const char *description; /* "Unix socket", "TCP 127.0.0.1:80 to 127.0.0.1:4711" */
     uint64_t peer;           /* the inode of the other end, if it is on this host; or 0 */
+    bool is_unix;
     bool timeouts_known, receive_timeout, send_timeout;
 };
 

@@ -3,26 +3,13 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/xattr.h>
 #include <time.h>
 
-#include "base/strings.h"
-#include "inspector/capture/live.h"
+#include "inspector/capture/procfs.h"
 
 /* unix_stream_sendmsg sends pieces of half the buffer, which are never under 2,240 bytes. */
 enum { WHOLE_UNIX_WRITE = 2048 };
-
-static bool is_unix_socket(const struct descriptor *socket)
-{
-    char path[64], protocol[32] = "";
-
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", live_process_of(socket->process)->living_tid,
-             socket->number);
-    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
-    return string_starts_with(protocol, "UNIX");
-}
 
 /* A small write goes through whole or not at all. ThreadSanitizer's reports block in one. */
 static bool write_restarts(struct host *host, const struct descriptor *descriptor, uint64_t size)
@@ -31,7 +18,7 @@ static bool write_restarts(struct host *host, const struct descriptor *descripto
         return descriptor->type == DESCRIPTOR_PIPE && size <= PIPE_BUF;
 
     const struct socket_facts *socket = host->socket(host, descriptor);
-    return size <= WHOLE_UNIX_WRITE && is_unix_socket(descriptor) && socket->timeouts_known &&
+    return size <= WHOLE_UNIX_WRITE && socket->is_unix && socket->timeouts_known &&
            !socket->send_timeout;
 }
 

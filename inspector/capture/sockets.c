@@ -207,6 +207,7 @@ const struct socket_facts *live_socket(struct host *host, const struct descripto
 
     const char *space = arena_printf(arena, "/proc/%d/ns/net", tid);
     bool is_unix = string_starts_with(protocol, "UNIX");
+    facts->is_unix = is_unix;
     if (is_unix) {
         facts->description = arena_printf(arena, "Unix %s", socket->path);
         facts->peer = unix_peer(space, socket->inode);

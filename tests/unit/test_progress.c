@@ -33,5 +33,21 @@ TEST(a_lock_that_changes_hands_is_a_new_wait)
     assert_int_equal(watch_gil_waiter(7), ACTIVITY_WORKING);
 }
 
-RUN_TESTS(cmocka_unit_test(waking_to_ask_again_is_no_progress),
+TEST(a_thread_that_gets_no_cpu_is_in_doubt_and_not_working)
+{
+    struct thread_snapshot snapshot = { .running = true, .starved = true };
+    struct thread thread = { .snapshot = &snapshot };
+
+    for (int look = 0; look < LOOKS; look++) {
+        snapshot.reading++;
+        judge_progress(
+            &thread,
+            &(struct moment){ .now = look * SECOND / LOOKS, .watch = SECOND, .first = look == 0 });
+    }
+    assert_int_equal(thread.progress.activity, ACTIVITY_UNSURE);
+    assert_true(lacks_samples(&thread));
+}
+
+RUN_TESTS(cmocka_unit_test(a_thread_that_gets_no_cpu_is_in_doubt_and_not_working),
+          cmocka_unit_test(waking_to_ask_again_is_no_progress),
           cmocka_unit_test(a_lock_that_changes_hands_is_a_new_wait))
