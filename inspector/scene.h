@@ -27,6 +27,7 @@ struct resource {
     bool lost_in_fork;   /* its holder stayed behind in the parent */
     bool reads_input;    /* it is a normal thing to wait for, for any length of time */
     bool serves_clients; /* the input is new work: a connection, or an event loop's next event */
+    bool of_python_file; /* it is the lock of one of CPython's buffered files */
     bool holder_doubted; /* its candidates would be holders, if a running thread were ruled out */
     bool timeout_unseen; /* its waiters count as timed only because the host will not tell */
     const char *fifo;    /* the path by which any process could become its other end */

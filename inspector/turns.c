@@ -116,8 +116,9 @@ static bool is_outermost(const struct thread *thread, size_t index)
         const struct module *module = thread_module(thread, i);
         const char *name = thread_function(thread, i);
         bool starts_threads =
-            string_matches(name, "_start main start_thread *clone* __libc_start* std::* core::* "
-                                 "<std::* *FnOnce* *std::thread::* *std::__invoke*") ||
+            string_matches(
+                name, "_start main start_thread *clone* __libc_start* std::* core::* "
+                      "<std::* <core::* __rust_try *FnOnce* *std::thread::* *std::__invoke*") ||
             (module != thread_module(thread, index) &&
              (!name || module_is_libc(thread->process, module) ||
               string_matches(name, "execute_native_thread_routine*")));
@@ -141,10 +142,56 @@ static bool shares_socket(const struct process *waiter, const struct resource *i
            own->inode == input->socket->inode;
 }
 
+/* Whether the holder reads, and has the function of the waiter's frame `index` on its stack. */
+static bool reads_in_function(const struct thread *holder, const struct thread *waiter,
+                              size_t index)
+{
+    struct site asks, holds;
+
+    if (holder->snapshot->call.kind != CALL_READ || index >= waiter->chain->count ||
+        !find_site(waiter, index, &asks))
+        return false;
+    for (size_t i = 0; i < MIN(holder->chain->count, DEEPEST); i++)
+        if (find_site(holder, i, &holds) && holds.file == asks.file &&
+            holds.function == asks.function)
+            return true;
+    return false;
+}
+
+/* Whether both are in one function that reads a stream, such as fgets or Python's readline. */
+static bool reads_same_stream(const struct thread *waiter, const struct thread *holder)
+{
+    size_t libc_depth = thread_libc_depth(waiter);
+
+    /* CPython locks a file through two helpers, and then perhaps the method's own cold part. */
+    if (waiter->wait.resource->of_python_file)
+        return reads_in_function(holder, waiter, libc_depth + 2) ||
+               reads_in_function(holder, waiter, libc_depth + 3);
+    return libc_depth && reads_in_function(holder, waiter, libc_depth - 1);
+}
+
+static enum turns judge_waiter(const struct thread *waiter, const struct thread *holder)
+{
+    struct module *interpreter = waiter->process->runtimes.python;
+    bool serves_clients = holder->wait.resource->serves_clients;
+
+    if (reads_same_stream(waiter, holder))
+        return TURNS_IDLE;
+    /* An interpreter's native frames are the same whatever its program does. */
+    if (interpreter && thread_module(waiter, thread_libc_depth(waiter)) == interpreter)
+        return serves_clients && waiter->process == holder->process ? TURNS_IDLE : TURNS_NONE;
+
+    int frame = find_shared_frame(waiter, holder);
+    if (frame == NO_FRAME)
+        return TURNS_NONE;
+    return serves_clients || is_outermost(holder, frame) ? TURNS_IDLE : TURNS_MAYBE;
+}
+
 enum turns judge_turns(const struct resource *lock, const struct thread *holder)
 {
     const struct resource *input = holder->wait.resource;
-    int frame = NO_FRAME;
+    enum turns turns = TURNS_IDLE;
+    struct map compared = { 0 };
 
     if (!input || lock->shown.kind == WAIT_SANITIZER || lock->shown.kind == WAIT_GIL ||
         lock->shown.kind == WAIT_ONCE || thread_is_suspended(holder->snapshot))
@@ -156,18 +203,12 @@ enum turns judge_turns(const struct resource *lock, const struct thread *holder)
     if (shares_socket(lock->process, input))
         return TURNS_IDLE;
 
-    /* An interpreter's native frames are the same whatever its program does. */
-    struct module *interpreter = holder->process->runtimes.python;
-    struct map compared = { 0 };
     list_each(waiter, &lock->waiters) {
-        if (map_get(&compared, (*waiter)->chain->hash))
+        if (turns == TURNS_NONE || map_get(&compared, (*waiter)->chain->hash))
             continue;
         map_put(&lock->process->scene->arena, &compared, (*waiter)->chain->hash, *waiter);
-        if (interpreter && thread_module(*waiter, thread_libc_depth(*waiter)) == interpreter)
-            return input->serves_clients ? TURNS_IDLE : TURNS_NONE;
-        frame = find_shared_frame(*waiter, holder);
-        if (frame == NO_FRAME)
-            return TURNS_NONE;
+        enum turns own = judge_waiter(*waiter, holder);
+        turns = MIN(turns, own);
     }
-    return input->serves_clients || is_outermost(holder, frame) ? TURNS_IDLE : TURNS_MAYBE;
+    return turns;
 }

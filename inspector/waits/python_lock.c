@@ -53,6 +53,7 @@ static bool wait_for_owned(struct thread *thread, const struct owned_lock *lock,
     if (!resource)
         return true;
     name_by_address(resource);
+    resource->of_python_file = lock != &owned_locks[0];
     resource_set_owner_descriptor(resource, object + field + 8);
     return true;
 }

@@ -52,7 +52,9 @@ static const char *make_title(struct page *page, const struct tui *tui, const st
     page_add(page, STYLE_PLAIN, " ");
     if (node->cause)
         page_add(page, node_is_blamed(node) ? STYLE_ALARM : STYLE_WARNING,
-                 node_is_blamed(node) ? "Culprit: " : "Stuck: ");
+                 node_is_blamed(node)         ? "Culprit: "
+                 : node->cause->finding->lead ? "Lead: "
+                                              : "Stuck: ");
     add_group_title(page, &tui->overview, group, 2);
     return arena_printf(&page->arena, "%s ", page->lines.items->text);
 }
