@@ -160,6 +160,12 @@ static enum presence find_thread(struct host *host, const struct process_snapsho
         map_put(&live->arena, &live->thread_indexes, key, index);
     }
 
+    /* A scan that ran out of time may have missed the likeliest owner: the thread with that id. */
+    if (shared && index->hidden && !map_get(&index->by_inner_tid, inner_tid) &&
+        procfs_read_status(inner_tid, &status) && status.inner_tid == inner_tid &&
+        maps_file(status.pid, shared, &index->hidden))
+        index_threads(&live->arena, status.pid, index);
+
     const struct thread_id *found = map_get(&index->by_inner_tid, inner_tid);
     if (found && found != &ambiguous) {
         *ret = *found;
