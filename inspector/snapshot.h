@@ -46,7 +46,6 @@ struct process_snapshot {
     struct string_list command;
     int rank;                 /* negative if none */
     bool forked_without_exec; /* and with a copy of the memory, unlike a vfork child */
-    uint64_t caught_signals;  /* bit N-1 for signal N, up to 31 */
     bool crowds_spared;       /* some threads lack registers that a thorough look would read */
     struct string_list notes;
     struct LIST_OF(struct thread_snapshot *) threads; /* by rising tid */

@@ -173,7 +173,6 @@ static void fill_snapshot(struct core_capture *source)
         .arch_name = core->arch->name,
         .rank = -1,
         .forked_without_exec = core->forked_without_exec,
-        .caught_signals = UINT32_MAX, /* unknown, so any might end a wait */
         .pause = -1,
         .memory = source->space.memory,
         .files = &source->space.files,

@@ -145,7 +145,7 @@ static bool task_is_gone(void)
 bool procfs_read_stat(int tasks, pid_t tid, struct task_stat *ret)
 {
     /* Fields as proc_pid_stat(5) numbers them. */
-    enum { PARENT = 4, FLAGS = 9, USER = 14, SYSTEM = 15, START = 22, CAUGHT = 34, CPU = 39 };
+    enum { PARENT = 4, FLAGS = 9, USER = 14, SYSTEM = 15, START = 22, CPU = 39 };
     char text[1024];
     const char *field[CPU + 1];
 
@@ -172,7 +172,6 @@ bool procfs_read_stat(int tasks, pid_t tid, struct task_stat *ret)
         .user_ticks = strtoull(field[USER], NULL, 10),
         .system_ticks = strtoull(field[SYSTEM], NULL, 10),
         .start_time = strtoull(field[START], NULL, 10),
-        .caught_signals = strtoull(field[CAUGHT], NULL, 10),
         .last_cpu = (int)strtol(field[CPU], NULL, 10),
     };
     snprintf(ret->name, sizeof ret->name, "%.*s", (int)(after - before - 1), before + 1);

@@ -29,7 +29,6 @@ struct task_stat {
     pid_t parent;
     bool kernel_thread, exiting, forked_without_exec;
     uint64_t user_ticks, system_ticks, start_time;
-    uint64_t caught_signals; /* bit N-1 for signal N, up to 31 */
     int last_cpu;
 };
 

@@ -112,7 +112,6 @@ static bool read_state(struct live_process *process, struct live_thread *thread)
     thread->spared = false;
     thread->refusal = 0;
     process->snapshot.parent = stat.parent;
-    process->snapshot.caught_signals = stat.caught_signals;
     if (snapshot->tid == process->snapshot.pid)
         process->snapshot.forked_without_exec =
             stat.forked_without_exec && !may_share_memory(snapshot->tid, stat.parent);

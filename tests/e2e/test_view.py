@@ -98,7 +98,7 @@ class Saved(harness.TestCase):
                 (text.replace('"schema": 1', '"schema": 2'), "newer hangtrace"),
                 (text.replace('"stack": 0', '"stack": 99'), "has stack 99"),
                 (text.replace('"stack": 0', '"stack": -1'), ".processes[0].threads[0].stack is"),
-                (text.replace('"mutex"', '"latch"'), ".wait.kind is 'latch'"),
+                (text.replace('"deadlock"', '"livelock"'), ".verdict is 'livelock'"),
                 (text.replace("\n", "\n,", 2), "not valid JSON at line 2"),
                 (text[:-2] + ",}\n", "not valid JSON"),
                 (text + "done\n", "other text follows"),
