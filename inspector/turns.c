@@ -167,7 +167,10 @@ static bool reads_same_stream(const struct thread *waiter, const struct thread *
     if (waiter->wait.resource->of_python_file)
         return reads_in_function(holder, waiter, libc_depth + 2) ||
                reads_in_function(holder, waiter, libc_depth + 3);
-    return libc_depth && reads_in_function(holder, waiter, libc_depth - 1);
+    /* After a tail call into libc, its outermost frame is the one that started the thread. */
+    return libc_depth && libc_depth < waiter->chain->count &&
+           !thread_has_frame(waiter, libc_depth, "__libc_start_main") &&
+           reads_in_function(holder, waiter, libc_depth - 1);
 }
 
 static enum turns judge_waiter(const struct thread *waiter, const struct thread *holder)

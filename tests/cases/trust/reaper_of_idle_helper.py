@@ -1,4 +1,4 @@
-# An idle server keeps a helper that waits for its orders, and a thread that waits for the helper's exit.
+# An idle server keeps a helper that waits for its orders, and a thread to reap it.
 # needs: python3
 # run: python3 {src}
 # verdict: asleep|healthy
