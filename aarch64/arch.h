@@ -1,6 +1,6 @@
 #pragma once
 
-#include "unwind/arch.h"
+#include "unwind/cpu/arch.h"
 
 extern const struct arch aarch64_arch;
 

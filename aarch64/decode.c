@@ -1,7 +1,7 @@
 /* aarch64's integer instructions, as neutral operations. */
 #include "aarch64/arch.h"
 #include "base/attributes.h"
-#include "unwind/disassembler.h"
+#include "unwind/cpu/disassembler.h"
 
 static struct disassembler disassembler = { .cpu = CS_ARCH_ARM64, .mode = CS_MODE_ARM };
 

@@ -1,7 +1,7 @@
 #include "inspector/chain.h"
 
 #include "base/strings.h"
-#include "unwind/symbols.h"
+#include "unwind/symbols/symbols.h"
 
 void chain_table_deinit(struct chain_table *table)
 {

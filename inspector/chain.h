@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "unwind/unwind.h"
+#include "unwind/stack/unwind.h"
 
 struct link {
     uint64_t pc;

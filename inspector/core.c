@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "inspector/capture/core_capture.h"
-#include "unwind/files.h"
+#include "unwind/files/files.h"
 
 bool is_elf_file(const char *path)
 {

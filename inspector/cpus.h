@@ -1,7 +1,7 @@
 /* The CPUs that every build knows. */
 #pragma once
 
-#include "unwind/arch.h"
+#include "unwind/cpu/arch.h"
 
 /* For a 64-bit, little-endian ELF file's e_machine; null for any other CPU. */
 const struct arch *arch_for_machine(unsigned machine);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "unwind/libc_names.h"
+#include "unwind/elf/libc_names.h"
 
 /* What may follow a method's parameters. */
 static bool is_qualifier(const char *text)

@@ -1,8 +1,8 @@
 #include "inspector/runtimes.h"
 
 #include "base/strings.h"
-#include "unwind/libc_names.h"
-#include "unwind/symbols.h"
+#include "unwind/elf/libc_names.h"
+#include "unwind/symbols/symbols.h"
 
 static bool exports(struct module *module, const char *name)
 {

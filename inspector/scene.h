@@ -7,8 +7,8 @@
 #include "inspector/progress.h"
 #include "inspector/report.h"
 #include "inspector/snapshot.h"
-#include "unwind/machine.h"
-#include "unwind/unwind.h"
+#include "unwind/cpu/emulator.h"
+#include "unwind/stack/unwind.h"
 
 struct thread_list LIST_OF(struct thread *);
 

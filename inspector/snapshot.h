@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/list.h"
-#include "unwind/space.h"
+#include "unwind/elf/space.h"
 
 /* The top of a stack, as it was when the thread's registers were read. */
 struct stack_copy {

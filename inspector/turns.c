@@ -6,7 +6,7 @@
 #include "base/strings.h"
 #include "inspector/holders/callee.h"
 #include "inspector/runtimes.h"
-#include "unwind/symbols.h"
+#include "unwind/symbols/symbols.h"
 
 /* Rust without optimisation has the most frames around a lock or a channel: about ten. */
 enum { DEEPEST = 24 };

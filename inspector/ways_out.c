@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "inspector/runtimes.h"
-#include "unwind/symbols.h"
+#include "unwind/symbols/symbols.h"
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
 

@@ -1,6 +1,6 @@
 /* x86_64's integer instructions, as neutral operations. */
 #include "base/attributes.h"
-#include "unwind/disassembler.h"
+#include "unwind/cpu/disassembler.h"
 #include "x86_64/arch.h"
 
 static struct disassembler disassembler = { .cpu = CS_ARCH_X86, .mode = CS_MODE_64 };

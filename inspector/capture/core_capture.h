@@ -3,7 +3,7 @@
 
 #include "inspector/capture/capture.h"
 #include "inspector/core.h"
-#include "unwind/elf_file.h"
+#include "unwind/elf/elf_file.h"
 
 /* Takes over `elf`, which is null if `path` did not parse. The strings must outlive the capture. */
 struct error *core_capture_create(struct elf_file *elf, const char *path,

@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/list.h"
-#include "unwind/elf_file.h"
-#include "unwind/ranges.h"
-#include "unwind/space.h"
+#include "unwind/elf/elf_file.h"
+#include "unwind/elf/ranges.h"
+#include "unwind/elf/space.h"
 
 struct core_thread {
     pid_t tid;

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "base/strings.h"
-#include "unwind/files.h"
+#include "unwind/files/files.h"
 
 enum { PAGE = 4096, MOST_NAMED = 5 };
 

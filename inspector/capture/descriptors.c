@@ -13,8 +13,8 @@
 #include "base/strings.h"
 #include "inspector/capture/live.h"
 #include "inspector/capture/live_host.h"
-#include "unwind/files.h"
-#include "unwind/mounts.h"
+#include "unwind/files/files.h"
+#include "unwind/files/mounts.h"
 
 static const char *read_fdinfo(struct arena *arena, const struct descriptor *descriptor)
 {

@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "inspector/capture/live.h"
 #include "inspector/capture/unwind_tables.h"
-#include "unwind/files.h"
+#include "unwind/files/files.h"
 
 struct live_files {
     struct target_files files;

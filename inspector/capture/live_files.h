@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "unwind/space.h"
+#include "unwind/elf/space.h"
 
 struct live_process;
 

@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "inspector/capture/live.h"
 #include "inspector/capture/live_process.h"
-#include "unwind/files.h"
+#include "unwind/files/files.h"
 
 static const int64_t mappings_scan_limit = 2 * SECOND;
 

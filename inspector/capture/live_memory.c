@@ -13,7 +13,7 @@
 #include "base/alloc.h"
 #include "base/strings.h"
 #include "inspector/capture/last_resort.h"
-#include "unwind/mounts.h"
+#include "unwind/files/mounts.h"
 
 void live_memory_init(struct live_memory *memory, const struct mapping_list *mappings)
 {

@@ -1,7 +1,7 @@
 /* A live process's memory behind a page cache. */
 #pragma once
 
-#include "unwind/space.h"
+#include "unwind/elf/space.h"
 
 enum { CACHED_PAGES = 1024, PINNED_PAGES = 32, CACHE_PAGE_SIZE = 4096 };
 

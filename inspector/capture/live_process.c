@@ -14,7 +14,7 @@
 #include "inspector/capture/live_files.h"
 #include "inspector/capture/refusal.h"
 #include "inspector/cpus.h"
-#include "unwind/files.h"
+#include "unwind/files/files.h"
 
 enum { MOST_ARGUMENTS = 256, LONGEST_ARGUMENT = 4096 };
 

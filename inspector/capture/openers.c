@@ -17,7 +17,7 @@
 #include "inspector/capture/live.h"
 #include "inspector/capture/live_host.h"
 #include "inspector/capture/procfs.h"
-#include "unwind/files.h"
+#include "unwind/files/files.h"
 
 /* The first is of our own CPU time, so that a busy machine gets the same answer as an idle one. */
 static const int64_t scan_work_limit = 3 * SECOND, scan_time_limit = 15 * SECOND;

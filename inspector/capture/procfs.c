@@ -17,7 +17,7 @@
 #include "base/map.h"
 #include "base/strings.h"
 #include "inspector/capture/last_resort.h"
-#include "unwind/files.h"
+#include "unwind/files/files.h"
 
 /* From the kernel's include/linux/sched.h. */
 enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40, PF_KTHREAD = 0x200000 };

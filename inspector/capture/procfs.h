@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/list.h"
-#include "unwind/space.h"
+#include "unwind/elf/space.h"
 
 /* Reads the start of a file into `buffer` as a string. A relative path starts at `directory`. */
 bool procfs_read(int directory, char *buffer, size_t size, const char *path_format, ...)

@@ -3,7 +3,7 @@
 #include <libunwind-ptrace.h>
 
 #include "base/alloc.h"
-#include "unwind/libunwind_step.h"
+#include "unwind/stack/libunwind_step.h"
 
 void unwind_tables_deinit(struct unwind_tables *tables)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "unwind/space.h"
+#include "unwind/elf/space.h"
 
 /* A zeroed one is ready. */
 struct unwind_tables {

@@ -1,7 +1,7 @@
 #include "inspector/explain/explain.h"
 #include "inspector/holders/poll_loop.h"
 #include "inspector/waits/resource.h"
-#include "unwind/variables.h"
+#include "unwind/variables/variables.h"
 
 static const char *who(const struct thread *thread, struct arena *arena)
 {

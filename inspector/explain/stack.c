@@ -1,9 +1,9 @@
 #include "base/strings.h"
 #include "inspector/explain/explain.h"
 #include "inspector/runtimes.h"
-#include "unwind/source.h"
-#include "unwind/symbols.h"
-#include "unwind/variables.h"
+#include "unwind/dwarf/source.h"
+#include "unwind/symbols/symbols.h"
+#include "unwind/variables/variables.h"
 
 /* The report outlives the space, whose strings many frames share. */
 static const char *keep(struct arena *arena, struct map *strings, const char *text)

@@ -1,7 +1,7 @@
 #include "inspector/holders/callee.h"
 
 #include "base/strings.h"
-#include "unwind/symbols.h"
+#include "unwind/symbols/symbols.h"
 
 enum { LONGEST_STUB = 6, LONGEST_SCAN = 200, LONGEST_WRAPPER = 24 };
 

@@ -3,8 +3,8 @@
 #include "inspector/report_words.h"
 #include "inspector/runtimes.h"
 #include "inspector/waits/resource.h"
-#include "unwind/source.h"
-#include "unwind/symbols.h"
+#include "unwind/dwarf/source.h"
+#include "unwind/symbols/symbols.h"
 
 enum {
     STEPS_PER_LOOK = 4 * 1000 * 1000,

@@ -1,7 +1,7 @@
 #include "inspector/holders/poll_loop.h"
 
 #include "inspector/holders/callee.h"
-#include "unwind/symbols.h"
+#include "unwind/symbols/symbols.h"
 
 enum { DEEPEST_LOOP = 4, MOST_STEPS = 400, MOST_CALL_DEPTH = 2, LONGEST_HELPER = 160 };
 

@@ -3,7 +3,7 @@
 #include "base/strings.h"
 #include "inspector/runtimes.h"
 #include "inspector/waits/resource.h"
-#include "unwind/symbols.h"
+#include "unwind/symbols/symbols.h"
 
 uint64_t find_report_lock_by_name(struct process *process)
 {

@@ -9,7 +9,7 @@
 
 #include "base/strings.h"
 #include "inspector/holders/callee.h"
-#include "unwind/symbols.h"
+#include "unwind/symbols/symbols.h"
 
 enum {
     FRAME_STEPS = 20000,

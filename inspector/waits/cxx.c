@@ -1,7 +1,7 @@
 /* libstdc++'s static guards and futures. Its mutexes are the pthread ones. */
 #include "base/strings.h"
 #include "inspector/waits/families.h"
-#include "unwind/symbols.h"
+#include "unwind/symbols/symbols.h"
 
 enum { GUARD_PENDING = 0x100, GUARD_WAITING = 0x10000 };
 static const uint32_t future_has_waiter = 0x80000000;

@@ -1,6 +1,6 @@
 /* The lock of a FILE: a word, a count, and the owner's pthread_t. */
 #include "inspector/waits/families.h"
-#include "unwind/symbols.h"
+#include "unwind/symbols/symbols.h"
 
 enum { LOCK_COUNT = 4, LOCK_OWNER = 8 };
 /* In struct _IO_FILE, which is part of the ABI. fopen puts the lock right after it. */

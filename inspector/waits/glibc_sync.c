@@ -1,6 +1,6 @@
 /* Condition variables, semaphores, barriers and pthread_once. None of them records a thread. */
 #include "inspector/waits/families.h"
-#include "unwind/symbols.h"
+#include "unwind/symbols/symbols.h"
 
 struct barrier {
     uint32_t arrived, round, needed, shared;

@@ -4,7 +4,7 @@
 #include "base/strings.h"
 #include "inspector/waits/resource.h"
 #include "inspector/waits/waits.h"
-#include "unwind/variables.h"
+#include "unwind/variables/variables.h"
 
 /* Searching a thread's variables is slow, and of little use for the ten thousandth idle worker. */
 enum { MOST_SEARCHES = 64 };

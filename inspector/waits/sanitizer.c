@@ -2,7 +2,7 @@
 #include "base/strings.h"
 #include "inspector/holders/report_lock.h"
 #include "inspector/waits/families.h"
-#include "unwind/symbols.h"
+#include "unwind/symbols/symbols.h"
 
 /* __sanitizer::Mutex, from GCC 12 and clang 13 on: a state, then two semaphores. */
 enum { WRITERS_SEMAPHORE = 8, READERS_SEMAPHORE = 12 };

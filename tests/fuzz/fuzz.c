@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#include "unwind/source.h"
+#include "unwind/dwarf/source.h"
 
 static bool read_fake(void *context, uint64_t address, void *buffer, size_t size)
 {

@@ -1,7 +1,7 @@
 /* What the fuzz targets share. Each fuzz_*.c defines the entry point, for libFuzzer or replay.c. */
 #pragma once
 
-#include "unwind/unwind.h"
+#include "unwind/stack/unwind.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

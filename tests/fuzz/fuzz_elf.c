@@ -6,9 +6,9 @@
 #include "base/alloc.h"
 #include "inspector/cpus.h"
 #include "tests/fuzz/fuzz.h"
-#include "unwind/symbol_table.h"
-#include "unwind/symbols.h"
-#include "unwind/variables.h"
+#include "unwind/symbols/symbol_table.h"
+#include "unwind/symbols/symbols.h"
+#include "unwind/variables/variables.h"
 
 enum { MOST_SYMBOLS = 64 };
 

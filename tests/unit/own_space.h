@@ -1,7 +1,7 @@
 /* The test program itself as a target. */
 #pragma once
 
-#include "unwind/space.h"
+#include "unwind/elf/space.h"
 
 struct own_space {
     struct arena arena;

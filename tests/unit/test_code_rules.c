@@ -4,11 +4,11 @@
 
 #include "tests/unit/own_space.h"
 #include "tests/unit/unit.h"
-#include "unwind/cfi.h"
-#include "unwind/code_rules.h"
-#include "unwind/machine.h"
-#include "unwind/symbol_table.h"
-#include "unwind/symbols.h"
+#include "unwind/cpu/emulator.h"
+#include "unwind/stack/cfi.h"
+#include "unwind/stack/code_rules.h"
+#include "unwind/symbols/symbol_table.h"
+#include "unwind/symbols/symbols.h"
 
 enum { FUNCTIONS = 1000, CALLS_IN_EACH = 4 };
 

@@ -10,11 +10,11 @@
 
 #include "tests/unit/own_space.h"
 #include "tests/unit/unit.h"
-#include "unwind/demangle.h"
-#include "unwind/files.h"
-#include "unwind/ranges.h"
-#include "unwind/source.h"
-#include "unwind/symbols.h"
+#include "unwind/dwarf/source.h"
+#include "unwind/elf/ranges.h"
+#include "unwind/files/files.h"
+#include "unwind/symbols/demangle.h"
+#include "unwind/symbols/symbols.h"
 
 static char far_into_bss[1 << 20];
 

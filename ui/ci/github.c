@@ -11,7 +11,7 @@
 #include "base/strings.h"
 #include "base/text.h"
 #include "ui/ci/ci.h"
-#include "unwind/files.h"
+#include "unwind/files/files.h"
 
 /* A step shows 10 errors, and loses its whole summary if that is over 1 MiB. */
 enum { MOST_ANNOTATIONS = 10, LARGEST_SUMMARY = 1000 * 1000, LONGEST_BLOCK = 60 * 1000 };

@@ -8,7 +8,7 @@
 #include "base/strings.h"
 #include "inspector/report_words.h"
 #include "ui/tui/state.h"
-#include "unwind/files.h"
+#include "unwind/files/files.h"
 
 enum { LARGEST_SOURCE = 16 << 20, LONGEST_LINE = 1000, TAB_WIDTH = 8 };
 

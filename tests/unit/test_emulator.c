@@ -1,0 +1,173 @@
+/* Both CPUs' decoders, by what their instructions do when run on paper. */
+#include "tests/unit/unit.h"
+
+#include "aarch64/arch.h"
+#include "inspector/snapshot.h"
+#include "unwind/cpu/emulator.h"
+#include "x86_64/arch.h"
+
+enum { CODE = 0x100, WORD = 0x200, OLD_VALUE = 6 };
+
+struct bench {
+    uint8_t bytes[0x400];
+    struct memory memory;
+    struct code_reader code;
+    struct machine machine;
+    struct step step; /* the last one */
+};
+
+static bool read_bytes(void *context, uint64_t address, void *buffer, size_t size)
+{
+    struct bench *bench = context;
+
+    return address + size <= sizeof bench->bytes && memcpy(buffer, bench->bytes + address, size);
+}
+
+/* The first argument register points at WORD, which holds OLD_VALUE. No other register is known. */
+static struct bench *run(const struct arch *arch, const void *code, size_t size)
+{
+    static struct bench bench;
+
+    code_reader_deinit(&bench.code);
+    bench = (struct bench){ .memory = { read_bytes, &bench },
+                            .code = { arch, &bench.memory, { 0 }, { 0 } } };
+    memcpy(bench.bytes + CODE, code, size);
+    bench.bytes[WORD] = OLD_VALUE;
+    machine_init(&bench.machine, &(struct registers){ .pc = CODE });
+    machine_set(&bench.machine, arch->argument_registers[0], (struct value){ WORD, true });
+    while (bench.machine.pc < CODE + size && bench.step.flow == FLOW_NEXT)
+        machine_step(&bench.machine, &bench.code, &bench.code.arena, &bench.step);
+    return &bench;
+}
+
+#define ARM(...)                                                                                   \
+    run(&aarch64_arch, (uint32_t[]){ __VA_ARGS__ }, sizeof((uint32_t[]){ __VA_ARGS__ }))
+#define X86(bytes) run(&x86_64_arch, bytes, sizeof(bytes) - 1)
+
+static uint64_t known(struct value value)
+{
+    assert_true(value.known);
+    return value.bits;
+}
+
+static uint64_t register_of(const struct bench *bench, unsigned number)
+{
+    return known(machine_get(&bench->machine, number));
+}
+
+static uint64_t atomically_written(const struct bench *bench)
+{
+    assert_int_equal(bench->step.access.kind, ACCESS_ATOMIC);
+    assert_int_equal(bench->step.access.address, WORD);
+    return known(bench->step.access.written);
+}
+
+static const uint32_t w1_is_5 = 0x528000a1, w2_is_9 = 0x52800122, x3_is_minus_2 = 0x92800023;
+
+TEST(lse_atomics)
+{
+    assert_int_equal(atomically_written(ARM(w1_is_5, 0xb8618002 /* swpl w1, w2, [x0] */)), 5);
+    assert_int_equal(atomically_written(ARM(w1_is_5, 0xb8e10002 /* ldaddal */)), OLD_VALUE + 5);
+    const struct bench *bench = ARM(w1_is_5, 0xb8211002 /* ldclr */);
+    assert_int_equal(atomically_written(bench), OLD_VALUE & ~5);
+    assert_int_equal(register_of(bench, 2), OLD_VALUE);
+}
+
+TEST(a_failing_compare_and_swap_shows_its_intent_and_writes_nothing)
+{
+    const struct bench *bench = ARM(w1_is_5, w2_is_9, 0x88e1fc02 /* casal w1, w2, [x0] */);
+    assert_int_equal(atomically_written(bench), 9);
+    assert_int_equal(known(bench->step.access.expected), 5);
+    assert_int_equal(register_of(bench, 1), OLD_VALUE);
+    assert_int_equal(known(machine_load(&bench->machine, &bench->memory, WORD, 4)), OLD_VALUE);
+
+    /* xor eax, eax; mov edx, 1; lock cmpxchg [rdi], edx; jne . */
+    bench = X86("\x31\xc0\xba\x01\x00\x00\x00\xf0\x0f\xb1\x17\x75\xfe");
+    assert_int_equal(register_of(bench, RAX), OLD_VALUE);
+    assert_int_equal(known(bench->step.taken), true);
+}
+
+TEST(arm_constants_pairs_and_conditions)
+{
+    assert_int_equal(register_of(ARM(x3_is_minus_2, 0xf2a24683 /* movk x3, #0x1234, lsl 16 */,
+                                     0xd3505c64 /* ubfx x4, x3, #16, #8 */),
+                                 4),
+                     0x34);
+    assert_int_equal(
+        register_of(ARM(w1_is_5, w2_is_9, 0x7100143f /* cmp w1, #5 */,
+                        0x7a480844 /* ccmp w2, #8, #4, eq */, 0x1a9fd7e0 /* cset w0, gt */),
+                    0),
+        1);
+    assert_int_equal(register_of(ARM(w1_is_5, w2_is_9, x3_is_minus_2, 0xf240007f /* tst x3, #1 */,
+                                     0x1a821420 /* csinc w0, w1, w2, ne */),
+                                 0),
+                     10);
+
+    const struct bench *bench = ARM(w1_is_5, w2_is_9, 0xa9bf0402 /* stp x2, x1, [x0, #-16]! */,
+                                    0xa8c10801 /* ldp x1, x2, [x0], #16 */);
+    assert_int_equal(register_of(bench, 0), WORD);
+    assert_int_equal(register_of(bench, 1), 9);
+    assert_int_equal(register_of(bench, 2), 5);
+    assert_int_equal(known(ARM(w1_is_5, 0x3617fe21 /* tbz w1, #2 */)->step.taken), false);
+    assert_int_equal(ARM(0xd503233f /* paciasp */, 0xd65f0bff /* retaa */)->step.flow, FLOW_RETURN);
+}
+
+TEST(x86_parts_of_registers)
+{
+    /* cmp dword [rdi], 6; sete cl; movzx eax, cl: the rest of rcx is never known */
+    const struct bench *bench = X86("\x83\x3f\x06\x0f\x94\xc1\x0f\xb6\xc1");
+    assert_int_equal(register_of(bench, RAX), 1);
+    assert_false(machine_get(&bench->machine, RCX).known);
+    /* mov eax, [rdi]; or ah, 1 */
+    assert_int_equal(register_of(X86("\x8b\x07\x80\xcc\x01"), RAX), 0x100 + OLD_VALUE);
+    /* lock btr qword [rdi], 1 */
+    assert_int_equal(atomically_written(X86("\xf0\x48\x0f\xba\x37\x01")), OLD_VALUE & ~2);
+}
+
+TEST(what_is_not_modelled_becomes_unknown)
+{
+    /* mov eax, 1; popcnt eax, eax */
+    assert_false(machine_get(&X86("\xb8\x01\x00\x00\x00\xf3\x0f\xb8\xc0")->machine, RAX).known);
+    /* movups [rdi], xmm0; mov eax, [rdi] */
+    assert_false(machine_get(&X86("\x0f\x11\x07\x8b\x07")->machine, RAX).known);
+}
+
+static enum call_kind restarted(const char *sleeps_in, uint64_t first, uint64_t second,
+                                uint64_t third, uint64_t fourth)
+{
+    struct system_call call = { .kind = CALL_RESTART, .args = { first, second, third, fourth } };
+
+    recover_restarted_call(&x86_64_arch, sleeps_in, &call);
+    return call.kind;
+}
+
+TEST(a_restarted_call_is_recovered_with_or_without_its_kernel_function)
+{
+    enum { POINTER = 0x7ffd0000 };
+
+    assert_int_equal(restarted("futex_wait_queue", POINTER, 0, 1, POINTER), CALL_FUTEX);
+    assert_int_equal(restarted("poll_schedule_timeout", POINTER, 1, 500, POINTER), CALL_POLL);
+    assert_int_equal(restarted("__arm64_sys_restart_syscall", 0, 0, POINTER, 0), CALL_CLOCK_SLEEP);
+    assert_int_equal(restarted(NULL, POINTER, 0x189, 0, POINTER), CALL_FUTEX);
+    assert_int_equal(restarted(NULL, POINTER, 2, 500, POINTER), CALL_POLL);
+    assert_int_equal(restarted(NULL, POINTER, 0, 0, 0), CALL_SLEEP);
+}
+
+TEST(a_remainder_is_worked_out_unless_the_dividend_is_wide_or_the_divisor_zero)
+{
+    /* mov w1, 17; mov w2, 5; udiv w3, w1, w2; msub w4, w3, w2, w1 */
+    assert_int_equal(register_of(ARM(0x52800221, 0x528000a2, 0x1ac20823, 0x1b028464), 4), 2);
+    /* mov eax, 17; xor edx, edx; mov ecx, 5; div ecx */
+    assert_int_equal(register_of(X86("\xb8\x11\0\0\0\x31\xd2\xb9\x05\0\0\0\xf7\xf1"), RDX), 2);
+    /* The same with edx unknown, and then with a divisor of 0. */
+    assert_false(machine_get(&X86("\xb8\x11\0\0\0\xb9\x05\0\0\0\xf7\xf1")->machine, RDX).known);
+    assert_false(machine_get(&X86("\xb8\x11\0\0\0\x31\xd2\x31\xc9\xf7\xf1")->machine, RAX).known);
+}
+
+RUN_TESTS(
+    cmocka_unit_test(a_remainder_is_worked_out_unless_the_dividend_is_wide_or_the_divisor_zero),
+    cmocka_unit_test(lse_atomics),
+    cmocka_unit_test(a_failing_compare_and_swap_shows_its_intent_and_writes_nothing),
+    cmocka_unit_test(arm_constants_pairs_and_conditions), cmocka_unit_test(x86_parts_of_registers),
+    cmocka_unit_test(what_is_not_modelled_becomes_unknown),
+    cmocka_unit_test(a_restarted_call_is_recovered_with_or_without_its_kernel_function))

@@ -1,0 +1,94 @@
+/*
+ * Runs a target's code on paper, over values that are known or not. Loads read the target; stores
+ * go to a private overlay. A `struct machine` is a value: copy it to follow both sides of a branch.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "unwind/cpu/arch.h"
+
+/* Decodes each address once. Fill the first two fields and zero the rest. */
+struct code_reader {
+    const struct arch *arch;
+    const struct memory *memory;
+    struct arena arena;
+    struct map decoded;
+};
+
+void code_reader_deinit(struct code_reader *code);
+/* Null if the bytes there are unreadable or no instruction. */
+const struct instruction *code_reader_get(struct code_reader *code, uint64_t address);
+
+struct value {
+    uint64_t bits;
+    bool known;
+};
+
+/* That the low `size` bytes of a slot are `bits`. With a size of 0 it says nothing. */
+struct equality {
+    uint64_t bits;
+    uint8_t slot, size;
+};
+
+struct machine {
+    uint64_t pc;
+    uint64_t slots[SLOT_COUNT];
+    uint8_t known_bytes[SLOT_COUNT]; /* how many of the low bytes of each slot are known */
+    uint8_t flags, flags_known;
+    struct equality compared;   /* what "equal" would mean after the previous instruction */
+    uint64_t last_load;         /* the address of the latest load, or 0 if unknown */
+    const struct store *stores; /* the overlay, newest first */
+};
+
+enum flow {
+    FLOW_NEXT,   /* pc has moved on, perhaps by a jump that always goes to a fixed place */
+    FLOW_BRANCH, /* pc is the next instruction; the jump to `target` is `taken`, or not, or unknown
+                  */
+    FLOW_INDIRECT,    /* a jump to a computed `target` */
+    FLOW_CALL,        /* pc is the return address; see machine_enter_call and machine_skip_call */
+    FLOW_RETURN,      /* to `target`; pc is unchanged */
+    FLOW_SYSTEM_CALL, /* pc has moved on; `target` is the call's number, and its result is unknown
+                       */
+    FLOW_STOP,        /* a trap, or no instruction */
+};
+
+/* One instruction's access to memory at a known address. */
+struct access {
+    enum { ACCESS_NONE, ACCESS_LOAD, ACCESS_EXCLUSIVE_LOAD, ACCESS_STORE, ACCESS_ATOMIC } kind;
+    uint8_t size;
+    uint64_t address;
+    struct value expected; /* what a compare-and-swap wants to find; unknown for other writes */
+    struct value written;  /* for a compare-and-swap, what it would write */
+};
+
+struct step {
+    enum flow flow;
+    struct value target, taken;
+    struct equality implies[2]; /* of a branch: if it is not taken, and if it is */
+    struct access access;       /* the write, if there was one; or else the last load */
+};
+
+void machine_init(struct machine *machine, const struct registers *registers);
+struct value machine_get(const struct machine *machine, unsigned number);
+void machine_set(struct machine *machine, unsigned number, struct value value);
+/* Memory as this machine sees it. */
+struct value machine_load(const struct machine *machine, const struct memory *memory,
+                          uint64_t address, unsigned size);
+
+void machine_store(struct machine *machine, struct arena *arena, uint64_t address, unsigned size,
+                   struct value value);
+
+/* Runs the instruction at pc. The overlay grows in `arena`. */
+void machine_step(struct machine *machine, struct code_reader *code, struct arena *arena,
+                  struct step *ret);
+/*
+ * After FLOW_BRANCH: goes one way, whatever the condition. Compilers rely on what that way implies,
+ * as when a register that has just tested zero is stored to unlock.
+ */
+void machine_take_branch(struct machine *machine, const struct step *branch, bool taken);
+/* After FLOW_CALL: saves the return address as the CPU does, and goes to `target`. */
+void machine_enter_call(struct machine *machine, const struct arch *arch, struct arena *arena,
+                        uint64_t target);
+/* After FLOW_CALL: goes on as if the callee had returned, forgetting what it may change. */
+void machine_skip_call(struct machine *machine, const struct arch *arch);

@@ -1,8 +1,0 @@
-/* The extents of functions, from .eh_frame. libdw gives only the extent of one row of rules. */
-#pragma once
-
-#include "unwind/image.h"
-
-/* In the file's addresses. */
-bool image_function_bounds(struct image *image, uint64_t address, uint64_t *start_ret,
-                           uint64_t *end_ret);

@@ -1,9 +1,0 @@
-/* Values as gdb prints them in a backtrace: scalars in full, and "..." for anything larger. */
-#pragma once
-
-#include "unwind/expression.h"
-#include "unwind/space.h"
-
-/* `type` has no typedef or qualifier around it. */
-const char *format_value(struct space *space, Dwarf_Die *type, struct place place,
-                         struct arena *arena);
