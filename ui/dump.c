@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "inspector/capture/selection.h"
-#include "inspector/series.h"
+#include "inspector/capture/proc/selection.h"
+#include "inspector/report/series.h"
 #include "ui/command.h"
 #include "ui/inspect_settings.h"
 #include "ui/interruption.h"

@@ -1,7 +1,7 @@
 /* The options that say how to inspect. The struct of each group is a `struct inspect_options`. */
 #pragma once
 
-#include "inspector/inspect.h"
+#include "inspector/driver/inspect.h"
 #include "ui/options.h"
 
 extern const struct option_row symbol_option_rows[]; /* --args, --debug-dir, --debuginfod */

@@ -1,7 +1,7 @@
 /* Loading what `hangtrace view` is given: saved reports, folders of them, and core files. */
 #pragma once
 
-#include "inspector/core.h"
+#include "inspector/driver/core.h"
 #include "ui/formats/json_reader.h"
 
 struct report_files {

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/output_file.h"
 #include "base/strings.h"
-#include "inspector/sampler.h"
+#include "inspector/driver/sampler.h"
 #include "ui/command.h"
 #include "ui/inspect_settings.h"
 #include "ui/interruption.h"

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "inspector/host.h"
-#include "inspector/inspect.h"
-#include "inspector/snapshot.h"
+#include "inspector/capture/host.h"
+#include "inspector/capture/snapshot.h"
+#include "inspector/driver/inspect.h"
 
 struct look_request {
     enum stop_policy stop;

@@ -1,8 +1,8 @@
 /* Turns the scene and its findings into a report, with the names and words that people read. */
 #pragma once
 
-#include "inspector/findings.h"
-#include "inspector/roster.h"
+#include "inspector/driver/process_set.h"
+#include "inspector/findings/findings.h"
 
 /* False if it was cancelled; `ret` must be deinitialised either way. */
 bool explain(struct roster *roster, const struct suspicion_list *findings,

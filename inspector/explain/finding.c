@@ -1,6 +1,6 @@
 #include "inspector/explain/explain.h"
 #include "inspector/holders/poll_loop.h"
-#include "inspector/waits/resource.h"
+#include "inspector/model/resource.h"
 #include "unwind/variables/variables.h"
 
 static const char *who(const struct thread *thread, struct arena *arena)

@@ -2,7 +2,7 @@
 #include <strings.h>
 
 #include "inspector/explain/explain.h"
-#include "inspector/runtimes.h"
+#include "inspector/runtimes/runtimes.h"
 
 static const char signal_hint[] =
     "a signal handler may call only async-signal-safe functions, and must take no lock";

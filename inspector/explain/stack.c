@@ -1,6 +1,6 @@
 #include "base/strings.h"
 #include "inspector/explain/explain.h"
-#include "inspector/runtimes.h"
+#include "inspector/runtimes/runtimes.h"
 #include "unwind/dwarf/source.h"
 #include "unwind/symbols/symbols.h"
 #include "unwind/variables/variables.h"

@@ -1,7 +1,7 @@
 /* What is known of a function without running it. Each is looked up once. */
 #pragma once
 
-#include "inspector/scene.h"
+#include "inspector/model/scene.h"
 
 struct callee {
     uint64_t address;    /* past any PLT stub; 0 if it is imported and nobody defines it */

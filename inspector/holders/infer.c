@@ -1,8 +1,8 @@
 #include "inspector/holders/infer.h"
 
-#include "inspector/report_words.h"
-#include "inspector/runtimes.h"
-#include "inspector/waits/resource.h"
+#include "inspector/model/resource.h"
+#include "inspector/report/labels.h"
+#include "inspector/runtimes/runtimes.h"
 #include "unwind/dwarf/source.h"
 #include "unwind/symbols/symbols.h"
 

@@ -1,7 +1,7 @@
 /* What a spinning thread waits for, found by running one turn of its loop on paper. */
 #pragma once
 
-#include "inspector/scene.h"
+#include "inspector/model/scene.h"
 
 struct polled_word {
     uint64_t address;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "inspector/scene.h"
+#include "inspector/model/scene.h"
 
 /* Whether the thread's innermost frame cannot come round to its pc without computing in them. */
 bool loops_in_vector_registers(struct thread *thread);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "inspector/scene.h"
+#include "inspector/model/scene.h"
 
 /* What acquiring and releasing look like in one family of locks. */
 struct lock_protocol {

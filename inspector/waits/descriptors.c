@@ -3,8 +3,8 @@
 #include <limits.h>
 
 #include "base/strings.h"
+#include "inspector/findings/ways_out.h"
 #include "inspector/waits/families.h"
-#include "inspector/ways_out.h"
 
 static bool give_up(struct resource *resource, const char *why)
 {

@@ -8,8 +8,8 @@
 #include <linux/futex.h>
 
 #include "inspector/holders/poll_loop.h"
-#include "inspector/runtimes.h"
-#include "inspector/waits/resource.h"
+#include "inspector/model/resource.h"
+#include "inspector/runtimes/runtimes.h"
 
 /* How many of the innermost frames can belong to a wait's own implementation. */
 enum { WAIT_DEPTH = 6 };

@@ -1,8 +1,8 @@
 #include "inspector/waits/waits.h"
 
+#include "inspector/findings/ways_out.h"
 #include "inspector/holders/callee.h"
 #include "inspector/waits/families.h"
-#include "inspector/ways_out.h"
 
 enum { RECOGNITION_STEPS = 500 * 1000 };
 

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/map.h"
-#include "inspector/capture/offspring.h"
-#include "inspector/watchdog/errand.h"
+#include "inspector/capture/proc/process_tree.h"
+#include "inspector/watchdog/deadline.h"
 
 /* A process in an uninterruptible sleep, or one of another user, may never go. */
 static const int64_t dying_time = 5 * SECOND;

@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "inspector/capture/offspring.h"
+#include "inspector/capture/proc/process_tree.h"
+#include "inspector/watchdog/deadline.h"
 #include "inspector/watchdog/ending.h"
-#include "inspector/watchdog/errand.h"
-#include "inspector/watchdog/link.h"
-#include "inspector/watchdog/tether.h"
+#include "inspector/watchdog/kill_on_exit.h"
+#include "inspector/watchdog/shared_state.h"
 
 /* The watcher's silence is counted in ticks, which do not pass while the job is suspended. */
 static const int64_t tick = 500 * MILLISECOND;

@@ -1,7 +1,7 @@
 /* Whether the tree as a whole still works. A runtime's helper threads do not count. */
 #pragma once
 
-#include "inspector/watchdog/watch.h"
+#include "inspector/watchdog/look_budget.h"
 
 /* Whether nothing has run for `--idle`. It may read threads in place, to tell the helpers. */
 bool idle_is_reached(struct watch *watch);

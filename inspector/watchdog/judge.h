@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "inspector/watchdog/charge.h"
+#include "inspector/watchdog/pending_finding.h"
 
 /* A zeroed judge is ready. */
 struct judge {

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "inspector/cpus.h"
-#include "inspector/snapshot.h"
+#include "inspector/capture/cpus.h"
+#include "inspector/capture/snapshot.h"
 
 /* What a system call alone says about a wait. */
 enum call_class {

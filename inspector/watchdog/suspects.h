@@ -1,7 +1,7 @@
 /* Which processes deserve a look, and which threads a stop: decided from the pulse, at no cost. */
 #pragma once
 
-#include "inspector/watchdog/watch.h"
+#include "inspector/watchdog/look_budget.h"
 
 struct suspects {
     struct pid_list processes;

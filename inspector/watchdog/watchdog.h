@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "inspector/inspect.h"
+#include "inspector/driver/inspect.h"
 
 /* timeout(1)'s. */
 enum {

@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "inspector/capture/offspring.h"
+#include "inspector/capture/proc/process_tree.h"
+#include "inspector/watchdog/deadline.h"
 #include "inspector/watchdog/ending.h"
-#include "inspector/watchdog/errand.h"
 #include "inspector/watchdog/idle.h"
 #include "inspector/watchdog/judge.h"
-#include "inspector/watchdog/link.h"
+#include "inspector/watchdog/shared_state.h"
 
 /* Polls are spaced to use at most 1 part in this many of a core. */
 enum { POLL_SHARE = 200 };

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "inspector/cpus.h"
+#include "inspector/capture/cpus.h"
 #include "tests/fuzz/fuzz.h"
 #include "unwind/symbols/symbol_table.h"
 #include "unwind/symbols/symbols.h"

@@ -1,8 +1,8 @@
 /* The text of /proc/PID/maps, and the modules that are found in it. */
 #include <stdlib.h>
 
-#include "inspector/capture/procfs.h"
-#include "inspector/cpus.h"
+#include "inspector/capture/cpus.h"
+#include "inspector/capture/proc/procfs.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

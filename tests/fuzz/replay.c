@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
-#include "inspector/capture/procfs.h"
+#include "inspector/capture/proc/procfs.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { COPIES = 100, MOST_CHANGES = 16 };

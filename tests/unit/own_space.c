@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "inspector/capture/live_files.h"
-#include "inspector/capture/procfs.h"
-#include "inspector/cpus.h"
+#include "inspector/capture/cpus.h"
+#include "inspector/capture/live/live_files.h"
+#include "inspector/capture/proc/procfs.h"
 
 static bool read_own(void *context, uint64_t address, void *buffer, size_t size)
 {

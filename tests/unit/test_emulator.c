@@ -2,7 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "aarch64/arch.h"
-#include "inspector/snapshot.h"
+#include "inspector/capture/snapshot.h"
 #include "unwind/cpu/emulator.h"
 #include "x86_64/arch.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/formats/format.h"
 #include "ui/formats/json_reader.h"
 

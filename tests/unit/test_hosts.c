@@ -12,8 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "inspector/capture/live.h"
-#include "inspector/capture/live_host.h"
+#include "inspector/capture/host/live_host.h"
+#include "inspector/capture/live/live.h"
 #include "tests/unit/unit.h"
 
 /* Runs `body` in a child process, and gives what it returned or exited with. */

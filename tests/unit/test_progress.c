@@ -2,7 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "base/clock.h"
-#include "inspector/scene.h"
+#include "inspector/model/scene.h"
 
 enum { LOOKS = 10 };
 

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "inspector/capture/refusal.h"
+#include "inspector/capture/proc/refusal.h"
 
 /* An ordinary user's own process, changed by the given assignments to `facts`. */
 #define assert_explained(part, ...)                                                                \

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "inspector/capture/selection.h"
+#include "inspector/capture/proc/selection.h"
 
 TEST(a_cgroup_is_named_as_proc_or_sysfs_shows_it)
 {

@@ -5,7 +5,7 @@
 
 #include "base/attributes.h"
 #include "base/clock.h"
-#include "inspector/capture/user_mode.h"
+#include "inspector/capture/live/user_mode.h"
 
 /*
  * The advice after a series of readings, each of which adds one thing: u a user tick, s a system

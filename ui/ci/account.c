@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/ci/ci.h"
 #include "ui/formats/format.h"
 

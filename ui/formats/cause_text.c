@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/formats/grouping.h"
 #include "ui/formats/wait_text.h"
 

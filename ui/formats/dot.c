@@ -1,6 +1,6 @@
 /* The wait-for graph, for Graphviz. An arrow points from a waiter to its holder. */
 #include "base/text.h"
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/formats/cause_text.h"
 #include "ui/formats/format.h"
 #include "ui/formats/wait_tree.h"

@@ -5,7 +5,7 @@
 #include <regex.h>
 
 #include "base/strings.h"
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/formats/grouping.h"
 
 static bool any_fits(const char *const *texts, size_t count, text_test *test, const void *wanted)

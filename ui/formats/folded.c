@@ -2,7 +2,7 @@
 
 #include "base/strings.h"
 #include "base/text.h"
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/formats/filter.h"
 
 /* The format has no way to quote its separator. */

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "inspector/report.h"
+#include "inspector/report/report.h"
 
 /* Which threads' stacks are printed. A zeroed filter passes all. Findings are never filtered. */
 struct thread_filter {

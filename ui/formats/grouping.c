@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 
 enum { MOST_NAMED_PROCESSES = 6, MOST_RANK_RANGES = 32 };
 

@@ -1,6 +1,6 @@
 /* One web page that needs nothing else: the cause, the graph, and stacks to unfold and search. */
 #include "base/text.h"
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/formats/cause_text.h"
 #include "ui/formats/filter.h"
 #include "ui/formats/format.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "inspector/report.h"
+#include "inspector/report/report.h"
 
 enum { LARGEST_REPORT_FILE = 256 << 20 };
 

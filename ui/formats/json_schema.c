@@ -1,6 +1,6 @@
 #include "ui/formats/json_schema.h"
 
-#include "inspector/report.h"
+#include "inspector/report/report.h"
 
 /* These describe a member of `struct OWNER`. Names are for ever: add rows, but never change one. */
 #define MEMBER(member, ...)                                                                        \

@@ -1,6 +1,6 @@
 #include "ui/formats/notes_text.h"
 
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/formats/stack_text.h"
 
 enum { MOST_PIDS = 8, MOST_MERGED_REMARKS = 30 };

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/strings.h"
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/formats/grouping.h"
 
 static uint64_t id_key(const struct report *report, pid_t id)

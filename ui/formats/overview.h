@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "inspector/report.h"
+#include "inspector/report/report.h"
 
 enum role { ROLE_CULPRIT, ROLE_VICTIM, ROLE_OTHER };
 

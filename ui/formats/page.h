@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "inspector/report.h"
+#include "inspector/report/report.h"
 
 enum style {
     STYLE_PLAIN = 1,

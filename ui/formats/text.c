@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/formats/cause_text.h"
 #include "ui/formats/filter.h"
 #include "ui/formats/format.h"

@@ -1,6 +1,6 @@
 #include "ui/formats/wait_text.h"
 
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 
 enum { MOST_HOLDERS = 4 };
 

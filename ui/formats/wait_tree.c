@@ -1,6 +1,6 @@
 #include "ui/formats/wait_tree.h"
 
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/formats/wait_text.h"
 
 struct builder {

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "inspector/profile.h"
+#include "inspector/report/profile.h"
 
 /* Where the time goes, and which locks are waited for. The profile must be sorted. */
 void samples_write_summary(FILE *out, const struct profile *profile);

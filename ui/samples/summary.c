@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/samples/samples.h"
 
 enum { MOST_ROWS = 12, MOST_HOLDER_ROWS = 4 };

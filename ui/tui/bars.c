@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/tui/state.h"
 
 void draw_banner(const struct tui *tui, struct area *screen)

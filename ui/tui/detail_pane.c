@@ -1,5 +1,5 @@
 /* The selected thread: what it waits for, the evidence, its stack and arguments. */
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/formats/stack_text.h"
 #include "ui/tui/state.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/strings.h"
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/tui/state.h"
 #include "unwind/files/files.h"
 

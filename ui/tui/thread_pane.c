@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "inspector/report_words.h"
+#include "inspector/report/labels.h"
 #include "ui/formats/grouping.h"
 #include "ui/formats/wait_text.h"
 #include "ui/tui/state.h"

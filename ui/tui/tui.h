@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "inspector/report.h"
+#include "inspector/report/report.h"
 #include "ui/formats/format.h"
 
 /* Has the type of `inspect_options.progress`. Returns false once the user has interrupted. */

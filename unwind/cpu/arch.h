@@ -1,6 +1,6 @@
 /*
  * Everything that depends on the CPU. Each CPU has a folder that fills one `struct arch`, and
- * every build holds them all: inspector/cpus.c picks one from the target's ELF header.
+ * every build holds them all: inspector/capture/cpus.c picks one from the target's ELF header.
  */
 #pragma once
 

@@ -1,0 +1,408 @@
+#include "inspector/capture/live/live_threads.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/strings.h"
+#include "inspector/capture/live/freeze.h"
+#include "inspector/capture/live/runners.h"
+#include "inspector/capture/live/stop_safety.h"
+#include "inspector/capture/proc/refusal.h"
+
+/* What is beyond a copy is read later, from the live stack; outer frames seldom change. */
+enum {
+    RUNNER_STACK_BYTES = 64 * 1024,
+    MOST_STACK_BYTES = 16 * 1024,
+    LEAST_STACK_BYTES = 1024,
+    ALL_STACKS_BYTES = 32 * 1024 * 1024,
+};
+enum { PLANNING_ROUNDS = 3, IN_PLACE_ROUNDS = 40 };
+
+static const char wakes_often[] = "read in place: it could wake just as it is stopped";
+
+static void plan_in_place(struct live_thread *thread, const char *note)
+{
+    thread->plan = READ_IN_PLACE;
+    thread->snapshot.note = note;
+}
+
+static bool is_ticking(const struct live_process *process, const struct live_thread *thread)
+{
+    struct task_counters now;
+
+    return !procfs_read_counters(process->tasks, thread->snapshot.tid, &now) ||
+           !counters_equal(&now, &thread->counters) ||
+           (thread->snapshot.idle_known &&
+            clock_now() - thread->snapshot.idle_since < 10 * MILLISECOND);
+}
+
+/* Reads it in place, unless a lock's holder then cannot be found. */
+static void spare(struct live_process *process, struct live_thread *thread, const char *note)
+{
+    plan_in_place(thread, note);
+    thread->spared = process->snapshot.crowds_spared = true;
+}
+
+/*
+ * One that keeps waking may do so between our last check and the stop, and enter a call that the
+ * stop cuts short. A timed wait on a word that is not 0 may be a lock's, which takes registers to
+ * recognise, so that one is stopped all the same.
+ */
+static bool may_wake_soon(const struct live_process *process, const struct live_thread *thread,
+                          const struct system_call *call)
+{
+    enum { READINGS_OF_A_BUSY_THREAD = 4 };
+    bool keeps_waking = call_has_timeout(call)
+                            ? call->kind != CALL_FUTEX || !(uint32_t)call->args[2]
+                            : thread->snapshot.reading >= READINGS_OF_A_BUSY_THREAD;
+
+    return keeps_waking && is_ticking(process, thread);
+}
+
+/* In a container every process starts with the same filters, and can only add to them. */
+static bool has_only_our_filters(const struct live_process *process, struct seccomp_state seccomp)
+{
+    return seccomp.filters && !process->in_other_namespace &&
+           seccomp.filters == read_seccomp(gettid()).filters;
+}
+
+/* For a call that would resume as restart_syscall (check-harm: seccomp-allow-list). */
+static void mind_seccomp(struct live_process *process, struct live_thread *thread,
+                         const struct system_call *call, bool thorough)
+{
+    static const char note[] = "read in place: its seccomp filter might kill it after a stop";
+    struct seccomp_state seccomp = read_seccomp(thread->snapshot.tid);
+
+    if (!seccomp.confined)
+        return;
+    thread->rerun = process->snapshot.arch->restart_call && rerun_keeps_deadline(call);
+    if (!thread->rerun && !has_only_our_filters(process, seccomp))
+        plan_in_place(thread, note);
+    else if (!thorough)
+        spare(process, thread, note);
+}
+
+/* Takes back the plan to stop a blocked thread, if that could harm it. */
+static void avoid_harm(struct live_process *process, struct live_thread *thread,
+                       const struct system_call *call, bool thorough)
+{
+    if (!stop_is_harmless(process->host, &process->snapshot, call))
+        plan_in_place(thread, "read in place: a stop could cut its system call short");
+    else if (!thorough && may_wake_soon(process, thread, call))
+        spare(process, thread, wakes_often);
+    else if (resumes_as_restart_syscall(call))
+        mind_seccomp(process, thread, call, thorough);
+}
+
+/* For a thread whose `syscall` file cannot be read. */
+static void plan_unseen(struct live_process *process, struct live_thread *thread,
+                        const struct look_request *request)
+{
+    struct thread_snapshot *snapshot = &thread->snapshot;
+    struct task_stat stat;
+
+    thread->plan = READ_NO_MORE;
+    if (snapshot->exiting || errno != ENOENT ||
+        !procfs_read_stat(process->tasks, snapshot->tid, &stat) || stat.exiting) {
+        snapshot->note = snapshot->state == 'Z' ? "it has exited" : "it is exiting";
+        return;
+    }
+    process->calls_hidden = true;
+    thread->seen = (struct task_call){ .running = snapshot->running, .number = -1 };
+    if (request->stop == STOP_ALL && thread->may_stop) {
+        thread->plan = STOP_AS_RUNNER;
+        return;
+    }
+    snapshot->note = "not read: this kernel does not show its system call";
+    live_process_note(process, "no stacks or waits, so a hang would go unseen: this kernel has no "
+                               "/proc/PID/syscall, as under gVisor. --stop-all reads them, at the "
+                               "risk of cutting a system call short");
+}
+
+static void plan_thread(struct live_process *process, struct live_thread *thread,
+                        const struct look_request *request)
+{
+    struct thread_snapshot *snapshot = &thread->snapshot;
+    struct system_call call;
+
+    thread->rerun = false;
+    thread->may_stop = request->stop != STOP_NONE &&
+                       (!request->stop_only || pid_list_has(request->stop_only, snapshot->tid));
+    if (snapshot->exiting || !procfs_read_call(process->tasks, snapshot->tid, &thread->seen)) {
+        plan_unseen(process, thread, request);
+        return;
+    }
+    call_from_proc(process->snapshot.arch, &thread->seen, &call);
+    if (thread->seen.running)
+        thread->plan =
+            request->stop == STOP_ALL && thread->may_stop ? STOP_AS_RUNNER : READ_AS_RUNNER;
+    else if (!thread->may_stop)
+        plan_in_place(thread, NULL);
+    else if (snapshot->state == 'D')
+        plan_in_place(thread, "read in place: it sleeps uninterruptibly");
+    else if (snapshot->running)
+        thread->plan = STOP_AS_RUNNER;
+    else if (snapshot->state == 'T' || !call_has_timeout(&call))
+        thread->plan = snapshot->reading > 1 ? STOP_AS_TIMED : STOP_AS_SLEEPER;
+    else
+        thread->plan = is_ticking(process, thread) ? STOP_AS_RUNNER : STOP_AS_TIMED;
+
+    if (thread->plan < READ_IN_PLACE && request->stop != STOP_ALL && snapshot->state != 'T')
+        avoid_harm(process, thread, &call, request->thorough);
+    if (call.kind == CALL_FUTEX && ((uint32_t)call.args[2] || !call_has_timeout(&call)))
+        live_memory_pin(&process->memory, call.args[0]);
+}
+
+/*
+ * A stop costs a sleeper two wake-ups and its place in the queue. In a large process, threads that
+ * are in the same call at the same depth as a few others are spared. That needs a CPU on which a
+ * thread's return address is on its stack.
+ */
+static void spare_crowds(struct live_process *process, const struct live_thread_list *threads)
+{
+    enum { LARGE_PROCESS = 256, STOPPED_OF_A_CROWD = 2, STACK_ALIGNMENT = 4096 };
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct map crowds = { 0 };
+
+    if (threads->count < LARGE_PROCESS || process->snapshot.arch->link_register != REGISTER_NONE)
+        return;
+    list_each(item, threads) {
+        struct live_thread *thread = *item;
+        const struct task_call *seen = &thread->seen;
+        uint64_t key = hash_word(hash_word(seen->pc, seen->args[0]), seen->sp % STACK_ALIGNMENT);
+        if (thread->plan != STOP_AS_SLEEPER)
+            continue;
+        size_t *members = map_get(&crowds, key);
+        if (!members)
+            map_put(&arena, &crowds, key, members = arena_new(&arena, size_t));
+        if (++*members > STOPPED_OF_A_CROWD)
+            spare(process, thread, NULL);
+    }
+}
+
+/* The pages are touched now, so that no page fault of ours lengthens the pause. */
+static void prepare_buffer(const struct live_process *process, struct live_thread *thread)
+{
+    size_t share = ALL_STACKS_BYTES / process->snapshot.threads.count;
+    size_t size = MAX(LEAST_STACK_BYTES, MIN(share, MOST_STACK_BYTES));
+    const struct mapping *stack = mapping_at(&process->snapshot.mappings, thread->seen.sp);
+
+    if (thread->plan == STOP_AS_RUNNER || thread->seen.running)
+        size = MIN(RUNNER_STACK_BYTES, 16 * size);
+    else if (stack && thread->snapshot.reading == 1)
+        size = MIN(size, stack->end - thread->seen.sp + process->snapshot.arch->red_zone);
+    if (size <= thread->buffer_size)
+        return;
+    free(thread->buffer);
+    thread->buffer = allocated(malloc(size));
+    thread->buffer_size = size;
+    if (thread->plan < READ_IN_PLACE)
+        explicit_bzero(thread->buffer, size);
+}
+
+static void recover_call(const struct live_process *process, struct thread_snapshot *snapshot,
+                         const char *sleeps_in)
+{
+    bool named = sleeps_in[0] && strcmp(sleeps_in, "0") != 0;
+
+    recover_restarted_call(process->snapshot.arch, named ? sleeps_in : NULL, &snapshot->call);
+}
+
+static void read_sleep_function(const struct live_process *process, struct live_thread *thread)
+{
+    struct system_call call;
+
+    call_from_proc(process->snapshot.arch, &thread->seen, &call);
+    thread->sleeps_in[0] = '\0';
+    if (call.kind != CALL_FUTEX && !thread->seen.running)
+        procfs_read(process->tasks, thread->sleeps_in, sizeof thread->sleeps_in, "%d/wchan",
+                    thread->snapshot.tid);
+    thread->snapshot.frozen =
+        string_matches(thread->sleeps_in, "do_freezer_trap* __refrigerator get_signal");
+}
+
+static void finish_stopped(struct live_process *process, struct live_thread *thread)
+{
+    const struct arch *arch = process->snapshot.arch;
+    struct thread_snapshot *snapshot = &thread->snapshot;
+    struct registers *registers = &snapshot->registers;
+
+    arch->load_registers(&thread->register_set, registers);
+    snapshot->sampled = snapshot->in_kernel = false;
+    if (thread->thread_pointer)
+        registers->thread_pointer = thread->thread_pointer;
+    registers->signature_mask = thread->signature_mask;
+    if (thread->signature_mask)
+        process->signature_mask = thread->signature_mask;
+    arch->stopped_call(&thread->register_set, &process->snapshot.memory, registers,
+                       &snapshot->call);
+    /* One that we catch on its way into a call was running, and nothing says that it will block. */
+    snapshot->running = thread->seen.running || snapshot->call.kind == CALL_YIELD ||
+                        (snapshot->call.kind == CALL_NONE && snapshot->state != 'T');
+    if (thread->left_interrupted)
+        snapshot->note =
+            "our stop made its system call fail with EINTR, which this CPU cannot undo";
+    recover_call(process, snapshot, thread->sleeps_in);
+    thread->settling = true;
+    /* One with a timeout may soon move of its own accord, which must not pass for our doing. */
+    if (call_has_timeout(&snapshot->call))
+        thread_has_moved(process, thread);
+}
+
+static const char *explain_missed_stop(struct live_process *process, struct live_thread *thread)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+
+    if (!process->refusal_noted)
+        live_process_note(
+            process, arena_printf(&arena, "some threads were read in place: %s",
+                                  explain_refusal(&arena, thread->snapshot.tid, thread->refusal)));
+    process->refusal_noted = true;
+    return "read in place: ptrace was refused";
+}
+
+/* If the counters are the same before and after, the thread did not run and the copy is whole. */
+static bool read_in_place(struct live_process *process, struct live_thread *thread, bool again)
+{
+    const struct arch *arch = process->snapshot.arch;
+    struct thread_snapshot *snapshot = &thread->snapshot;
+    struct task_counters after;
+
+    if (again && (!procfs_read_counters(process->tasks, snapshot->tid, &thread->counters) ||
+                  !procfs_read_call(process->tasks, snapshot->tid, &thread->seen)))
+        return false;
+    if (thread->seen.running)
+        return false;
+    if (again)
+        read_sleep_function(process, thread);
+    /* The copy overwrites any sample that it has given. */
+    snapshot->sampled = false;
+    snapshot->registers.known = 0;
+    copy_stack(process, thread, thread->seen.sp);
+    if (!procfs_read_counters(process->tasks, snapshot->tid, &after) ||
+        !counters_equal(&after, &thread->counters))
+        return false;
+
+    snapshot->registers =
+        (struct registers){ .pc = thread->seen.pc, .signature_mask = process->signature_mask };
+    register_set(&snapshot->registers, arch->stack_pointer, thread->seen.sp);
+    call_from_proc(arch, &thread->seen, &snapshot->call);
+    for (size_t i = 0; snapshot->call.kind != CALL_NONE && i < COUNT_OF(thread->seen.args); i++)
+        register_set(&snapshot->registers, arch->call_argument_registers[i], thread->seen.args[i]);
+    recover_call(process, snapshot, thread->sleeps_in);
+    snapshot->running = snapshot->in_kernel = false;
+    thread->plan = READ_NO_MORE;
+    return true;
+}
+
+/* One that runs gets `rounds` tries in which to block, and is otherwise planned again. */
+static void read_all_in_place(struct live_process *process, const struct live_thread_list *threads,
+                              int rounds)
+{
+    for (int round = 0, missing = 1; round < rounds && missing; round++) {
+        clock_sleep(round ? 100 * MICROSECOND : 0);
+        missing = 0;
+        list_each(thread, threads)
+            missing +=
+                (*thread)->plan == READ_IN_PLACE && !read_in_place(process, *thread, round > 0);
+    }
+    list_each(thread, threads)
+        if ((*thread)->plan == READ_IN_PLACE)
+            (*thread)->plan = PLAN_AGAIN;
+}
+
+static void plan_again(struct live_process *process, struct live_thread *thread,
+                       const struct look_request *request)
+{
+    struct thread_snapshot *snapshot = &thread->snapshot;
+    struct task_stat stat;
+
+    /* The new counters will vouch for all of the snapshot, and it has run since the survey. */
+    procfs_read_counters(process->tasks, snapshot->tid, &thread->counters);
+    if (procfs_read_stat(process->tasks, snapshot->tid, &stat)) {
+        snapshot->state = stat.state;
+        snprintf(snapshot->name, sizeof snapshot->name, "%.15s", stat.name);
+    }
+    snapshot->idle_since = clock_now();
+    snapshot->note = NULL;
+    plan_thread(process, thread, request);
+    prepare_buffer(process, thread);
+    read_sleep_function(process, thread);
+}
+
+/* Carries out the plans. A thread that has woken or blocked meanwhile is left with PLAN_AGAIN. */
+static void follow_plans(struct live_process *process, const struct live_thread_list *threads,
+                         const struct look_request *request)
+{
+    /* Those that wake often are read first, while they are still where they were seen. */
+    list_each(thread, threads)
+        if ((*thread)->plan == READ_IN_PLACE)
+            read_in_place(process, *thread, false);
+    read_runners(process, threads);
+    freeze_threads(process, threads, request->stop == STOP_ALL);
+    list_each(item, threads) {
+        struct live_thread *thread = *item;
+        if (thread->was_stopped)
+            finish_stopped(process, thread);
+        else if (thread->refusal && thread->refusal != ESRCH)
+            thread->snapshot.note = explain_missed_stop(process, thread);
+    }
+    read_all_in_place(process, threads, 2);
+}
+
+/* The last chance for threads that are still unread: a moment in which they are blocked. */
+static void catch_blocked(struct live_process *process, const struct live_thread_list *threads)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct live_thread_list unread = { 0 };
+
+    list_each(item, threads) {
+        struct live_thread *thread = *item;
+        const struct thread_snapshot *snapshot = &thread->snapshot;
+        if (thread->plan == PLAN_AGAIN && !snapshot->sampled)
+            give_up_on_runner(thread, "it kept waking before it could be read");
+        if (snapshot->running && !snapshot->registers.known && !snapshot->starved &&
+            !snapshot->exiting && !process->calls_hidden) {
+            thread->plan = READ_IN_PLACE;
+            list_add(&arena, &unread, thread);
+        }
+    }
+    read_all_in_place(process, &unread, IN_PLACE_ROUNDS);
+    list_each(thread, &unread)
+        if ((*thread)->plan == READ_NO_MORE)
+            spare(process, *thread, (*thread)->may_stop ? wakes_often : NULL);
+}
+
+void read_threads(struct live_process *process, const struct live_thread_list *threads,
+                  const struct look_request *request)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct live_thread_list left = *threads;
+
+    list_each(thread, threads)
+        plan_thread(process, *thread, request);
+    if (request->stop == STOP_HARMLESS && !request->thorough)
+        spare_crowds(process, threads);
+    list_each(thread, threads) {
+        prepare_buffer(process, *thread);
+        read_sleep_function(process, *thread);
+    }
+    for (int round = 1; left.count; round++) {
+        struct live_thread_list again = { 0 };
+        follow_plans(process, &left, request);
+        list_each(thread, &left)
+            if ((*thread)->plan == PLAN_AGAIN)
+                list_add(&arena, &again, *thread);
+        left = again;
+        if (round == PLANNING_ROUNDS)
+            break;
+        list_each(thread, &left)
+            plan_again(process, *thread, request);
+    }
+    catch_blocked(process, threads);
+}

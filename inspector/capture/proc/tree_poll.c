@@ -1,0 +1,245 @@
+#include "inspector/capture/proc/tree_poll.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+/* A stop takes two turns on a CPU, and a look may stop a thread a few times. */
+enum { MOST_EXCUSED_TURNS = 12 };
+enum { FEWEST_TELLING_TICKS = 5 };
+
+struct poll {
+    const struct pulse *before;
+    struct pulse now;
+    struct pid_list queue;
+    bool lists_children; /* the kernel has a `children` file for each thread */
+    size_t survivors;
+};
+
+void pulse_deinit(struct pulse *pulse)
+{
+    arena_deinit(&pulse->arena);
+}
+
+struct pulse_thread *pulse_find(const struct pulse *pulse, pid_t tid)
+{
+    return map_get(&pulse->threads, tid);
+}
+
+bool pulse_counters_work(void)
+{
+    enum { TRIES = 5 }; /* a sleep can be over before the thread has left its CPU */
+    CLEANUP(close_descriptor) int tasks = procfs_open_tasks(getpid());
+    struct task_counters before, after;
+
+    if (!procfs_read_counters(tasks, getpid(), &before))
+        return false;
+    for (int i = 0; i < TRIES; i++) {
+        clock_sleep(MILLISECOND);
+        if (procfs_read_counters(tasks, getpid(), &after) && after.turns != before.turns)
+            return true;
+    }
+    return false;
+}
+
+static uint64_t number_in(const char *text, const char *name)
+{
+    const char *value = procfs_field(text, name);
+
+    return value ? strtoull(value, NULL, 10) : 0;
+}
+
+static void follow_busy_spell(int tasks, struct pulse_thread *thread, int64_t now)
+{
+    struct busy_spell *spell = &thread->busy, fresh = { .since = now };
+    struct task_stat stat = { 0 };
+    char text[8192];
+
+    procfs_read(tasks, text, sizeof text, "%d/status", thread->tid);
+    fresh.blockings = number_in(text, "voluntary_ctxt_switches");
+    procfs_read(tasks, text, sizeof text, "%d/io", thread->tid);
+    fresh.io_calls = number_in(text, "syscr") + number_in(text, "syscw");
+    procfs_read_stat(tasks, thread->tid, &stat);
+    fresh.user_ticks = stat.user_ticks;
+    fresh.system_ticks = stat.system_ticks;
+
+    if (thread->excused)
+        spell->blockings = fresh.blockings;
+    if (!spell->since || spell->blockings != fresh.blockings || spell->io_calls != fresh.io_calls)
+        *spell = fresh;
+    uint64_t system = fresh.system_ticks - spell->system_ticks;
+    uint64_t all = system + fresh.user_ticks - spell->user_ticks;
+    spell->like_yielding = all >= FEWEST_TELLING_TICKS && 5 * system >= all;
+}
+
+/* A setuid process hides its calls, but not whether it is ready to run. */
+static void read_call(int tasks, pid_t tid, struct task_call *ret)
+{
+    struct task_stat stat;
+
+    if (!procfs_read_call(tasks, tid, ret))
+        ret->running = procfs_read_stat(tasks, tid, &stat) && stat.state == 'R';
+}
+
+/* False if the thread is gone. */
+static bool update_thread(int tasks, struct pulse_thread *thread, int64_t now)
+{
+    struct task_counters counters;
+    struct task_call call = { .number = -1 };
+
+    if (!procfs_read_counters(tasks, thread->tid, &counters))
+        return false;
+    /* One that waits for a CPU has steady counters too. */
+    if (thread->still_since && !thread->call.running &&
+        counters_equal(&counters, &thread->counters) && !thread->excused)
+        return true;
+
+    read_call(tasks, thread->tid, &call);
+    if (thread->excused && !thread->call.running &&
+        counters.turns - thread->counters.turns <= MOST_EXCUSED_TURNS) {
+        if (call.running && counters.run_time - thread->counters.run_time < 20 * MILLISECOND)
+            return true;
+        if (call.sp == thread->call.sp && call.pc == thread->call.pc &&
+            memcmp(call.args, thread->call.args, sizeof call.args) == 0 &&
+            procfs_read_counters(tasks, thread->tid, &thread->counters)) {
+            thread->excused = false;
+            return true;
+        }
+    }
+    if (call.running)
+        follow_busy_spell(tasks, thread, now);
+    else
+        thread->busy = (struct busy_spell){ 0 };
+    thread->recent_run_time = counters.run_time - thread->counters.run_time;
+    thread->counters = counters;
+    thread->call = call;
+    thread->still_since = now;
+    thread->excused = false;
+    thread->marks = 0;
+    return true;
+}
+
+static void queue_children(struct poll *poll, pid_t pid, pid_t tid)
+{
+    CLEANUP(arena_deinit) struct arena scratch = { 0 };
+    char *at = procfs_read_all(&scratch, NULL, "/proc/%d/task/%d/children", pid, tid);
+
+    for (pid_t child; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
+        list_add(&poll->now.arena, &poll->queue, child);
+}
+
+static uint64_t read_code_size(int tasks, pid_t tid)
+{
+    char text[8192];
+
+    procfs_read(tasks, text, sizeof text, "%d/status", tid);
+    return number_in(text, "VmExe") + number_in(text, "VmLib");
+}
+
+/* Only a thread that has run can have forked; orphans go to a main thread. */
+static void read_threads(struct poll *poll, struct pulse_process *process)
+{
+    CLEANUP(close_descriptor) int tasks = procfs_open_tasks(process->pid);
+    struct arena *arena = &poll->now.arena;
+    struct pid_list tids = { 0 };
+    int64_t now = poll->now.time;
+
+    procfs_list(arena, &tids, "/proc/%d/task", process->pid);
+    list_each(tid, &tids) {
+        const struct pulse_thread *known = pulse_find(poll->before, *tid);
+        struct pulse_thread thread = { .tid = *tid, .first_seen = now };
+        if (known)
+            thread = *known;
+        if (!update_thread(tasks, &thread, now))
+            continue;
+        list_add(arena, &process->threads, thread);
+        poll->survivors += known != NULL;
+        if (poll->lists_children && (thread.still_since == now || *tid == process->pid))
+            queue_children(poll, process->pid, *tid);
+    }
+    if (tids.count)
+        process->code_size = read_code_size(tasks, tids.items[tids.count - 1]);
+    if (!poll->lists_children)
+        procfs_children(arena, process->pid, &poll->queue);
+}
+
+/* Of all its threads together, or -1. One call, however many they are. */
+static int64_t read_cpu_time(pid_t pid)
+{
+    struct timespec time;
+    clockid_t clock;
+
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0)
+        return -1;
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+static bool is_at_rest(const struct pulse_process *known, int64_t cpu_time)
+{
+    if (cpu_time < 0 || cpu_time != known->cpu_time)
+        return false;
+    list_each(thread, &known->threads)
+        if (thread->call.running || thread->excused)
+            return false;
+    return true;
+}
+
+static pid_t read_parent(pid_t pid)
+{
+    CLEANUP(close_descriptor) int tasks = procfs_open_tasks(pid);
+    struct task_stat stat;
+
+    return procfs_read_stat(tasks, pid, &stat) ? stat.parent : 0;
+}
+
+static void read_process(struct poll *poll, pid_t pid, const struct pulse_process *known)
+{
+    struct arena *arena = &poll->now.arena;
+    struct pulse_process process = { .pid = pid, .cpu_time = read_cpu_time(pid) };
+
+    if (known && is_at_rest(known, process.cpu_time)) {
+        list_each(thread, &known->threads)
+            list_add(arena, &process.threads, *thread);
+        process.code_size = known->code_size;
+        poll->survivors += process.threads.count;
+        queue_children(poll, pid, pid);
+    } else {
+        read_threads(poll, &process);
+    }
+    process.parent = known ? known->parent : read_parent(pid);
+    process.only_native = known && known->only_native && known->code_size == process.code_size;
+    list_each(thread, &process.threads)
+        map_put(arena, &poll->now.threads, thread->tid, thread);
+    if (process.threads.count)
+        list_add(arena, &poll->now.processes, process);
+    else if (read_cpu_time(pid) >= 0 && !pid_list_has(&poll->now.hidden, pid))
+        list_add(arena, &poll->now.hidden, pid);
+}
+
+void pulse_poll(struct pulse *pulse, pid_t root)
+{
+    struct poll poll = {
+        .before = pulse,
+        .now = { .time = clock_now(), .last_departure = pulse->last_departure },
+        .lists_children = access("/proc/thread-self/children", R_OK) == 0,
+    };
+
+    /* Under a subreaper, a descendant stays one for as long as it lives. */
+    list_each(known, &pulse->processes)
+        read_process(&poll, known->pid, known);
+    list_each(pid, &pulse->hidden)
+        list_add(&poll.now.arena, &poll.queue, *pid);
+    procfs_children(&poll.now.arena, root, &poll.queue);
+    for (size_t i = 0; i < poll.queue.count; i++)
+        if (!pulse_find(&poll.now, poll.queue.items[i]))
+            read_process(&poll, poll.queue.items[i], NULL);
+    if (poll.survivors < pulse->threads.count)
+        poll.now.last_departure = poll.now.time;
+    pulse_deinit(pulse);
+    *pulse = poll.now;
+}

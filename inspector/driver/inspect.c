@@ -1,0 +1,224 @@
+#include "inspector/driver/inspect.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "inspector/driver/process_set.h"
+#include "inspector/explain/explain.h"
+#include "inspector/findings/findings.h"
+#include "inspector/waits/waits.h"
+
+static const int64_t first_interval = 10 * MILLISECOND;
+/* Running and polling threads can be judged only from many looks. */
+static const int64_t longest_sampling_interval = 100 * MILLISECOND;
+static const int64_t longest_interval = SECOND;
+
+struct inspector {
+    struct inspect_options options;
+    struct roster roster;
+};
+
+struct inspector *inspector_create_with(const struct inspect_options *options,
+                                        struct capture *capture)
+{
+    struct inspector *inspector = alloc_zeroed(1, sizeof *inspector);
+
+    inspector->options = *options;
+    if (!capture->has_moved)
+        inspector->options.watch = 0;
+    roster_init(&inspector->roster, capture, &inspector->options);
+    return inspector;
+}
+
+struct inspector *inspector_create(const struct inspect_options *options)
+{
+    return inspector_create_with(options, live_capture_create());
+}
+
+void inspector_destroy(struct inspector *inspector)
+{
+    if (inspector)
+        roster_deinit(&inspector->roster);
+    free(inspector);
+}
+
+void inspector_add_target(struct inspector *inspector, pid_t id)
+{
+    list_add(&inspector->roster.arena, &inspector->roster.requested, id);
+}
+
+/* The first loop: a holder that joins may wait for yet another process. */
+static void analyse(struct roster *roster, const struct moment *moment)
+{
+    size_t judged = 0;
+
+    do {
+        struct scene *scene = &roster->scene;
+        do {
+            scene_begin_look(scene);
+            find_waits(scene);
+        } while (!judged && roster_look_closer(roster));
+        for (; judged < scene->processes.count; judged++)
+            list_each(thread, &scene->processes.items[judged]->threads)
+                judge_progress(*thread, moment);
+    } while (roster_add_holders(roster));
+}
+
+static bool stands_still(struct capture *capture, const struct thread *thread)
+{
+    return thread->wait.polling || thread->progress.spins ||
+           !capture->has_moved(thread->process->snapshot, thread->snapshot);
+}
+
+static bool witness_holds(struct capture *capture, const struct resource *resource)
+{
+    uint64_t value = 0;
+
+    return !resource || !resource->witness.size ||
+           (capture->read_afresh(resource->process->snapshot, resource->witness.address, &value,
+                                 resource->witness.size) &&
+            value == resource->witness.value);
+}
+
+/*
+ * Memory was read after the threads were let go. If none of them has run, before or after the lock
+ * words are read again, then at one instant all of it was true together.
+ */
+static bool is_verified(struct capture *capture, const struct suspicion *suspicion)
+{
+    if (!capture->has_moved)
+        return true;
+    for (int pass = 0; pass < 2; pass++) {
+        list_each(culprit, &suspicion->culprits)
+            if (!stands_still(capture, *culprit) ||
+                (pass && suspicion->is_cycle && !witness_holds(capture, (*culprit)->wait.resource)))
+                return false;
+        if (!witness_holds(capture, suspicion->lock))
+            return false;
+    }
+    list_each(culprit, &suspicion->culprits)
+        if (!stands_still(capture, *culprit))
+            return false;
+    return true;
+}
+
+struct outcome {
+    struct suspicion_list confirmed;
+    bool undecided;
+    bool needs_samples;
+    const struct thread *in_doubt; /* one that runs, and has been seen too seldom to be judged */
+    int64_t next_due;              /* when the next suspicion will have stood for long enough */
+};
+
+static struct outcome weigh(struct roster *roster, const struct moment *moment)
+{
+    struct scene *scene = &roster->scene;
+    struct suspicion_list suspicions = find_suspicions(scene, moment);
+    struct outcome outcome = { .next_due = INT64_MAX };
+
+    list_each(suspicion, &suspicions) {
+        int64_t due = suspicion->needs_watching ? suspicion->since + moment->watch : moment->now;
+        if (due <= moment->now && is_verified(roster->capture, suspicion)) {
+            list_add(&scene->arena, &outcome.confirmed, *suspicion);
+            continue;
+        }
+        outcome.undecided = true;
+        if (due > moment->now)
+            outcome.next_due = MIN(outcome.next_due, due);
+    }
+    each_thread(thread, scene) {
+        enum activity activity = thread->progress.activity;
+        outcome.undecided |= activity == ACTIVITY_UNSURE;
+        if (lacks_samples(thread))
+            outcome.in_doubt = thread;
+        outcome.needs_samples |=
+            activity != ACTIVITY_WORKING && (thread->snapshot->running || thread->wait.polling);
+    }
+    return outcome;
+}
+
+static bool report_progress(const struct inspect_options *options, const struct moment *moment)
+{
+    int64_t watched = MIN(clock_now() - moment->start, moment->watch);
+
+    return !options->progress ||
+           options->progress(options->progress_context, "watching", watched / MILLISECOND,
+                             moment->watch / MILLISECOND);
+}
+
+static bool sleep_until(const struct inspect_options *options, const struct moment *moment,
+                        int64_t end)
+{
+    for (int64_t left; (left = end - clock_now()) > 0; clock_sleep(MIN(left, 50 * MILLISECOND)))
+        if (!report_progress(options, moment))
+            return false;
+    return true;
+}
+
+static struct error *cancelled(void)
+{
+    return error_create(ECANCELED, "interrupted");
+}
+
+/* The second loop: look again until every suspicion has stood or fallen. */
+static struct error *watch(struct inspector *inspector, struct moment *moment, struct outcome *ret)
+{
+    struct roster *roster = &inspector->roster;
+
+    for (int64_t interval = first_interval;; moment->first = false) {
+        if (!roster_look(roster, moment->first))
+            return cancelled();
+        struct error *error = roster_check(roster);
+        if (error)
+            return error;
+        moment->now = clock_now();
+        moment->start = moment->first ? moment->now : moment->start;
+        analyse(roster, moment);
+        *ret = weigh(roster, moment);
+        /* A spinner at low priority on a busy machine is slow to give enough samples. */
+        int64_t limit = ret->in_doubt && !ret->confirmed.count ? 10 * moment->watch
+                        : ret->needs_samples                   ? 3 * moment->watch
+                                                               : 3 * moment->watch / 2;
+        if (!ret->undecided ||
+            (moment->now - moment->start >= limit && (!moment->first || !moment->watch)))
+            return NULL;
+        if (!sleep_until(&inspector->options, moment, MIN(clock_now() + interval, ret->next_due)))
+            return cancelled();
+        interval = ret->needs_samples
+                       ? MIN(2 * interval, MAX(longest_sampling_interval, moment->watch / 20))
+                       : MIN(3 * interval, longest_interval);
+    }
+}
+
+struct error *inspector_inspect(struct inspector *inspector, struct report *ret)
+{
+    struct moment moment = { .watch = inspector->options.watch, .first = true };
+    struct outcome outcome = { 0 };
+
+    *ret = (struct report){ 0 };
+    roster_begin_inspection(&inspector->roster);
+    struct error *error = watch(inspector, &moment, &outcome);
+    if (error)
+        return error;
+    if (!explain(&inspector->roster, &outcome.confirmed, &moment, ret)) {
+        report_deinit(ret);
+        return cancelled();
+    }
+    if (outcome.in_doubt && moment.watch)
+        list_add(&ret->arena, &ret->notes,
+                 arena_printf(&ret->arena,
+                              "Thread %d was seen running too seldom to tell work from a spin: "
+                              "try a longer --watch.",
+                              outcome.in_doubt->tid));
+    return NULL;
+}
+
+bool inspector_found_only_native(struct inspector *inspector, pid_t pid)
+{
+    const struct process *process = scene_process(&inspector->roster.scene, pid);
+
+    return process && process->space && !process->runtimes.python;
+}

@@ -1,0 +1,51 @@
+/* Calls each lock what its author would. */
+#include <inttypes.h>
+
+#include "base/strings.h"
+#include "inspector/model/resource.h"
+#include "inspector/waits/waits.h"
+#include "unwind/variables/variables.h"
+
+/* Searching a thread's variables is slow, and of little use for the ten thousandth idle worker. */
+enum { MOST_SEARCHES = 64 };
+
+static const char *name_by_file(const struct resource *resource)
+{
+    uint64_t address = resource->shown.address;
+    const struct mapping *mapping = space_mapping_at(resource->process->space, address);
+
+    if (!mapping || !mapping->shared || !*mapping->path || string_is(mapping->path, "/dev/zero"))
+        return NULL;
+    return resource_printf(resource, "%s+0x%" PRIx64, mapping->path,
+                           address - mapping->start + mapping->offset);
+}
+
+static void name_resource(struct resource *resource, int *searches)
+{
+    struct process *process = resource->process;
+    struct arena *arena = &process->scene->arena;
+    struct report_wait *shown = &resource->shown;
+    const char *file = name_by_file(resource);
+
+    shown->name = file ? file : name_global_object(process->space, shown->address, arena);
+    if (!shown->name && (*searches)++ < MOST_SEARCHES) {
+        shown->name = name_object_from_frames(
+            process->space, thread_frames(resource->waiters.items[0]), shown->address, arena);
+        process->overlay = NULL;
+    }
+    if (shown->name)
+        shown->description = resource_printf(resource, "%s %s", resource->noun, shown->name);
+    else
+        shown->description =
+            resource_printf(resource, "the %s at 0x%" PRIx64, resource->noun, shown->address);
+}
+
+void name_resources(struct scene *scene)
+{
+    int searches = 0;
+
+    for (int locks = 1; locks >= 0; locks--)
+        list_each(item, &scene->resources)
+            if (!(*item)->shown.description && wait_kind_is_lock((*item)->shown.kind) == locks)
+                name_resource(*item, &searches);
+}

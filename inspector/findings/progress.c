@@ -1,0 +1,239 @@
+#include "inspector/findings/progress.h"
+
+#include "base/clock.h"
+#include "inspector/holders/vector_loop.h"
+#include "inspector/model/scene.h"
+
+enum {
+    SPIN_RANGE = 512,  /* bytes of code */
+    SPIN_SAMPLES = 4,  /* before a spin is believed */
+    YIELD_MISSES = 4,  /* a loop on sched_yield is outside the call part of the time */
+    POLL_MISSES = 2,   /* one that sleeps between polls is now and then caught awake */
+    FRAME_BYTES = 256, /* of the stack count as part of a spinner's state */
+};
+/* One that has barely run between two looks would be in the same state even if it works. */
+static const uint64_t least_run_between_samples = 200 * MICROSECOND;
+
+static uint64_t hash_links(const struct chain *chain, size_t from)
+{
+    uint64_t hash = 1;
+
+    for (size_t i = from; i < chain->count; i++)
+        hash = hash_word(hash, chain->links[i].pc);
+    return hash;
+}
+
+static uint64_t state_digest(const struct thread *thread)
+{
+    const struct thread_snapshot *snapshot = thread->snapshot;
+    const struct stack_copy *stack = &snapshot->stack;
+    size_t wanted = thread->process->arch->red_zone + FRAME_BYTES;
+    uint64_t digest = hash_bytes(snapshot->vector_digest, snapshot->registers.value,
+                                 sizeof snapshot->registers.value);
+
+    return hash_bytes(digest, stack->bytes, stack->size < wanted ? stack->size : wanted);
+}
+
+/* False if the thread is somewhere else, or in the same place with other values. */
+static bool add_place(struct spin_record *record, struct thread *thread)
+{
+    uint64_t pc = thread->snapshot->registers.pc, digest = state_digest(thread);
+    uint64_t callers = hash_links(thread->chain, 1);
+
+    if (record->place_count && record->callers != callers)
+        return false;
+    record->callers = callers;
+    for (size_t i = 0; i < record->place_count; i++) {
+        if (record->places[i].pc == pc) {
+            record->repeats++;
+            return record->places[i].digest == digest &&
+                   !(thread->snapshot->sampled && loops_in_vector_registers(thread));
+        }
+        if (record->places[i].pc - pc + SPIN_RANGE > 2 * SPIN_RANGE)
+            return false;
+    }
+    if (record->place_count < MOST_SPIN_SAMPLES) {
+        record->places[record->place_count].pc = pc;
+        record->places[record->place_count++].digest = digest;
+    }
+    return true;
+}
+
+/* A loop on sched_yield is often seen in the call, and spends time in the kernel. */
+static bool add_yield_sample(struct spin_record *record, const struct thread *thread)
+{
+    const struct thread_snapshot *snapshot = thread->snapshot;
+    uint64_t user = snapshot->user_ticks - record->first_user_ticks;
+    uint64_t system = snapshot->system_ticks - record->first_system_ticks;
+
+    if (snapshot->call.kind != CALL_YIELD)
+        return record->samples - record->yields <= YIELD_MISSES * (record->yields + 1);
+    if (record->yields++ && record->yield_callers != thread->chain->hash)
+        return false;
+    record->yield_callers = thread->chain->hash;
+    return user < 5 || user < 4 * system;
+}
+
+static void restart_spin_record(struct spin_record *record, struct thread *thread)
+{
+    const struct thread_snapshot *snapshot = thread->snapshot;
+
+    *record = (struct spin_record){ .samples = 1,
+                                    .sleeps = snapshot->sleeps,
+                                    .run_time = snapshot->run_time,
+                                    .first_user_ticks = snapshot->user_ticks,
+                                    .first_system_ticks = snapshot->system_ticks };
+    if (snapshot->call.kind == CALL_YIELD)
+        add_yield_sample(record, thread);
+    else if (!snapshot->in_kernel)
+        add_place(record, thread);
+}
+
+/* False if this look shows that it is no spin. */
+static bool keeps_spinning(struct spin_record *record, struct thread *thread)
+{
+    const struct thread_snapshot *snapshot = thread->snapshot;
+    /* One that yields on a busy machine gets too little time to collect any ticks. */
+    bool may_be_yielding = 2 * snapshot->system_ticks > snapshot->user_ticks ||
+                           snapshot->user_ticks - record->first_user_ticks < 2;
+    bool yields = record->yields || snapshot->call.kind == CALL_YIELD;
+
+    if (!record->samples)
+        return false;
+    record->sleeps = snapshot->sleeps;
+    /* Its registers stay the same all through a long call, however much that call gets done. */
+    if (!yields && snapshot->in_kernel)
+        return ++record->kernel_samples <= YIELD_MISSES * (record->repeats + 1);
+    if (!yields && snapshot->run_time &&
+        snapshot->run_time - record->run_time < least_run_between_samples)
+        return true;
+    record->run_time = snapshot->run_time;
+    record->samples++;
+    if (yields)
+        return add_yield_sample(record, thread);
+    if (add_place(record, thread))
+        return true;
+    /* It may be a loop on sched_yield that has not been caught in the call yet. */
+    record->repeats = 0;
+    return may_be_yielding && record->samples <= YIELD_MISSES;
+}
+
+static bool spin_is_proven(const struct spin_record *record)
+{
+    return record->yields >= SPIN_SAMPLES ||
+           (record->samples >= SPIN_SAMPLES && record->repeats >= 2);
+}
+
+static bool could_be_spinning(const struct thread *thread)
+{
+    enum call_kind call = thread->snapshot->call.kind;
+
+    return thread->snapshot->running && thread->snapshot->registers.known &&
+           (call == CALL_NONE || call == CALL_YIELD);
+}
+
+/* Whether the thread, which has run, is only asking again for what it asked for before. */
+static bool keeps_polling(struct progress *progress, const struct thread *thread)
+{
+    const struct resource *resource = thread->wait.resource;
+    /* If the lock has changed hands, the thread may have had it too: this is then a new wait. */
+    uint64_t key = thread->wait.polling
+                       ? hash_word(hash_word(resource->shown.kind, resource->shown.address),
+                                   resource->witness.value)
+                       : 0;
+
+    if (progress->poll_key && key == progress->poll_key) {
+        progress->poll_misses = 0;
+        progress->poll_looks++;
+        progress->saw_holder |= resource->shown.holders.count > 0;
+        return true;
+    }
+    if (progress->poll_key && progress->poll_sleeps && !key &&
+        ++progress->poll_misses <= POLL_MISSES)
+        return true;
+    progress->poll_key = key;
+    progress->poll_looks = 1;
+    progress->poll_sleeps = key && (resource->shown.kind == WAIT_GIL || thread->wait.timed);
+    progress->saw_holder = key && resource->shown.holders.count;
+    progress->poll_misses = 0;
+    return false;
+}
+
+/* Whether it has done something new since the previous look. */
+static bool has_advanced(struct progress *progress, struct thread *thread)
+{
+    if (progress->seen &&
+        (progress->reading == thread->snapshot->reading || thread->snapshot->starved))
+        return false;
+
+    struct spin_record *record = &progress->spin;
+    bool polled = progress->poll_key, polls = keeps_polling(progress, thread);
+    if (!could_be_spinning(thread)) {
+        record->samples = 0;
+        return !polls;
+    }
+    bool slept = record->samples && thread->snapshot->sleeps - record->sleeps > 1;
+    if (!slept && polls == polled && keeps_spinning(record, thread))
+        return false;
+    restart_spin_record(record, thread);
+    /* A spinlock's loop may count its turns, but it does not block, except for our own stop. */
+    return !polls || (slept && !progress->poll_sleeps);
+}
+
+static enum activity current_activity(const struct thread *thread, const struct moment *moment)
+{
+    const struct progress *progress = &thread->progress;
+
+    /* One early move is forgiven: the hang may have been setting in as we arrived. */
+    if (progress->moves > 1 ||
+        (progress->moves && progress->since - moment->start > moment->watch / 4))
+        return ACTIVITY_WORKING;
+    if (thread->wait.polling)
+        return ACTIVITY_STILL;
+    if (progress->poll_misses)
+        return ACTIVITY_UNSURE;
+    if (!thread->snapshot->running)
+        return ACTIVITY_STILL;
+    if (thread->snapshot->starved)
+        return ACTIVITY_UNSURE;
+    if (!could_be_spinning(thread))
+        return progress->moves ? ACTIVITY_WORKING : ACTIVITY_UNSURE;
+    return spin_is_proven(&progress->spin) ? ACTIVITY_SPINNING : ACTIVITY_UNSURE;
+}
+
+void judge_progress(struct thread *thread, const struct moment *moment)
+{
+    struct progress *progress = &thread->progress;
+    bool ran = progress->seen && progress->reading != thread->snapshot->reading;
+
+    if (moment->first || !progress->seen) {
+        progress->moves = 0;
+        progress->ran = false;
+        progress->first_run_time = thread->snapshot->run_time;
+    }
+    if (has_advanced(progress, thread)) {
+        progress->since = moment->now;
+        progress->moves += !moment->first;
+    }
+    progress->ran |= ran || thread->snapshot->running;
+    progress->seen = true;
+    progress->reading = thread->snapshot->reading;
+    progress->activity = current_activity(thread, moment);
+    progress->spins = progress->activity != ACTIVITY_WORKING && !progress->poll_sleeps &&
+                      could_be_spinning(thread) && spin_is_proven(&progress->spin);
+}
+
+bool lacks_samples(const struct thread *thread)
+{
+    return thread->progress.activity == ACTIVITY_UNSURE &&
+           (thread->snapshot->starved || could_be_spinning(thread));
+}
+
+bool is_busy(const struct thread *thread, const struct moment *moment)
+{
+    uint64_t used = thread->snapshot->run_time - thread->progress.first_run_time;
+    enum activity activity = thread->progress.activity;
+
+    return (activity == ACTIVITY_WORKING || activity == ACTIVITY_UNSURE) &&
+           (thread->snapshot->running || used > (uint64_t)(moment->now - moment->start) / 20);
+}

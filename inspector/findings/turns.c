@@ -1,0 +1,217 @@
+#include "inspector/findings/turns.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/strings.h"
+#include "inspector/holders/callee.h"
+#include "inspector/runtimes/runtimes.h"
+#include "unwind/symbols/symbols.h"
+
+/* Rust without optimisation has the most frames around a lock or a channel: about ten. */
+enum { DEEPEST = 24 };
+
+/* Code as a place in a file, so that it compares between processes. */
+struct site {
+    uint64_t file, function, call;
+};
+
+struct code_addresses LIST_OF(uint64_t);
+
+/* False for a frame whose function is not known. */
+static bool find_site(const struct thread *thread, size_t index, struct site *ret)
+{
+    struct space *space = thread->process->space;
+    uint64_t code = thread->chain->links[index].code, start, end;
+    const struct mapping *mapping = space_mapping_at(space, code);
+
+    if (!mapping || !space_function_bounds(space, code, &start, &end))
+        return false;
+    uint64_t base = mapping->start - mapping->offset;
+    *ret = (struct site){ hash_word(mapping->device, mapping->inode), start - base, code - base };
+    return true;
+}
+
+/* Whether the frame may be a wrapper that only takes the lock for the frame at `user`. */
+static bool may_be_wrapper(const struct thread *waiter, size_t index, size_t user)
+{
+    const char *name = thread_function(waiter, index);
+
+    return !name || thread_module(waiter, index) != thread_module(waiter, user) ||
+           string_matches(name, "*lock* *Lock* *mutex* *Mutex* *futex* *acquire* syscall");
+}
+
+/* Where control can go after the instruction at `pc`. False for a jump whose target is unknown. */
+static bool add_successors(struct process *process, uint64_t pc, struct code_addresses *ret)
+{
+    struct arena *arena = &process->scene->arena;
+    const struct instruction *instruction = code_reader_get(&process->code, pc);
+
+    if (!instruction)
+        return true;
+    const struct operation *last =
+        instruction->count ? &instruction->operations[instruction->count - 1] : NULL;
+    unsigned kind = last ? last->kind : OP_MOVE;
+    bool direct = last && last->a.slot == REGISTER_NONE;
+    bool jumps = kind == OP_JUMP || kind == OP_JUMP_ZERO || kind == OP_JUMP_NONZERO;
+
+    if (jumps && direct)
+        list_add(arena, ret, (uint64_t)last->a.offset);
+    if (kind != OP_RETURN && kind != OP_TRAP &&
+        !(kind == OP_JUMP && last->condition == IF_ALWAYS) &&
+        !(kind == OP_CALL && direct && !find_callee(process, last->a.offset)->returns))
+        list_add(arena, ret, pc + instruction->length);
+    return !jumps || direct;
+}
+
+/* Whether the code can get from one address to the other without returning. True if unsure. */
+static bool may_lead_to(struct process *process, uint64_t from, uint64_t to)
+{
+    enum { MOST_INSTRUCTIONS = 4096 };
+    struct arena *arena = &process->scene->arena;
+    struct code_addresses pending = { 0 };
+    struct map seen = { 0 };
+
+    list_add(arena, &pending, from);
+    for (size_t i = 0; i < pending.count; i++) {
+        uint64_t pc = pending.items[i];
+        if (map_get(&seen, pc))
+            continue;
+        map_put(arena, &seen, pc, process);
+        if (pc == to || seen.count > MOST_INSTRUCTIONS || !add_successors(process, pc, &pending))
+            return true;
+    }
+    return false;
+}
+
+/* The holder's frame of the function in which the waiter asks for the lock; or NO_FRAME. */
+static int find_shared_frame(const struct thread *waiter, const struct thread *holder)
+{
+    struct site asks, holds;
+
+    for (size_t i = thread_libc_depth(waiter); i < MIN(waiter->chain->count, DEEPEST); i++) {
+        if (!find_site(waiter, i, &asks))
+            continue;
+        for (size_t j = thread_libc_depth(holder); j < MIN(holder->chain->count, DEEPEST); j++) {
+            if (!find_site(holder, j, &holds) || holds.file != asks.file ||
+                holds.function != asks.function)
+                continue;
+            /* From one call, as in a pool's loop, the two have gone on to different jobs. */
+            bool shared = holds.call != asks.call;
+            for (size_t inner = 0; inner < i; inner++)
+                shared &= may_be_wrapper(waiter, inner, i);
+            uint64_t from = waiter->chain->links[i].pc;
+            return shared && may_lead_to(waiter->process, from, from + holds.call - asks.call)
+                       ? (int)j
+                       : NO_FRAME;
+        }
+    }
+    return NO_FRAME;
+}
+
+/* A thread that waits in the function that it was started with has no job in hand. */
+static bool is_outermost(const struct thread *thread, size_t index)
+{
+    for (size_t i = index + 1; i < thread->chain->count; i++) {
+        const struct module *module = thread_module(thread, i);
+        const char *name = thread_function(thread, i);
+        bool starts_threads =
+            string_matches(
+                name, "_start main start_thread *clone* __libc_start* std::* core::* "
+                      "<std::* <core::* __rust_try *FnOnce* *std::thread::* *std::__invoke*") ||
+            (module != thread_module(thread, index) &&
+             (!name || module_is_libc(thread->process, module) ||
+              string_matches(name, "execute_native_thread_routine*")));
+        if (!starts_threads)
+            return false;
+    }
+    return true;
+}
+
+/* The workers of a forking server have one socket between them, in whatever language it is. */
+static bool shares_socket(const struct process *waiter, const struct resource *input)
+{
+    struct host *host = waiter->scene->host;
+    const struct descriptor *own =
+        input->socket && waiter != input->process
+            ? host->descriptor(host, waiter->snapshot, input->socket->number)
+            : NULL;
+
+    /* A socket that is standard input may be inherited by any process. */
+    return own && own->number > STDERR_FILENO && own->type == DESCRIPTOR_SOCKET &&
+           own->inode == input->socket->inode;
+}
+
+/* Whether the holder reads, and has the function of the waiter's frame `index` on its stack. */
+static bool reads_in_function(const struct thread *holder, const struct thread *waiter,
+                              size_t index)
+{
+    struct site asks, holds;
+
+    if (holder->snapshot->call.kind != CALL_READ || index >= waiter->chain->count ||
+        !find_site(waiter, index, &asks))
+        return false;
+    for (size_t i = 0; i < MIN(holder->chain->count, DEEPEST); i++)
+        if (find_site(holder, i, &holds) && holds.file == asks.file &&
+            holds.function == asks.function)
+            return true;
+    return false;
+}
+
+/* Whether both are in one function that reads a stream, such as fgets or Python's readline. */
+static bool reads_same_stream(const struct thread *waiter, const struct thread *holder)
+{
+    size_t libc_depth = thread_libc_depth(waiter);
+
+    /* CPython locks a file through two helpers, and then perhaps the method's own cold part. */
+    if (waiter->wait.resource->of_python_file)
+        return reads_in_function(holder, waiter, libc_depth + 2) ||
+               reads_in_function(holder, waiter, libc_depth + 3);
+    /* After a tail call into libc, its outermost frame is the one that started the thread. */
+    return libc_depth && libc_depth < waiter->chain->count &&
+           !thread_has_frame(waiter, libc_depth, "__libc_start_main") &&
+           reads_in_function(holder, waiter, libc_depth - 1);
+}
+
+static enum turns judge_waiter(const struct thread *waiter, const struct thread *holder)
+{
+    struct module *interpreter = waiter->process->runtimes.python;
+    bool serves_clients = holder->wait.resource->serves_clients;
+
+    if (reads_same_stream(waiter, holder))
+        return TURNS_IDLE;
+    /* An interpreter's native frames are the same whatever its program does. */
+    if (interpreter && thread_module(waiter, thread_libc_depth(waiter)) == interpreter)
+        return serves_clients && waiter->process == holder->process ? TURNS_IDLE : TURNS_NONE;
+
+    int frame = find_shared_frame(waiter, holder);
+    if (frame == NO_FRAME)
+        return TURNS_NONE;
+    return serves_clients || is_outermost(holder, frame) ? TURNS_IDLE : TURNS_MAYBE;
+}
+
+enum turns judge_turns(const struct resource *lock, const struct thread *holder)
+{
+    const struct resource *input = holder->wait.resource;
+    enum turns turns = TURNS_IDLE;
+    struct map compared = { 0 };
+
+    if (!input || lock->shown.kind == WAIT_SANITIZER || lock->shown.kind == WAIT_GIL ||
+        lock->shown.kind == WAIT_ONCE || thread_is_suspended(holder->snapshot))
+        return TURNS_NONE;
+    enum wait_kind kind = input->shown.kind;
+    if (!input->reads_input && kind != WAIT_CONDVAR && kind != WAIT_SEMAPHORE && kind != WAIT_FUTEX)
+        return TURNS_NONE;
+
+    if (shares_socket(lock->process, input))
+        return TURNS_IDLE;
+
+    list_each(waiter, &lock->waiters) {
+        if (turns == TURNS_NONE || map_get(&compared, (*waiter)->chain->hash))
+            continue;
+        map_put(&lock->process->scene->arena, &compared, (*waiter)->chain->hash, *waiter);
+        enum turns own = judge_waiter(*waiter, holder);
+        turns = MIN(turns, own);
+    }
+    return turns;
+}

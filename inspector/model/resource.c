@@ -1,0 +1,273 @@
+#include "inspector/model/resource.h"
+
+#include "base/strings.h"
+#include "inspector/runtimes/runtimes.h"
+
+void join_waiters(struct thread *thread, struct resource *resource)
+{
+    thread->wait.resource = resource;
+    list_add(&thread->process->scene->arena, &resource->waiters, thread);
+}
+
+struct resource *wait_for(struct thread *thread, enum wait_kind kind, uint64_t key)
+{
+    struct scene *scene = thread->process->scene;
+    uint64_t identity = hash_word(hash_word(thread->process->snapshot->pid, kind), key);
+    struct resource *known = map_get(&scene->resources_by_key, identity);
+    struct resource *resource = known ? known : arena_new(&scene->arena, struct resource);
+
+    join_waiters(thread, resource);
+    if (known)
+        return NULL;
+    resource->shown.kind = kind;
+    resource->process = thread->process;
+    list_add(&scene->arena, &scene->resources, resource);
+    map_put(&scene->arena, &scene->resources_by_key, identity, resource);
+    return resource;
+}
+
+struct resource *wait_for_object(struct thread *thread, enum wait_kind kind, uint64_t address,
+                                 const char *noun)
+{
+    struct resource *resource = wait_for(thread, kind, address);
+
+    if (resource) {
+        resource->shown.address = address;
+        resource->noun = noun;
+    }
+    return resource;
+}
+
+bool wait_simply(struct thread *thread, enum wait_kind kind, const char *description)
+{
+    struct resource *resource = wait_for(thread, kind, hash_string(0, description));
+
+    if (resource)
+        resource->shown.description = description;
+    return true;
+}
+
+bool wait_for_unheld(struct thread *thread, enum wait_kind kind, uint64_t address, const char *noun)
+{
+    wait_for_object(thread, kind, address, noun);
+    return true;
+}
+
+static const struct mapping *shared_mapping(const struct resource *resource)
+{
+    const struct mapping *mapping =
+        space_mapping_at(resource->process->space, resource->shown.address);
+
+    return mapping && mapping->shared ? mapping : NULL;
+}
+
+bool resources_are_one_lock(const struct resource *a, const struct resource *b)
+{
+    if (a == b)
+        return true;
+    if (a->shown.kind != b->shown.kind)
+        return false;
+    if (!a->shown.address || !b->shown.address)
+        return a->shown.kind == WAIT_FILE_LOCK && string_is(a->shown.name, b->shown.name);
+    if (a->process == b->process)
+        return a->shown.address == b->shown.address;
+
+    const struct mapping *in_a = shared_mapping(a), *in_b = shared_mapping(b);
+    return in_a && in_b && in_a->device == in_b->device && in_a->inode == in_b->inode &&
+           a->shown.address - in_a->start + in_a->offset ==
+               b->shown.address - in_b->start + in_b->offset;
+}
+
+const char *resource_printf(const struct resource *resource, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const char *text = arena_vprintf(&resource->process->scene->arena, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void resource_entitle(struct resource *resource, const char *title)
+{
+    resource->shown.name = resource->shown.description = title;
+}
+
+void resource_witness(struct resource *resource, uint64_t address, unsigned size)
+{
+    resource->witness = (struct witness){ .address = address, .size = size };
+    memory_read_sized(&resource->process->memory, address, size, &resource->witness.value);
+}
+
+struct report_holder proven_holder(const struct thread *thread, const char *evidence)
+{
+    return (struct report_holder){ thread->process->snapshot->pid, thread->tid,
+                                   thread_is_alive(thread), CONFIDENCE_PROVEN, evidence };
+}
+
+struct report_holder inferred_holder(const struct thread *thread, const char *evidence)
+{
+    struct report_holder holder = proven_holder(thread, evidence);
+
+    holder.confidence = CONFIDENCE_INFERRED;
+    return holder;
+}
+
+void resource_add_holder(struct resource *resource, struct report_holder holder)
+{
+    list_add(&resource->process->scene->arena, &resource->shown.holders, holder);
+}
+
+void resource_add_process(struct resource *resource, pid_t pid, const char *evidence)
+{
+    struct scene *scene = resource->process->scene;
+    uint64_t key = hash_word((uintptr_t)resource, pid);
+
+    resource->may_change = true;
+    if (scene->host->is_off_limits(scene->host, pid)) {
+        resource->open = true;
+        resource->shown.holder_note = resource_printf(
+            resource, "process %d could end this wait, but it is an ancestor of hangtrace", pid);
+    } else if (!map_get(&scene->resources_by_key, key)) {
+        map_put(&scene->arena, &scene->resources_by_key, key, resource);
+        resource_add_holder(resource,
+                            (struct report_holder){ pid, 0, true, CONFIDENCE_PROVEN, evidence });
+    }
+}
+
+static const char *explain_dead_owner(const struct resource *resource, uint32_t inner_tid)
+{
+    if (resource->process->snapshot->forked_without_exec)
+        return resource_printf(resource,
+                               "the lock records thread %u, which this process does not have: it "
+                               "was lost in the fork, or has exited since",
+                               inner_tid);
+    return resource_printf(resource, "the lock records thread %u, which has exited", inner_tid);
+}
+
+void resource_set_owner(struct resource *resource, uint32_t inner_tid, uint64_t field)
+{
+    static const char recorded[] = "the lock records it as its owner";
+    struct process *process = resource->process;
+    struct host *host = process->scene->host;
+    const struct mapping *mapping = space_mapping_at(process->space, field);
+    const struct mapping *shared = mapping && mapping->shared ? mapping : NULL;
+    const struct thread *owner = map_get(&process->by_inner_tid, inner_tid);
+    enum presence presence = shared ? THREAD_UNSEEN : THREAD_GONE;
+    struct thread_id id = { 0 };
+
+    resource_witness(resource, field, 4);
+    if (!inner_tid) {
+        resource->shown.holder_note = "its owner field is 0: it is changing hands, or is corrupt";
+        return;
+    }
+    if (owner && (!shared || !host)) {
+        resource_add_holder(resource,
+                            proven_holder(owner, thread_is_alive(owner)
+                                                     ? recorded
+                                                     : explain_dead_owner(resource, inner_tid)));
+        return;
+    }
+    /* The owner may be newer than our list of threads. */
+    if (host)
+        presence = host->find_thread(host, process->snapshot, shared, (pid_t)inner_tid, &id);
+    if (presence == THREAD_GONE) {
+        /* Ids rise, so one below the process's own is older than the fork. */
+        resource->lost_in_fork = process->snapshot->forked_without_exec &&
+                                 (pid_t)inner_tid < process->snapshot->inner_pid;
+        resource_add_holder(resource, (struct report_holder){
+                                          .confidence = CONFIDENCE_PROVEN,
+                                          .evidence = explain_dead_owner(resource, inner_tid) });
+    } else if (presence == THREAD_FOUND && !host->is_off_limits(host, id.pid)) {
+        resource_add_holder(
+            resource, (struct report_holder){ id.pid, id.tid, true, CONFIDENCE_PROVEN, recorded });
+    } else {
+        resource->open = true;
+        resource->shown.holder_note = resource_printf(
+            resource,
+            "it is shared, and its owner, thread %u, is in no process that we can inspect",
+            inner_tid);
+    }
+}
+
+void resource_set_owner_descriptor(struct resource *resource, uint64_t field)
+{
+    struct process *process = resource->process;
+    uint32_t tid;
+
+    resource_witness(resource, field, 8);
+    uint64_t descriptor = resource->witness.value;
+    const struct thread *owner = thread_of_descriptor(process, descriptor);
+    if (owner) {
+        resource_add_holder(resource, proven_holder(owner, "the lock records its pthread_t"));
+        return;
+    }
+    /* An exit or a fork clears the id in glibc's descriptor, and a join makes it -1. */
+    if (!descriptor || process->runtimes.libc == LIBC_MUSL ||
+        !memory_read_u32(&process->memory, descriptor + process->runtimes.descriptor_tid, &tid) ||
+        (int32_t)tid > 0)
+        return;
+    resource->lost_in_fork = process->snapshot->forked_without_exec && process->threads.count == 1;
+    resource_add_holder(resource, (struct report_holder){
+                                      .evidence = "the lock records the pthread_t of a thread that "
+                                                  "this process no longer has" });
+}
+
+struct ownerless_lock *resource_set_ownerless(struct resource *resource, uint64_t word,
+                                              const struct lock_protocol *protocol)
+{
+    struct ownerless_lock *lock =
+        arena_new(&resource->process->scene->arena, struct ownerless_lock);
+    const struct mapping *mapping = space_mapping_at(resource->process->space, word);
+
+    *lock = (struct ownerless_lock){ .target = { protocol, resource->shown.address, word },
+                                     .holds = 1,
+                                     .shared = mapping && mapping->shared };
+    resource->ownerless = lock;
+    resource->open = lock->shared;
+    if (!resource->witness.size)
+        resource_witness(resource, word, protocol->size);
+    return lock;
+}
+
+void blame_queued_writer(struct resource *resource)
+{
+    struct scene *scene = resource->process->scene;
+
+    list_each(other, &scene->resources)
+        if ((*other)->process == resource->process && (*other)->ownerless &&
+            (*other)->shown.address == resource->shown.address)
+            resource_add_holder(resource, proven_holder((*other)->waiters.items[0],
+                                                        "it is the writer that is next in line"));
+}
+
+uint32_t peek32(const struct thread *thread, uint64_t address)
+{
+    uint32_t value;
+
+    memory_read_u32(&thread->process->snapshot->memory, address, &value);
+    return value;
+}
+
+uint64_t peek64(const struct thread *thread, uint64_t address)
+{
+    uint64_t value;
+
+    memory_read_u64(&thread->process->snapshot->memory, address, &value);
+    return value;
+}
+
+const struct known_lock *find_known_lock(const struct thread *thread, size_t depth,
+                                         const struct known_lock *table)
+{
+    const struct known_lock *innermost = NULL;
+
+    for (; table->frames; table++) {
+        int frame = thread_find_frame(thread, depth, table->frames);
+        if (frame != NO_FRAME) {
+            innermost = table;
+            depth = frame;
+        }
+    }
+    return innermost;
+}

@@ -1,0 +1,164 @@
+/* The processes under inspection, with what the analysis has worked out about them. */
+#pragma once
+
+#include "base/map.h"
+#include "inspector/capture/host.h"
+#include "inspector/capture/snapshot.h"
+#include "inspector/findings/progress.h"
+#include "inspector/model/stack.h"
+#include "inspector/report/report.h"
+#include "unwind/cpu/emulator.h"
+#include "unwind/stack/unwind.h"
+
+struct thread_list LIST_OF(struct thread *);
+
+/* What one or more threads wait for. It lasts for one look. */
+struct resource {
+    struct report_wait shown; /* all but `timed`, which is up to each waiter */
+    struct process *process;  /* of the first waiter */
+    struct thread_list waiters;
+    const char *noun; /* goes before a variable's name: "mutex" */
+    const char *hint;
+
+    bool open;           /* someone whom we cannot name might end the wait */
+    bool also_itself;    /* so might any other thread of the waiter's process */
+    bool may_change;     /* its holders come from readings that no counter vouches for */
+    bool plain_mutex;    /* a thread that does not own it can unlock it */
+    bool lost_in_fork;   /* its holder stayed behind in the parent */
+    bool reads_input;    /* it is a normal thing to wait for, for any length of time */
+    bool serves_clients; /* the input is new work: a connection, or an event loop's next event */
+    bool of_python_file; /* it is the lock of one of CPython's buffered files */
+    bool holder_doubted; /* its candidates would be holders, if a running thread were ruled out */
+    bool timeout_unseen; /* its waiters count as timed only because the host will not tell */
+    const char *fifo;    /* the path by which any process could become its other end */
+    const struct descriptor *socket; /* that the input comes from, or the first of several */
+    struct child_list interrupters;  /* the exit of any of these ends the wait too */
+
+    /* A finding stands only if this word is the same after the analysis. */
+    struct witness {
+        uint64_t address, value;
+        unsigned size;
+    } witness;
+
+    const struct ownerless_lock *ownerless; /* if its holders are to be inferred */
+    /* Runs once all waiters are known: before the inference, and after it. */
+    void (*prepare)(struct resource *resource);
+    void (*conclude)(struct resource *resource);
+
+    size_t node;  /* in the graph */
+    bool at_root; /* of a finding, with no live holder to blame */
+};
+
+struct wait {
+    struct resource *resource; /* null if the thread waits for nothing */
+    bool timed;
+    bool polling;       /* it keeps waking or running, and yet it waits */
+    bool runs_handlers; /* its runtime lets a signal handler end even a wait for a lock */
+};
+
+struct thread {
+    struct thread_snapshot *snapshot;
+    struct process *process;
+    pid_t tid;
+    unsigned reading; /* of the snapshot, when `chain` was made */
+    const struct chain *chain;
+    struct wait wait;
+    bool helper; /* a runtime's own, whose ticking is no progress */
+    struct progress progress;
+    bool accounted_for; /* as a culprit or a victim, in this look */
+    size_t node;
+};
+
+enum libc_kind { LIBC_STATIC, LIBC_GLIBC, LIBC_MUSL };
+
+/* The libraries whose insides we know, as one process has them. */
+struct runtimes {
+    enum libc_kind libc;
+    struct module *libc_module, *pthread_module, *loader; /* all null in a static program */
+    unsigned descriptor_tid;  /* the offset of the thread id in glibc's struct pthread */
+    unsigned condvar_words;   /* their offset in pthread_cond_t; 0 until it is needed */
+    struct module *sanitizer; /* with clang, the program itself */
+    const char *sanitizer_name;
+    bool sanitizer_is_shared; /* its module has none of the program's own code */
+    struct module *python;
+    const char *blind_spot; /* what a virtual machine in it hides from us, and what can see that */
+};
+
+struct process {
+    struct scene *scene;
+    struct process_snapshot *snapshot;
+    bool target;
+    bool requested;          /* by its id, and not as a descendant */
+    bool thorough;           /* its crowds are stopped too, since a holder may hide in one */
+    bool awaited;            /* by a target, directly or not */
+    const struct arch *arch; /* null if its code cannot be read; then so is `space` */
+    struct space *space;
+    struct memory memory;             /* the snapshot's, under `overlay` */
+    const struct stack_copy *overlay; /* of the thread that was unwound last */
+    struct code_reader code;
+    struct map callees; /* the holder walk's knowledge of functions, in `code.arena` */
+    struct runtimes runtimes;
+    struct chain_table chains;
+    unsigned program_reading, mappings_reading;
+    uint64_t
+        code_digest; /* of the executable mappings that `code`, `callees` and `chains` are of */
+
+    struct arena threads_arena;
+    struct thread_list threads; /* by rising tid */
+    struct map by_tid, by_inner_tid;
+    size_t node;        /* stands for any of its threads */
+    size_t others_node; /* the same, less those whose wait is `also_itself` */
+};
+
+struct scene {
+    struct host *host; /* null for a core file */
+    struct image_cache *images;
+    struct arena processes_arena;
+    struct LIST_OF(struct process *) processes;
+    struct map by_pid;
+    struct map ordinary_code; /* mapped files with no runtime, which no other process need open */
+    struct frames frames;     /* see thread_frames */
+
+    /* These last for one look. */
+    struct arena arena;
+    struct LIST_OF(struct resource *) resources;
+    struct map resources_by_key;
+    struct map lock_words;     /* that have proved to be hand-made locks */
+    struct map children;       /* see process_children */
+    struct map no_lock_chains; /* stacks whose word has proved to be no lock */
+    int64_t walk_budget;
+};
+
+#define each_thread(item, scene)                                                                   \
+    list_each(process_, &(scene)->processes)                                                       \
+        list_each(thread_, &(*process_)->threads)                                                  \
+            for (struct thread * (item) = *thread_; (item); (item) = NULL)
+
+/* The scene does not own the snapshots. */
+void scene_init(struct scene *scene, struct host *host, const struct debug_options *debug);
+void scene_deinit(struct scene *scene);
+
+struct process *scene_add_process(struct scene *scene, struct process_snapshot *snapshot);
+void scene_remove_process(struct scene *scene, struct process *process);
+/* Each gives null if there is none. */
+struct process *scene_process(const struct scene *scene, pid_t pid);
+struct thread *scene_thread(const struct scene *scene, pid_t pid, pid_t tid);
+
+/* Its children, read once in each look; none without a live host. */
+struct child_list process_children(const struct process *process);
+
+/* Forgets the waits of the previous look. */
+void scene_begin_look(struct scene *scene);
+/* Takes in a new snapshot: unwinds the threads that are new or have moved. */
+void process_update(struct process *process);
+
+/*
+ * A thread's frames with their registers, which are too large to keep for all. They are valid, and
+ * the process's memory shows that thread's stack as it was, until the next call.
+ */
+const struct frames *thread_frames(struct thread *thread);
+
+static inline bool thread_is_alive(const struct thread *thread)
+{
+    return !thread->snapshot->exiting;
+}

@@ -1,0 +1,38 @@
+/* What the parts of a report are called in prose. The results still need escaping. */
+#pragma once
+
+#include "inspector/report/report.h"
+
+/* The function without its parameter list; failing that, what frame_address() gives. */
+const char *frame_name(struct arena *arena, const struct report_frame *frame);
+/* The same, with "<...>" for the arguments of templates. */
+const char *frame_brief_name(struct arena *arena, const struct report_frame *frame);
+/* "libc.so.6+0x8612b", or the pc for code in no file. */
+const char *frame_address(struct arena *arena, const struct report_frame *frame);
+/* "pool.c:52"; empty if the file is unknown. */
+const char *frame_source(struct arena *arena, const struct report_frame *frame);
+/* "spawn_workers at pool.c:52" */
+const char *frame_place(struct arena *arena, const struct report_frame *frame);
+/* Its thread library, its loader and the vDSO count too. */
+bool frame_in_libc(const struct report_frame *frame);
+
+/* The outermost frame of a call such as MPI_Barrier, or null. */
+const struct report_frame *stack_mpi_call(const struct report_stack *stack);
+/* The innermost frame of the user's own code, or null. An MPI call and all inside it are not. */
+const struct report_frame *stack_own_frame(const struct report_stack *stack);
+/* That frame, or else the innermost named one, outside libc if any is. Null for an empty stack. */
+const struct report_frame *stack_telling_frame(const struct report_stack *stack);
+
+/* "creator (4831)" */
+const char *thread_label(struct arena *arena, const struct report_thread *thread);
+/* "4821 (./server)" */
+const char *process_label(struct arena *arena, const struct report_process *process);
+/* To follow "waits for". Never null. */
+const char *wait_object(const struct report_wait *wait);
+/* "14m", rounded down, since it is used for lower bounds. */
+const char *seconds_brief(struct arena *arena, double seconds);
+
+static inline const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,219 @@
+/* The locks inside the sanitizers' runtimes. None but the report lock records an owner. */
+#include "base/strings.h"
+#include "inspector/runtimes/sanitizer/report_lock.h"
+#include "inspector/waits/families.h"
+#include "unwind/symbols/symbols.h"
+
+/* __sanitizer::Mutex, from GCC 12 and clang 13 on: a state, then two semaphores. */
+enum { WRITERS_SEMAPHORE = 8, READERS_SEMAPHORE = 12 };
+enum { COUNT_BITS = 20, COUNT_MASK = (1 << COUNT_BITS) - 1, WRITE_LOCK_BIT = 60 };
+/* ThreadSanitizer's stand-in for pthread_once and static guards. */
+enum { GUARD_RUNNING = 1 << 16, GUARD_WAITER = 1 << 17 };
+enum { OLD_ONCE_RUNNING = 1, OLD_ONCE_DONE = 2 }; /* up to GCC 11 */
+
+static bool mutex_unlocks(uint64_t before, uint64_t after)
+{
+    return (before & ~after) >> WRITE_LOCK_BIT & 1 || (after & COUNT_MASK) < (before & COUNT_MASK);
+}
+
+static bool guard_ends(uint64_t before, uint64_t after)
+{
+    return ((before & GUARD_RUNNING) && !(after & GUARD_RUNNING)) ||
+           (before == OLD_ONCE_RUNNING && after == OLD_ONCE_DONE);
+}
+
+static bool decreases(uint64_t before, uint64_t after)
+{
+    return after < before;
+}
+
+static const struct lock_protocol mutex = { .size = 8, .releases = mutex_unlocks };
+static const struct lock_protocol guard = { .size = 4,
+                                            .releases = guard_ends,
+                                            .release_calls =
+                                                "*__cxa_guard_release *__cxa_guard_abort",
+                                            .acquire_calls = "*__cxa_guard_acquire" };
+static const struct lock_protocol spin_byte = { .size = 1, .releases = releases_to_zero };
+static const struct lock_protocol spin_word = { .size = 8, .releases = decreases };
+
+static const char registry_hint[] =
+    "the runtime keeps its thread registry locked while it reports, so threads cannot start, exit "
+    "or be joined until the report is done";
+
+/* In order of trust: some functions take several locks inline. */
+static const struct known_lock known_locks[] = {
+    { "*::ThreadRegistry::* *thread_registry*", "thread registry", registry_hint },
+    { "*::SlotLock* *::SlotAttachAndLock*", "slot mutex", NULL },
+    { "*::Symbolizer::*", "symbolizer lock",
+      "symbolizing is not async-signal-safe: a handler must not print a stack trace" },
+    { "*::ThreadArgRetval::* *thread_arg_retval*", "table of thread results", NULL },
+    { "*::SizeClassAllocator* *::LargeMmapAllocator* *Quarantine*", "allocator lock", NULL },
+    { "*::StackDepot*", "stack depot", NULL },
+    { "*::ReportFile::*", "lock on its report file", NULL },
+    { "*::TraceSwitchPart*", "slot list", NULL },
+    { "__tsan::ThreadFinish*", "thread registry", registry_hint },
+};
+
+/* The function that asked for the lock, past the lock's own code. */
+static const char *asking_function(const struct thread *thread)
+{
+    size_t depth = 0;
+
+    while (
+        string_matches(thread_function(thread, depth),
+                       "*::FutexWait* *::Semaphore::* *Mutex::*Lock* *::internal_* *sched_yield"))
+        depth++;
+    return thread_function(thread, depth);
+}
+
+static void name_lock(struct resource *resource)
+{
+    const char *runtime = resource->process->runtimes.sanitizer_name;
+    const struct known_lock *best = known_locks + COUNT_OF(known_locks);
+    struct symbol variable = { 0 };
+    const struct chain *previous = NULL;
+
+    space_symbol_at(resource->process->space, resource->shown.address, &variable);
+    list_each(thread, &resource->waiters) {
+        const char *function = (*thread)->chain == previous ? NULL : asking_function(*thread);
+        for (const struct known_lock *row = known_locks; row < best; row++)
+            if (string_matches(function, row->frames) ||
+                (!previous && string_matches(variable.name, row->frames)))
+                best = row;
+        previous = (*thread)->chain;
+    }
+    if (best < known_locks + COUNT_OF(known_locks)) {
+        resource_entitle(resource, resource_printf(resource, "%s's %s", runtime, best->title));
+        resource->hint = best->hint;
+    }
+}
+
+static bool wait_for_lock(struct thread *thread, uint64_t address,
+                          const struct lock_protocol *protocol, unsigned holds)
+{
+    const struct runtimes *runtimes = &thread->process->runtimes;
+    struct resource *resource = wait_for_object(thread, WAIT_SANITIZER, address, NULL);
+
+    if (!resource)
+        return true;
+    resource->noun = resource_printf(resource, "%s lock", runtimes->sanitizer_name);
+    resource->shown.needs_all = holds > 1;
+    resource->prepare = name_lock;
+    resource->conclude = consult_report_lock;
+    if (holds) {
+        struct ownerless_lock *lock = resource_set_ownerless(resource, address, protocol);
+        lock->holds = holds;
+        lock->module = runtimes->sanitizer;
+    }
+    return true;
+}
+
+static bool wait_for_guard(struct thread *thread, uint64_t address)
+{
+    struct resource *resource =
+        wait_for_object(thread, WAIT_ONCE, address, "once-only initialiser");
+
+    if (resource)
+        resource_set_ownerless(resource, address, &guard);
+    return true;
+}
+
+/* A new thread waits for a go-ahead in its creator's frame. */
+static bool wait_for_creator(struct thread *thread, uint64_t word)
+{
+    enum { FRAMES_BYTES = 8192 };
+    struct process *process = thread->process;
+    struct resource *resource = wait_for(thread, WAIT_SEMAPHORE, word);
+
+    if (!resource)
+        return true;
+    resource->shown.address = word;
+    resource->shown.description = "its creator to finish pthread_create";
+    list_each(other, &process->threads)
+        if (*other != thread && (*other)->chain->count &&
+            word - (*other)->snapshot->registers.value[process->arch->stack_pointer] < FRAMES_BYTES)
+            resource_add_holder(resource, inferred_holder(*other, "the go-ahead is in its frames"));
+    return true;
+}
+
+/* With clang the runtime is part of the program, so the module alone does not settle it. */
+static bool is_runtime_frame(const struct thread *thread, size_t index)
+{
+    const char *function = thread_function(thread, index);
+    const struct module *runtime = thread->process->runtimes.sanitizer;
+
+    return runtime && thread_module(thread, index) == runtime &&
+           (!function || thread->process->runtimes.sanitizer_is_shared ||
+            string_matches(function, "__sanitizer* __tsan* __asan* __lsan* __msan* "
+                                     "*__interceptor_* pthread_* __cxa_guard_*"));
+}
+
+bool recognise_sanitizer(struct thread *thread, const struct futex_wait *futex)
+{
+    if (futex->command != FUTEX_WAIT || futex->timed || !is_runtime_frame(thread, 0))
+        return false;
+    /* BlockingMutex, up to GCC 11. GCC 7's waits are not private. */
+    if (futex->value == 2)
+        return wait_for_lock(thread, futex->address, &zero_when_free,
+                             peek32(thread, futex->address) != 0);
+    if (futex->value == (GUARD_RUNNING | GUARD_WAITER))
+        return wait_for_guard(thread, futex->address);
+    if (futex->value)
+        return false;
+    if (thread_has_frame(thread, WAIT_DEPTH, "__tsan_thread_start_func") &&
+        string_is(asking_function(thread), "__tsan_thread_start_func"))
+        return wait_for_creator(thread, futex->address);
+
+    /* A bare semaphore has the same frames, but no such state before it. */
+    bool writes = futex->address % 8 == 0;
+    uint64_t address = futex->address - (writes ? WRITERS_SEMAPHORE : READERS_SEMAPHORE);
+    uint64_t state = peek64(thread, address);
+    uint64_t parked = state >> (writes ? 2 * COUNT_BITS : COUNT_BITS) & COUNT_MASK;
+    uint64_t holds = state >> WRITE_LOCK_BIT & 1 ? 1 : state & COUNT_MASK;
+    if (!parked || parked > thread->process->threads.count + COUNT_BITS || !holds ||
+        holds > thread->process->threads.count)
+        return wait_for_unheld(thread, WAIT_SEMAPHORE, futex->address, "sanitizer semaphore");
+    return wait_for_lock(thread, address, &mutex, holds);
+}
+
+static bool wait_for_report_lock(struct thread *thread, uint64_t address,
+                                 const struct thread *owner)
+{
+    struct resource *resource = wait_for_object(thread, WAIT_SANITIZER, address, "lock");
+
+    if (!resource)
+        return true;
+    resource_entitle(resource, resource_printf(resource, "%s's report lock",
+                                               thread->process->runtimes.sanitizer_name));
+    resource_witness(resource, address, 8);
+    resource_add_holder(resource, owner ? proven_holder(owner, "the lock records its pthread_t")
+                                        : lost_reporter());
+    return true;
+}
+
+bool recognise_sanitizer_spin(struct thread *thread, const struct polled_word *word)
+{
+    struct process *process = thread->process;
+    uint64_t value = 0;
+
+    if (!is_runtime_frame(thread, word->frame))
+        return false;
+    memory_read_sized(&process->snapshot->memory, word->address, word->size, &value);
+    const struct thread *owner = word->size == 8 ? thread_of_descriptor(process, value) : NULL;
+    if (word->atomic && (owner || (value && word->address == find_report_lock_by_name(process))))
+        return wait_for_report_lock(thread, word->address, owner);
+    if (word->size == 4 &&
+        (value == GUARD_RUNNING ||
+         (value == OLD_ONCE_RUNNING &&
+          string_ends_with(thread_function(thread, word->frame), "pthread_once"))))
+        return wait_for_guard(thread, word->address);
+    if (string_is(thread_function(thread, word->frame), "__tsan_thread_start_func"))
+        return wait_for_creator(thread, word->address);
+    if (!word->atomic || !value)
+        return false;
+    /* StaticSpinMutex is a byte. GCC 11's __tsan::Mutex has a bit for the writer, then readers. */
+    if (word->size == 1)
+        return wait_for_lock(thread, word->address, &spin_byte, 1);
+    return word->size == 8 && value <= 2 * process->threads.count + 1 &&
+           wait_for_lock(thread, word->address, &spin_word, value & 1 ? 1 : value / 2);
+}
