@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/strings.h"
-#include "ui/command.h"
-#include "ui/dump.h"
-#include "ui/suggest.h"
+#include "ui/cli/command.h"
+#include "ui/cli/suggest.h"
+#include "ui/commands/dump.h"
 
 static const struct command *const commands[] = {
     &dump_command, &run_command, &view_command, &sample_command, NULL,

@@ -6,8 +6,8 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
-#include "ui/duration.h"
-#include "ui/options.h"
+#include "ui/cli/duration.h"
+#include "ui/cli/options.h"
 
 struct settings {
     bool tree;

@@ -11,7 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "ui/command.h"
+#include "ui/cli/command.h"
 
 const char *random_token(struct arena *arena, size_t digits)
 {

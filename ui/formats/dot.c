@@ -1,9 +1,9 @@
 /* The wait-for graph, for Graphviz. An arrow points from a waiter to its holder. */
 #include "base/text.h"
 #include "inspector/report/labels.h"
-#include "ui/formats/cause_text.h"
 #include "ui/formats/format.h"
-#include "ui/formats/wait_tree.h"
+#include "ui/formats/layout/cause_text.h"
+#include "ui/formats/layout/wait_tree.h"
 
 /* Graphviz refuses a string of over 16 KiB, which one name of a C++ template can be. */
 enum { LONGEST_TEXT = 400 };

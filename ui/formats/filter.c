@@ -6,7 +6,7 @@
 
 #include "base/strings.h"
 #include "inspector/report/labels.h"
-#include "ui/formats/grouping.h"
+#include "ui/formats/layout/grouping.h"
 
 static bool any_fits(const char *const *texts, size_t count, text_test *test, const void *wanted)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ui/formats/format.h"
-#include "ui/formats/overview.h"
+#include "ui/formats/layout/overview.h"
 
 struct shown {
     struct LIST_OF(struct group) groups;

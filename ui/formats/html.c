@@ -1,11 +1,11 @@
 /* One web page that needs nothing else: the cause, the graph, and stacks to unfold and search. */
 #include "base/text.h"
 #include "inspector/report/labels.h"
-#include "ui/formats/cause_text.h"
 #include "ui/formats/filter.h"
 #include "ui/formats/format.h"
-#include "ui/formats/notes_text.h"
-#include "ui/formats/stack_text.h"
+#include "ui/formats/layout/cause_text.h"
+#include "ui/formats/layout/notes_text.h"
+#include "ui/formats/layout/stack_text.h"
 #include "ui/formats/svg.h"
 
 enum { MOST_NAMED = 3, MOST_OPEN = 8 };

@@ -3,6 +3,6 @@
 
 #include <stdio.h>
 
-#include "ui/formats/wait_tree.h"
+#include "ui/formats/layout/wait_tree.h"
 
 void svg_write_graph(FILE *out, const struct wait_tree *graph);

@@ -3,11 +3,11 @@
 
 #include "base/alloc.h"
 #include "inspector/report/labels.h"
-#include "ui/formats/cause_text.h"
 #include "ui/formats/filter.h"
 #include "ui/formats/format.h"
-#include "ui/formats/notes_text.h"
-#include "ui/formats/stack_text.h"
+#include "ui/formats/layout/cause_text.h"
+#include "ui/formats/layout/notes_text.h"
+#include "ui/formats/layout/stack_text.h"
 
 enum { MOST_NAMED = 4 };
 

@@ -3,7 +3,7 @@
 
 #include <curses.h>
 
-#include "ui/formats/page.h"
+#include "ui/formats/layout/page.h"
 
 struct area {
     int top, left, height, width;

@@ -1,6 +1,6 @@
 /* The selected thread: what it waits for, the evidence, its stack and arguments. */
 #include "inspector/report/labels.h"
-#include "ui/formats/stack_text.h"
+#include "ui/formats/layout/stack_text.h"
 #include "ui/tui/state.h"
 
 static void lay_out(struct tui *tui, const struct group *group, int width)

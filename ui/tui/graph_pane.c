@@ -1,6 +1,6 @@
 /* Who waits for whom: each cycle in a bracket, and under each thread those that it holds up. */
-#include "ui/formats/cause_text.h"
-#include "ui/formats/wait_text.h"
+#include "ui/formats/layout/cause_text.h"
+#include "ui/formats/layout/wait_text.h"
 #include "ui/tui/state.h"
 
 enum { DEEPEST = 12 };

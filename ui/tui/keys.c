@@ -2,7 +2,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "ui/formats/wait_text.h"
+#include "ui/formats/layout/wait_text.h"
 #include "ui/tui/state.h"
 #include "ui/tui/terminal.h"
 

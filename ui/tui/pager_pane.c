@@ -1,8 +1,8 @@
 /* The pages that fill the screen: the causes in full, and the help. */
 #include <sys/param.h>
 
-#include "ui/formats/cause_text.h"
-#include "ui/formats/notes_text.h"
+#include "ui/formats/layout/cause_text.h"
+#include "ui/formats/layout/notes_text.h"
 #include "ui/tui/state.h"
 
 static void add_help(struct page *page)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ui/formats/grouping.h"
+#include "ui/formats/layout/grouping.h"
 
 void rows_init(struct rows *rows, struct overview *overview, const struct thread_filter *filter)
 {

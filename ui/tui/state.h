@@ -1,7 +1,7 @@
 /* The state of the interactive view, and the parts that work on it. Each part is a file. */
 #pragma once
 
-#include "ui/formats/wait_tree.h"
+#include "ui/formats/layout/wait_tree.h"
 #include "ui/tui/rows.h"
 #include "ui/tui/tui.h"
 

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "inspector/report/labels.h"
-#include "ui/formats/grouping.h"
-#include "ui/formats/wait_text.h"
+#include "ui/formats/layout/grouping.h"
+#include "ui/formats/layout/wait_text.h"
 #include "ui/tui/state.h"
 
 enum column { THREAD, ID, PROCESS, WAIT, HOLDER, IDLE, WHERE, COLUMN_COUNT };

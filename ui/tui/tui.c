@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "ui/formats/cause_text.h"
+#include "ui/formats/layout/cause_text.h"
 #include "ui/tui/state.h"
 #include "ui/tui/terminal.h"
 

@@ -1,0 +1,299 @@
+#include "ui/formats/layout/overview.h"
+
+#include <stdlib.h>
+
+#include "base/strings.h"
+#include "inspector/report/labels.h"
+#include "ui/formats/layout/grouping.h"
+
+static uint64_t id_key(const struct report *report, pid_t id)
+{
+    return hash_word((uintptr_t)report, (uint64_t)id);
+}
+
+struct node *overview_thread(const struct overview *overview, const struct report *report,
+                             pid_t tid)
+{
+    return map_get(&overview->threads, id_key(report, tid));
+}
+
+struct node *overview_process(const struct overview *overview, const struct report *report,
+                              pid_t pid)
+{
+    return map_get(&overview->processes, id_key(report, pid));
+}
+
+struct node *overview_holder(const struct overview *overview, const struct node *waiter,
+                             const struct report_holder *holder)
+{
+    if (!holder->alive)
+        return NULL;
+    if (holder->tid)
+        return overview_thread(overview, waiter->report, holder->tid);
+
+    if (waiter->role == ROLE_CULPRIT) {
+        const struct node_list *cycle = &waiter->cause->culprits;
+        size_t next = waiter->position - cycle->items[0]->position + 1;
+        if (cycle->items[next % cycle->count]->process->pid == holder->pid)
+            return cycle->items[next % cycle->count];
+    }
+    return overview_process(overview, waiter->report, holder->pid);
+}
+
+bool node_awaits_ranks(const struct node *node)
+{
+    return node->place->in_mpi && node->cause && node->cause->finding->kind == VERDICT_SPINNING;
+}
+
+bool node_is_blamed(const struct node *node)
+{
+    const struct report_wait *wait = node->thread->wait;
+
+    if (node->role != ROLE_CULPRIT || node->cause->finding->kind == VERDICT_ABANDONED ||
+        node->cause->finding->lead || node_awaits_ranks(node))
+        return false;
+    return node->cause->finding->kind != VERDICT_STALLED || !wait ||
+           !wait_kind_is_lock(wait->kind) || wait->holders.count;
+}
+
+uint64_t node_wait_key(const struct node *node)
+{
+    const struct report_wait *wait = node->thread->wait;
+
+    if (!wait)
+        return 0;
+
+    uint64_t key = hash_word(hash_string((uintptr_t)node->report, wait_object(wait)), wait->timed);
+    key = hash_string(key, wait->detail);
+    /* Many objects can be "self->lock". One that is named by its file has one name in any mapping.
+     */
+    if (!string_starts_with(wait->name, "/"))
+        key = hash_word(key, wait->address);
+    list_each(holder, &wait->holders)
+        key = hash_word(hash_word(key, (uint64_t)holder->pid), (uint64_t)holder->tid);
+    return key;
+}
+
+/* What equal frames share on any host: a source line, or else an offset in a file. */
+static uint64_t hash_frames(uint64_t key, const struct report_stack *stack, size_t first)
+{
+    for (size_t i = first; i < stack->frames.count; i++) {
+        const struct report_frame *frame = &stack->frames.items[i];
+        key = hash_string(hash_word(key, frame->guessed), frame->function);
+        key = hash_string(key, frame->module ? path_base_name(frame->module) : NULL);
+        if (frame->function && frame->file && frame->line)
+            key = hash_word(hash_string(key, path_base_name(frame->file)), (uint64_t)frame->line);
+        else if (frame->module)
+            key = hash_word(key, frame->offset);
+        else if (!frame->function)
+            key = hash_word(key, frame->pc);
+    }
+    return key;
+}
+
+static struct place *find_place(struct overview *overview, struct map *places,
+                                const struct report_stack *stack)
+{
+    const struct report_frame *own = stack_own_frame(stack);
+    size_t depth = own ? (size_t)(own - stack->frames.items) : 0;
+    uint64_t key = hash_frames(hash_string(0, depth ? own[-1].function : NULL), stack, depth);
+    struct place *place = map_get(places, key);
+
+    if (!place) {
+        place = arena_new(&overview->arena, struct place);
+        place->own = own;
+        place->in_mpi = stack_mpi_call(stack);
+        map_put(&overview->arena, places, key, place);
+    }
+    return place;
+}
+
+static void add_process(struct overview *overview, struct map *places, const struct report *report,
+                        const struct report_process *process)
+{
+    CLEANUP(arena_deinit) struct arena scratch = { 0 };
+    struct node *by_stack = arena_array(&scratch, process->stacks.count, struct node);
+
+    list_each(thread, &process->threads) {
+        struct node *like = &by_stack[thread->stack];
+        if (!like->stack) {
+            const struct report_stack *stack = &process->stacks.items[thread->stack];
+            *like = (struct node){ .report = report,
+                                   .process = process,
+                                   .stack = stack,
+                                   .stack_key = hash_frames(hash_string(0, stack->end), stack, 0),
+                                   .place = find_place(overview, places, stack),
+                                   .role = ROLE_OTHER };
+            like->place->process_count += like->place->last_counted != process;
+            like->place->last_counted = process;
+        }
+        like->thread = thread;
+
+        const struct node *node = list_add(&overview->arena, &overview->nodes, *like);
+        map_put(&overview->arena, &overview->threads, id_key(report, thread->tid), node);
+        if (thread == process->threads.items)
+            map_put(&overview->arena, &overview->processes, id_key(report, process->pid), node);
+    }
+}
+
+static void add_nodes(struct overview *overview)
+{
+    struct map places = { 0 };
+    struct map hosts = { 0 };
+    struct map ranks = { 0 };
+
+    /* All the room is taken first, since the maps point into it. */
+    for (size_t i = 0; i < overview->report_count; i++)
+        list_each(process, &overview->reports[i].processes)
+            overview->nodes.capacity += process->threads.count;
+    overview->nodes.items = arena_array(&overview->arena, overview->nodes.capacity, struct node);
+
+    for (size_t i = 0; i < overview->report_count; i++) {
+        const struct report *report = &overview->reports[i];
+        list_each(process, &report->processes) {
+            add_process(overview, &places, report, process);
+            if (process->rank >= 0)
+                map_put(&overview->arena, &ranks, process->rank, process);
+        }
+        map_put(&overview->arena, &hosts, hash_string(0, report->host), report);
+        overview->host_unknown |= !report->host;
+        overview->process_count += report->processes.count;
+        overview->has_leads |= report->leads.count > 0;
+        if (report->verdict > overview->verdict)
+            overview->verdict = report->verdict;
+    }
+    overview->host_count = hosts.count;
+    overview->rank_count = ranks.count;
+}
+
+static void cast(struct overview *overview, struct cause *cause, enum role role, size_t *position)
+{
+    bool blame = role == ROLE_CULPRIT;
+
+    list_each(tid, blame ? &cause->finding->threads : &cause->finding->blocked) {
+        struct node *node = overview_thread(overview, cause->report, *tid);
+        if (!node)
+            continue;
+        if (!cause->process)
+            cause->process = node->process;
+        if (!verdict_is_hang(cause->finding->kind) && !cause->finding->lead)
+            continue;
+        list_add(&overview->arena, blame ? &cause->culprits : &cause->victims, node);
+        ++*position;
+        if (node->role != ROLE_OTHER)
+            continue;
+        node->role = role;
+        node->cause = cause;
+        node->position = *position;
+
+        pid_t pid = node->process->pid;
+        if (blame && overview_process(overview, cause->report, pid)->role != ROLE_CULPRIT)
+            map_put(&overview->arena, &overview->processes, id_key(cause->report, pid), node);
+    }
+}
+
+/* A finding's shape is its kind and the places of its threads. */
+struct shapes {
+    struct map firsts, counts;
+};
+
+/* Two findings of one shape in the same `scope` are different ones, so each gets its own key. */
+static uint64_t number_shape(struct arena *arena, struct map *counts, uint64_t shape,
+                             const void *scope)
+{
+    uint64_t key = hash_word(shape, (uintptr_t)scope);
+    size_t *seen = map_get(counts, key);
+
+    if (!seen)
+        map_put(arena, counts, key, seen = arena_new(arena, size_t));
+    return hash_word(shape, ++*seen);
+}
+
+/* Lets the first process that has a finding of this shape stand for the others. */
+static void keep_cause(struct overview *overview, struct shapes *shapes, struct cause *cause)
+{
+    struct node *speaker = NULL;
+    uint64_t key = hash_word(cause->finding->kind, cause->finding->lead);
+
+    list_each(node, cause->culprits.count ? &cause->culprits : &cause->victims) {
+        key = hash_word(key, (uintptr_t)(*node)->place);
+        speaker = speaker ? speaker : *node;
+    }
+    if (!speaker && cause->report->processes.count)
+        speaker = overview_process(overview, cause->report, cause->report->processes.items->pid);
+
+    if (!speaker || !node_awaits_ranks(speaker)) {
+        bool merges = overview->report_count > 1 && speaker;
+        key = number_shape(&overview->arena, &shapes->counts, key,
+                           merges ? (const void *)speaker->process : cause->report);
+    }
+
+    struct cause *first = map_get(&shapes->firsts, key);
+    cause->repeated = first;
+    if (!cause->repeated) {
+        first = cause;
+        map_put(&overview->arena, &shapes->firsts, key, cause);
+        list_add(&overview->arena, &overview->causes, cause);
+    }
+    if (speaker)
+        list_add(&overview->arena, &first->repeats, speaker);
+}
+
+static void add_causes(struct overview *overview, struct shapes *shapes,
+                       const struct report *report, const struct finding_list *findings,
+                       size_t *position)
+{
+    struct cause *causes = arena_array(&overview->arena, findings->count, struct cause);
+
+    for (size_t i = 0; i < findings->count; i++) {
+        causes[i] = (struct cause){ .report = report, .finding = &findings->items[i] };
+        cast(overview, &causes[i], ROLE_CULPRIT, position);
+    }
+    for (size_t i = 0; i < findings->count; i++) {
+        cast(overview, &causes[i], ROLE_VICTIM, position);
+        keep_cause(overview, shapes, &causes[i]);
+    }
+}
+
+/* A lead comes after every hang, and before `asleep`. */
+static int cause_rank(const struct cause *cause)
+{
+    return cause->finding->lead ? 2 * VERDICT_ASLEEP + 1 : 2 * (int)cause->finding->kind;
+}
+
+static int compare_causes(const void *left, const void *right)
+{
+    const struct cause *a = *(const struct cause *const *)left;
+    const struct cause *b = *(const struct cause *const *)right;
+
+    if (cause_rank(a) != cause_rank(b))
+        return COMPARE(cause_rank(b), cause_rank(a));
+    if (a->report == b->report)
+        return COMPARE(a->finding, b->finding);
+    return COMPARE(a->report, b->report);
+}
+
+void overview_init(struct overview *overview, const struct report *reports, size_t count)
+{
+    struct shapes shapes = { 0 };
+
+    *overview = (struct overview){ .reports = reports, .report_count = count };
+    add_nodes(overview);
+    for (size_t i = 0; i < count; i++) {
+        const struct report *report = &reports[i];
+        size_t position = 0;
+        /* That all its threads sleep adds nothing to a lead. */
+        if (verdict_is_hang(report->verdict) || !report->leads.count)
+            add_causes(overview, &shapes, report, &report->findings, &position);
+        add_causes(overview, &shapes, report, &report->leads, &position);
+    }
+    sort_pointers(&overview->causes, compare_causes);
+    group_threads(overview);
+    group_processes(overview);
+}
+
+void overview_deinit(struct overview *overview)
+{
+    arena_deinit(&overview->arena);
+    *overview = (struct overview){ 0 };
+}

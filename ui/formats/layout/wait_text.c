@@ -1,0 +1,161 @@
+#include "ui/formats/layout/wait_text.h"
+
+#include "inspector/report/labels.h"
+
+enum { MOST_HOLDERS = 4 };
+
+const char *holder_label(struct arena *arena, const struct overview *overview,
+                         const struct node *waiter, const struct report_holder *holder)
+{
+    const struct node *node = overview_holder(overview, waiter, holder);
+    const char *noun = holder->tid || !holder->pid ? "thread" : "process";
+    pid_t id = holder->tid ? holder->tid : holder->pid;
+
+    if (!holder->alive)
+        return id ? arena_printf(arena, "%s %d, which is gone", noun, id) : "a thread that is gone";
+    if (!holder->tid && holder->pid == waiter->process->pid)
+        return "its own process";
+    if (node && !holder->tid && node->process->threads.count > 1)
+        return arena_printf(arena, "process %s", process_label(arena, node->process));
+
+    const char *label =
+        node ? thread_label(arena, node->thread) : arena_printf(arena, "%s %d", noun, id);
+    if (holder->pid && holder->pid != waiter->process->pid && holder->pid != id)
+        return arena_printf(arena, "%s of process %d", label, holder->pid);
+    return label;
+}
+
+const char *crowd_label(struct arena *arena, const struct node_list *nodes)
+{
+    const struct report_thread *first = nodes->items[0]->thread;
+
+    if (nodes->count == 1)
+        return thread_label(arena, first);
+
+    const struct report_thread *second = nodes->items[1]->thread;
+    if (!first->name || !second->name)
+        return arena_printf(arena, "%zu threads", nodes->count);
+    return arena_printf(arena, "%zu threads (%s, %s%s)", nodes->count, first->name, second->name,
+                        nodes->count > 2 ? ", ..." : "");
+}
+
+const char *state_words(char state)
+{
+    switch (state) {
+    case 'R':
+        return "running";
+    case 'D':
+        return "in an uninterruptible wait";
+    case 'T':
+    case 't':
+        return "stopped";
+    case 'Z':
+    case 'X':
+        return "dead";
+    default:
+        return "in no known wait";
+    }
+}
+
+const char *activity_words(struct arena *arena, const struct node *node, size_t count)
+{
+    const struct report_thread *thread = node->thread;
+    const struct report_wait *wait = thread->wait;
+    const char *ending = count == 1 ? "s" : "";
+
+    if (!wait && thread->spinning)
+        return arena_printf(arena, "spin%s", ending);
+    if (!wait)
+        return arena_printf(arena, "%s %s", count == 1 ? "is" : "are", state_words(thread->state));
+    if (wait->kind == WAIT_SLEEP)
+        return arena_printf(arena, "sleep%s", ending);
+    return arena_printf(arena, "%s%s for %s", thread->spinning ? "busy-wait" : "wait", ending,
+                        wait_object(wait));
+}
+
+static void add_holders(struct page *page, const struct overview *overview,
+                        const struct node *waiter, const struct holder_list *holders,
+                        const char *conjunction)
+{
+    for (size_t i = 0; i < holders->count; i++) {
+        if (i)
+            page_add(page, STYLE_PLAIN, " %s ", conjunction);
+        if (i == MOST_HOLDERS) {
+            page_add(page, STYLE_PLAIN, "%zu more", holders->count - i);
+            return;
+        }
+        page_add(page, STYLE_THREAD, "%s",
+                 holder_label(&page->arena, overview, waiter, &holders->items[i]));
+    }
+}
+
+void add_activity(struct page *page, const struct overview *overview, const struct node *node,
+                  size_t count)
+{
+    const struct report_wait *wait = node->thread->wait;
+
+    if (wait && wait->holders.count == 1 && wait->holders.items->alive && !wait->timed &&
+        wait->kind == WAIT_JOIN) {
+        page_add(page, STYLE_PLAIN, "wait%s for ", count == 1 ? "s" : "");
+        add_holders(page, overview, node, &wait->holders, "and");
+        page_add(page, STYLE_PLAIN, " to exit");
+        return;
+    }
+    page_put(page, STYLE_PLAIN, activity_words(&page->arena, node, count));
+    if (!wait)
+        return;
+    if (wait->detail)
+        page_add(page, STYLE_PLAIN, " (%s)", wait->detail);
+    if (wait->timed && wait->kind != WAIT_SLEEP)
+        page_add(page, STYLE_PLAIN, " with a timeout");
+    if (!wait->holders.count)
+        return;
+    page_add(page, STYLE_PLAIN,
+             wait_kind_is_lock(wait->kind) ? ", held by " : ", which depends on ");
+    add_holders(page, overview, node, &wait->holders, wait->needs_all ? "and" : "or");
+}
+
+void add_evidence(struct page *page, const struct overview *overview, const struct node *node,
+                  size_t indent)
+{
+    const struct report_wait *wait = node->thread->wait;
+
+    if (!wait)
+        return;
+    for (size_t i = 0; i < wait->holders.count && i < MOST_HOLDERS; i++) {
+        const struct report_holder *holder = &wait->holders.items[i];
+        bool inferred = holder->confidence == CONFIDENCE_INFERRED;
+        if (!inferred && (holder->alive || !holder->evidence))
+            continue;
+        page_pad(page, indent);
+        page_add(page, STYLE_WARNING, "holder");
+        if (wait->holders.count > 1)
+            page_add(page, STYLE_WARNING, " %s",
+                     holder_label(&page->arena, overview, node, holder));
+        page_add(page, STYLE_WARNING, " %s", confidence_names[holder->confidence]);
+        if (holder->evidence)
+            page_add(page, STYLE_PLAIN, ": %s", holder->evidence);
+        page_end_line(page);
+    }
+    if (wait->candidates.count) {
+        page_pad(page, indent);
+        page_add(page, STYLE_WARNING, "holder not settled");
+        page_add(page, STYLE_PLAIN, ": it may be ");
+        add_holders(page, overview, node, &wait->candidates, "or");
+        page_end_line(page);
+    }
+    page_add_line(page, indent, STYLE_FAINT, "", wait->holder_note);
+}
+
+const char *idle_words(struct arena *arena, double seconds)
+{
+    return seconds < 1 ? NULL
+                       : arena_printf(arena, "idle for %s or more", seconds_brief(arena, seconds));
+}
+
+enum style verdict_style(enum verdict verdict)
+{
+    if (verdict_is_hang(verdict))
+        return STYLE_ALARM;
+    return verdict == VERDICT_HEALTHY ? STYLE_GOOD : STYLE_STRONG;
+}

@@ -1,0 +1,31 @@
+/* Sentences about threads and what they wait for. */
+#pragma once
+
+#include "ui/formats/layout/overview.h"
+#include "ui/formats/layout/page.h"
+
+/* "creator (4831)", "process 77 (cat)" or "thread 4831, which is gone" */
+const char *holder_label(struct arena *arena, const struct overview *overview,
+                         const struct node *waiter, const struct report_holder *holder);
+
+/* "creator (4831)", or "40 threads (leaver0, leaver1, ...)" */
+const char *crowd_label(struct arena *arena, const struct node_list *nodes);
+
+/* For a thread that waits for nothing: "running", "stopped". */
+const char *state_words(char state);
+
+/* "waits for mutex log_lock", "spins" or "is running", for `count` threads that do as `node`. */
+const char *activity_words(struct arena *arena, const struct node *node, size_t count);
+
+/* Appends those words, and then who holds the thing. */
+void add_activity(struct page *page, const struct overview *overview, const struct node *node,
+                  size_t count);
+
+/* Whole lines on how the holders are known, or why they are not. */
+void add_evidence(struct page *page, const struct overview *overview, const struct node *node,
+                  size_t indent);
+
+/* "idle for 14m or more", or null if that is unknown or too short to matter. */
+const char *idle_words(struct arena *arena, double seconds);
+
+enum style verdict_style(enum verdict verdict);
