@@ -9,12 +9,12 @@
 /* The linker's name for our own ELF header. */
 extern const Elf64_Ehdr own_header __asm__("__ehdr_start");
 
-const struct arch *arch_for_machine(unsigned machine)
+const struct arch *arch_for_machine(unsigned e_machine)
 {
     static const struct arch *const cpus[] = { &x86_64_arch, &aarch64_arch };
 
     for (size_t i = 0; i < COUNT_OF(cpus); i++)
-        if (cpus[i]->elf_machine == machine)
+        if (cpus[i]->elf_machine == e_machine)
             return cpus[i];
     return NULL;
 }

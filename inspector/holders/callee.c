@@ -8,14 +8,14 @@ enum { LONGEST_STUB = 6, LONGEST_SCAN = 200, LONGEST_WRAPPER = 24 };
 /* A PLT stub is a jump through the GOT, whose entry may not be bound yet. */
 static bool is_import_stub(struct process *process, uint64_t address, struct symbol *ret)
 {
-    struct machine machine;
+    struct emulator emulator;
     struct step step = { .flow = FLOW_NEXT };
 
-    machine_init(&machine, &(struct registers){ .pc = address });
+    emulator_init(&emulator, &(struct registers){ .pc = address });
     for (int i = 0; i < LONGEST_STUB && step.flow == FLOW_NEXT; i++)
-        machine_step(&machine, &process->code, &process->scene->arena, &step);
-    return step.flow == FLOW_INDIRECT && machine.last_load &&
-           space_import_at(process->space, machine.last_load, ret);
+        emulator_step(&emulator, &process->code, &process->scene->arena, &step);
+    return step.flow == FLOW_INDIRECT && emulator.last_load &&
+           space_import_at(process->space, emulator.last_load, ret);
 }
 
 static bool leaves_function(const struct instruction *instruction, const struct callee *callee)
@@ -77,7 +77,7 @@ bool is_generic_system_call(struct process *process, uint64_t pc)
 {
     const struct value mark = { 0x5ca11, true };
     struct step step = { .flow = FLOW_NEXT };
-    struct machine machine;
+    struct emulator emulator;
     struct symbol symbol;
     uint64_t start, end;
 
@@ -85,9 +85,9 @@ bool is_generic_system_call(struct process *process, uint64_t pc)
         return string_is(symbol.name, "syscall");
     if (!space_function_bounds(process->space, pc, &start, &end))
         return false;
-    machine_init(&machine, &(struct registers){ .pc = start });
-    machine_set(&machine, process->arch->argument_registers[0], mark);
+    emulator_init(&emulator, &(struct registers){ .pc = start });
+    emulator_set(&emulator, process->arch->argument_registers[0], mark);
     for (int i = 0; i < LONGEST_WRAPPER && step.flow == FLOW_NEXT; i++)
-        machine_step(&machine, &process->code, &process->scene->arena, &step);
+        emulator_step(&emulator, &process->code, &process->scene->arena, &step);
     return step.flow == FLOW_SYSTEM_CALL && step.target.known && step.target.bits == mark.bits;
 }

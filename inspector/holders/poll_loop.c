@@ -10,10 +10,10 @@ struct turn {
     struct arena arena;
     struct map visited;
     uint64_t stack_low, stack_high; /* the frame's own variables, which are not what it polls */
-    struct machine machine;
+    struct emulator emulator;
     unsigned depth;
     struct polled_word word;
-    struct machine *leaving; /* the way out of the branch that tests the word */
+    struct emulator *leaving; /* the way out of the branch that tests the word */
 };
 
 static void note_access(struct turn *turn, const struct access *access)
@@ -37,24 +37,24 @@ static void take_call(struct turn *turn, struct value target)
     const struct callee *callee = target.known ? find_callee(turn->process, target.bits) : NULL;
 
     if (callee && callee->end - callee->start <= LONGEST_HELPER && turn->depth < MOST_CALL_DEPTH) {
-        machine_enter_call(&turn->machine, turn->process->arch, &turn->arena, callee->address);
+        emulator_enter_call(&turn->emulator, turn->process->arch, &turn->arena, callee->address);
         turn->depth++;
     } else {
-        machine_skip_call(&turn->machine, turn->process->arch);
+        emulator_skip_call(&turn->emulator, turn->process->arch);
     }
 }
 
 static void take_branch(struct turn *turn, const struct step *step)
 {
-    uint64_t next = turn->machine.pc;
+    uint64_t next = turn->emulator.pc;
     /* Where it cannot be told, backwards is the way that stays in a loop. */
     bool taken = step->taken.known ? step->taken.bits : step->target.bits < next;
 
     if (turn->word.address && !turn->leaving && !turn->depth) {
-        turn->leaving = arena_copy(&turn->arena, &turn->machine, sizeof turn->machine);
+        turn->leaving = arena_copy(&turn->arena, &turn->emulator, sizeof turn->emulator);
         turn->leaving->pc = taken ? next : step->target.bits;
     }
-    turn->machine.pc = taken ? step->target.bits : next;
+    turn->emulator.pc = taken ? step->target.bits : next;
 }
 
 /* A thread that is caught awake in such a loop is not spinning. */
@@ -74,10 +74,10 @@ static bool run_turn(struct turn *turn, bool until_atomic)
     struct step step;
 
     for (int i = 0; i < MOST_STEPS && !(until_atomic && turn->word.atomic); i++) {
-        if (!turn->depth && map_get(&turn->visited, turn->machine.pc))
+        if (!turn->depth && map_get(&turn->visited, turn->emulator.pc))
             return true;
-        map_put(&turn->arena, &turn->visited, turn->machine.pc, turn);
-        machine_step(&turn->machine, &turn->process->code, &turn->arena, &step);
+        map_put(&turn->arena, &turn->visited, turn->emulator.pc, turn);
+        emulator_step(&turn->emulator, &turn->process->code, &turn->arena, &step);
         note_access(turn, &step.access);
         if (step.flow == FLOW_BRANCH) {
             take_branch(turn, &step);
@@ -86,7 +86,7 @@ static bool run_turn(struct turn *turn, bool until_atomic)
         } else if (step.flow == FLOW_RETURN || step.flow == FLOW_INDIRECT) {
             if (!step.target.known || (step.flow == FLOW_RETURN && turn->depth-- == 0))
                 return false;
-            turn->machine.pc = step.target.bits;
+            turn->emulator.pc = step.target.bits;
         } else if (step.flow == FLOW_STOP || sleeps_on_futex(turn, &step)) {
             return false;
         }
@@ -103,7 +103,7 @@ static bool find_in_frame(struct process *process, const struct frame *frame,
                          .stack_low = sp - CALLEES_STACK,
                          .stack_high = frame->cfa ? frame->cfa : sp };
 
-    machine_init(&turn.machine, &frame->registers);
+    emulator_init(&turn.emulator, &frame->registers);
     /* Twice, since the thread may have been stopped between reading the word and testing it. */
     bool loops = run_turn(&turn, false);
     turn.visited = (struct map){ 0 };
@@ -112,7 +112,7 @@ static bool find_in_frame(struct process *process, const struct frame *frame,
 
     /* A careful spinlock only reads while it waits, and writes once the word has changed. */
     if (loops && !ret->atomic && turn.leaving) {
-        turn.machine = *turn.leaving;
+        turn.emulator = *turn.leaving;
         turn.visited = (struct map){ 0 };
         run_turn(&turn, true);
         ret->atomic = turn.word.atomic && turn.word.address == ret->address;

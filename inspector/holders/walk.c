@@ -24,7 +24,7 @@ enum {
 static const int64_t unrelated_steps[UNRELATED_DEPTH] = { 2000, 200, 60 };
 
 struct path {
-    struct machine machine;
+    struct emulator emulator;
     uint64_t start, end;    /* of the function that it is in */
     bool in_exchange;       /* between an exclusive load of the lock word and its store */
     bool has_new_hold;      /* see walk_frame_once_held */
@@ -68,7 +68,7 @@ static void fork_path(struct activation *activation, struct path_list *list,
 {
     struct arena *arena = &activation->walker->arena;
 
-    if (!map_get(&activation->visited, path->machine.pc))
+    if (!map_get(&activation->visited, path->emulator.pc))
         list_add(arena, list, arena_copy(arena, path, sizeof *path));
 }
 
@@ -81,7 +81,7 @@ static void give_back(struct activation *activation, struct path *path)
 
     word.known = memory_read_sized(&walker->process->memory, target->word, target->protocol->size,
                                    &word.bits);
-    machine_store(&path->machine, &walker->arena, target->word, target->protocol->size, word);
+    emulator_store(&path->emulator, &walker->arena, target->word, target->protocol->size, word);
     path->has_new_hold = false;
     activation->outlook.gives_back = true;
 }
@@ -123,15 +123,15 @@ static bool judge_access(struct activation *activation, struct path *path,
 static void note_return(struct activation *activation, const struct path *path)
 {
     unsigned result = activation->walker->process->arch->result_register;
-    struct value known = machine_get(&activation->returned.machine, result);
-    struct value other = machine_get(&path->machine, result);
+    struct value known = emulator_get(&activation->returned.emulator, result);
+    struct value other = emulator_get(&path->emulator, result);
 
     activation->outlook.returns = true;
     activation->outlook.may_acquire |= path->other_lock_at && path->other_lock_unknown;
     if (activation->return_count++ == 0)
         activation->returned = *path;
     else if (!known.known || !other.known || known.bits != other.bits)
-        machine_set(&activation->returned.machine, result, (struct value){ 0 });
+        emulator_set(&activation->returned.emulator, result, (struct value){ 0 });
     activation->returned.has_new_hold |= path->has_new_hold;
 }
 
@@ -141,20 +141,20 @@ static bool is_near_lock(const struct walker *walker, struct value value)
 }
 
 /* Whether a call is given the lock, or a guard object that points at it. */
-static bool is_given_lock(const struct walker *walker, const struct machine *machine)
+static bool is_given_lock(const struct walker *walker, const struct emulator *emulator)
 {
     const struct process *process = walker->process;
-    struct value first = machine_get(machine, process->arch->argument_registers[0]);
+    struct value first = emulator_get(emulator, process->arch->argument_registers[0]);
 
     /* The third is where gcc's out-of-line compare-and-swap takes its pointer. */
     for (size_t i = 1; i < 3; i++) {
-        struct value value = machine_get(machine, process->arch->argument_registers[i]);
+        struct value value = emulator_get(emulator, process->arch->argument_registers[i]);
         if (value.known && value.bits == walker->target->word)
             return true;
     }
     return is_near_lock(walker, first) ||
            (first.known &&
-            is_near_lock(walker, machine_load(machine, &process->memory, first.bits, 8)));
+            is_near_lock(walker, emulator_load(emulator, &process->memory, first.bits, 8)));
 }
 
 enum naming { NAME_SAYS_NOTHING, NAME_ENDS_PATH, NAME_GIVES_BACK };
@@ -169,7 +169,7 @@ static void note_other_lock(struct activation *activation, struct path *path,
         activation->outlook.may_release |= !known && !path->other_lock_at && !activation->depth;
         path->other_lock_at = 0;
     } else if (string_matches(callee->name, protocol->acquire_calls)) {
-        path->other_lock_at = path->machine.pc;
+        path->other_lock_at = path->emulator.pc;
         path->other_lock_unknown = !known;
     }
 }
@@ -180,7 +180,7 @@ static enum naming judge_by_name(struct activation *activation, struct path *pat
 {
     const struct lock_target *target = activation->walker->target;
     struct value first =
-        machine_get(&path->machine, activation->walker->process->arch->argument_registers[0]);
+        emulator_get(&path->emulator, activation->walker->process->arch->argument_registers[0]);
 
     if (!callee)
         return NAME_SAYS_NOTHING;
@@ -208,7 +208,7 @@ static bool is_worth_entering(const struct activation *activation, const struct 
     if (!callee->address || activation->depth >= (related ? RELATED_DEPTH : UNRELATED_DEPTH))
         return false;
     struct module *module = space_module_at(space, callee->address);
-    return related || module == space_module_at(space, path->machine.pc - 1) ||
+    return related || module == space_module_at(space, path->emulator.pc - 1) ||
            module == activation->walker->module;
 }
 
@@ -222,15 +222,15 @@ static void resume_after_call(struct activation *activation, struct path *path,
                               const struct activation *inner)
 {
     const struct arch *arch = activation->walker->process->arch;
-    const struct machine *returned = &inner->returned.machine;
+    const struct emulator *returned = &inner->returned.emulator;
 
-    machine_skip_call(&path->machine, arch);
+    emulator_skip_call(&path->emulator, arch);
     if (!inner->outlook.returns || inner->outlook.unfinished)
         return;
-    machine_set(&path->machine, arch->result_register,
-                machine_get(returned, arch->result_register));
+    emulator_set(&path->emulator, arch->result_register,
+                 emulator_get(returned, arch->result_register));
     if (inner->return_count == 1)
-        path->machine.stores = returned->stores;
+        path->emulator.stores = returned->stores;
     if (path->has_new_hold && !inner->returned.has_new_hold)
         give_back(activation, path);
 }
@@ -241,7 +241,7 @@ static bool follow_call(struct activation *activation, struct path *path, struct
     struct walker *walker = activation->walker;
     const struct arch *arch = walker->process->arch;
     const struct callee *callee = target.known ? find_callee(walker->process, target.bits) : NULL;
-    bool related = is_given_lock(walker, &path->machine);
+    bool related = is_given_lock(walker, &path->emulator);
     struct activation inner = { .walker = walker,
                                 .depth = activation->depth + 1,
                                 .given_lock = related };
@@ -256,13 +256,13 @@ static bool follow_call(struct activation *activation, struct path *path, struct
     }
     if (callee && naming == NAME_SAYS_NOTHING &&
         is_worth_entering(activation, path, callee, related)) {
-        struct path entry = { .machine = path->machine,
+        struct path entry = { .emulator = path->emulator,
                               .start = callee->start,
                               .end = callee->end,
                               .has_new_hold = path->has_new_hold };
         int64_t limit = related ? 0 : walker->steps - unrelated_steps[activation->depth];
         inner.stop_at = limit > activation->stop_at ? limit : activation->stop_at;
-        machine_enter_call(&entry.machine, arch, &walker->arena, callee->address);
+        emulator_enter_call(&entry.emulator, arch, &walker->arena, callee->address);
         run_activation(&inner, &entry);
         ends = !inner.outlook.returns && !inner.outlook.unfinished;
     }
@@ -280,21 +280,21 @@ static bool follow_call(struct activation *activation, struct path *path, struct
 static bool follow_jump(struct activation *activation, struct path *path, uint64_t from)
 {
     struct process *process = activation->walker->process;
-    const struct callee *callee = find_callee(process, path->machine.pc);
-    bool is_import = callee->address != path->machine.pc;
+    const struct callee *callee = find_callee(process, path->emulator.pc);
+    bool is_import = callee->address != path->emulator.pc;
     enum naming naming = judge_by_name(activation, path, callee);
 
     if (naming == NAME_ENDS_PATH || (is_import && !callee->returns))
         return false;
     if (naming == NAME_GIVES_BACK || !callee->address ||
-        (!is_given_lock(activation->walker, &path->machine) &&
+        (!is_given_lock(activation->walker, &path->emulator) &&
          space_module_at(process->space, callee->address) !=
              space_module_at(process->space, from))) {
-        machine_skip_call(&path->machine, process->arch);
+        emulator_skip_call(&path->emulator, process->arch);
         note_return(activation, path);
         return false;
     }
-    path->machine.pc = callee->address;
+    path->emulator.pc = callee->address;
     path->start = callee->start;
     path->end = callee->end;
     return true;
@@ -308,8 +308,8 @@ static void follow_branch(struct activation *activation, struct path *path, cons
 
     path->in_exchange = false;
     struct path other = *path;
-    machine_take_branch(&path->machine, step, taken);
-    machine_take_branch(&other.machine, step, !taken);
+    emulator_take_branch(&path->emulator, step, taken);
+    emulator_take_branch(&other.emulator, step, !taken);
     fork_path(activation, settled ? &activation->postponed : &activation->pending, &other);
 }
 
@@ -319,7 +319,7 @@ static bool take_step(struct activation *activation, struct path *path)
     struct walker *walker = activation->walker;
     struct step step;
 
-    machine_step(&path->machine, &walker->process->code, &walker->arena, &step);
+    emulator_step(&path->emulator, &walker->process->code, &walker->arena, &step);
     if (judge_access(activation, path, &step.access))
         return false;
     path->in_exchange |= step.access.kind == ACCESS_EXCLUSIVE_LOAD &&
@@ -329,20 +329,20 @@ static bool take_step(struct activation *activation, struct path *path)
         follow_branch(activation, path, &step);
         return true;
     case FLOW_INDIRECT:
-        path->machine.pc = step.target.bits;
+        path->emulator.pc = step.target.bits;
         /* It may be a tail call through a pointer; then the caller goes on. */
         activation->outlook.returns |= !step.target.known;
         activation->outlook.unfinished |= !step.target.known && activation->depth;
         return step.target.known;
     case FLOW_CALL:
         /* A call that is a function's last instruction does not return. */
-        return follow_call(activation, path, step.target) && path->machine.pc < path->end;
+        return follow_call(activation, path, step.target) && path->emulator.pc < path->end;
     case FLOW_RETURN:
         note_return(activation, path);
         return false;
     case FLOW_STOP:
         activation->outlook.unfinished |=
-            !code_reader_get(&walker->process->code, path->machine.pc);
+            !code_reader_get(&walker->process->code, path->emulator.pc);
         return false;
     default:
         return true;
@@ -353,23 +353,23 @@ static void run_path(struct activation *activation, struct path *path)
 {
     struct walker *walker = activation->walker;
 
-    while (!map_get(&activation->visited, path->machine.pc)) {
+    while (!map_get(&activation->visited, path->emulator.pc)) {
         if (walker->steps <= activation->stop_at) {
             activation->outlook.unfinished = true;
             return;
         }
         walker->steps--;
-        map_put(&walker->arena, &activation->visited, path->machine.pc,
+        map_put(&walker->arena, &activation->visited, path->emulator.pc,
                 walker->taken ? (void *)path : activation);
-        bool inside = path->machine.pc >= path->start && path->machine.pc < path->end;
-        uint64_t pc = path->machine.pc;
+        bool inside = path->emulator.pc >= path->start && path->emulator.pc < path->end;
+        uint64_t pc = path->emulator.pc;
         if (!inside && !follow_jump(activation, path, path->start))
             return;
-        if ((inside || path->machine.pc == pc) && !take_step(activation, path))
+        if ((inside || path->emulator.pc == pc) && !take_step(activation, path))
             return;
     }
-    activation->locks_in_loop |= path->machine.pc <= path->other_lock_at;
-    activation->waits_again |= map_get(&activation->visited, path->machine.pc) == activation;
+    activation->locks_in_loop |= path->emulator.pc <= path->other_lock_at;
+    activation->waits_again |= map_get(&activation->visited, path->emulator.pc) == activation;
 }
 
 static void run_activation(struct activation *activation, const struct path *first)
@@ -409,15 +409,15 @@ static struct outlook walk(struct walker *walker, const struct frame *frame)
 
     walker->module = space_module_at(process->space, target->word);
     walker->steps = steps;
-    machine_init(&path.machine, &frame->registers);
+    emulator_init(&path.emulator, &frame->registers);
     if (walker->once_free || (walker->once_held && target->protocol->when_held[0]))
-        machine_store(&path.machine, &walker->arena, target->word, target->protocol->size,
-                      (struct value){ walker->pretence, true });
+        emulator_store(&path.emulator, &walker->arena, target->word, target->protocol->size,
+                       (struct value){ walker->pretence, true });
     if (!space_function_bounds(process->space, frame_code_address(frame), &path.start, &path.end)) {
         path.start = 0;
         path.end = UINT64_MAX;
     }
-    if (path.machine.pc < path.end)
+    if (path.emulator.pc < path.end)
         run_activation(&activation, &path);
     process->scene->walk_budget -= steps - walker->steps;
     arena_deinit(&walker->arena);

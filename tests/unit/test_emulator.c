@@ -12,7 +12,7 @@ struct bench {
     uint8_t bytes[0x400];
     struct memory memory;
     struct code_reader code;
-    struct machine machine;
+    struct emulator emulator;
     struct step step; /* the last one */
 };
 
@@ -33,10 +33,10 @@ static struct bench *run(const struct arch *arch, const void *code, size_t size)
                             .code = { arch, &bench.memory, { 0 }, { 0 } } };
     memcpy(bench.bytes + CODE, code, size);
     bench.bytes[WORD] = OLD_VALUE;
-    machine_init(&bench.machine, &(struct registers){ .pc = CODE });
-    machine_set(&bench.machine, arch->argument_registers[0], (struct value){ WORD, true });
-    while (bench.machine.pc < CODE + size && bench.step.flow == FLOW_NEXT)
-        machine_step(&bench.machine, &bench.code, &bench.code.arena, &bench.step);
+    emulator_init(&bench.emulator, &(struct registers){ .pc = CODE });
+    emulator_set(&bench.emulator, arch->argument_registers[0], (struct value){ WORD, true });
+    while (bench.emulator.pc < CODE + size && bench.step.flow == FLOW_NEXT)
+        emulator_step(&bench.emulator, &bench.code, &bench.code.arena, &bench.step);
     return &bench;
 }
 
@@ -52,7 +52,7 @@ static uint64_t known(struct value value)
 
 static uint64_t register_of(const struct bench *bench, unsigned number)
 {
-    return known(machine_get(&bench->machine, number));
+    return known(emulator_get(&bench->emulator, number));
 }
 
 static uint64_t atomically_written(const struct bench *bench)
@@ -79,7 +79,7 @@ TEST(a_failing_compare_and_swap_shows_its_intent_and_writes_nothing)
     assert_int_equal(atomically_written(bench), 9);
     assert_int_equal(known(bench->step.access.expected), 5);
     assert_int_equal(register_of(bench, 1), OLD_VALUE);
-    assert_int_equal(known(machine_load(&bench->machine, &bench->memory, WORD, 4)), OLD_VALUE);
+    assert_int_equal(known(emulator_load(&bench->emulator, &bench->memory, WORD, 4)), OLD_VALUE);
 
     /* xor eax, eax; mov edx, 1; lock cmpxchg [rdi], edx; jne . */
     bench = X86("\x31\xc0\xba\x01\x00\x00\x00\xf0\x0f\xb1\x17\x75\xfe");
@@ -117,7 +117,7 @@ TEST(x86_parts_of_registers)
     /* cmp dword [rdi], 6; sete cl; movzx eax, cl: the rest of rcx is never known */
     const struct bench *bench = X86("\x83\x3f\x06\x0f\x94\xc1\x0f\xb6\xc1");
     assert_int_equal(register_of(bench, RAX), 1);
-    assert_false(machine_get(&bench->machine, RCX).known);
+    assert_false(emulator_get(&bench->emulator, RCX).known);
     /* mov eax, [rdi]; or ah, 1 */
     assert_int_equal(register_of(X86("\x8b\x07\x80\xcc\x01"), RAX), 0x100 + OLD_VALUE);
     /* lock btr qword [rdi], 1 */
@@ -127,9 +127,9 @@ TEST(x86_parts_of_registers)
 TEST(what_is_not_modelled_becomes_unknown)
 {
     /* mov eax, 1; popcnt eax, eax */
-    assert_false(machine_get(&X86("\xb8\x01\x00\x00\x00\xf3\x0f\xb8\xc0")->machine, RAX).known);
+    assert_false(emulator_get(&X86("\xb8\x01\x00\x00\x00\xf3\x0f\xb8\xc0")->emulator, RAX).known);
     /* movups [rdi], xmm0; mov eax, [rdi] */
-    assert_false(machine_get(&X86("\x0f\x11\x07\x8b\x07")->machine, RAX).known);
+    assert_false(emulator_get(&X86("\x0f\x11\x07\x8b\x07")->emulator, RAX).known);
 }
 
 static enum call_kind restarted(const char *sleeps_in, uint64_t first, uint64_t second,
@@ -160,8 +160,8 @@ TEST(a_remainder_is_worked_out_unless_the_dividend_is_wide_or_the_divisor_zero)
     /* mov eax, 17; xor edx, edx; mov ecx, 5; div ecx */
     assert_int_equal(register_of(X86("\xb8\x11\0\0\0\x31\xd2\xb9\x05\0\0\0\xf7\xf1"), RDX), 2);
     /* The same with edx unknown, and then with a divisor of 0. */
-    assert_false(machine_get(&X86("\xb8\x11\0\0\0\xb9\x05\0\0\0\xf7\xf1")->machine, RDX).known);
-    assert_false(machine_get(&X86("\xb8\x11\0\0\0\x31\xd2\x31\xc9\xf7\xf1")->machine, RAX).known);
+    assert_false(emulator_get(&X86("\xb8\x11\0\0\0\xb9\x05\0\0\0\xf7\xf1")->emulator, RDX).known);
+    assert_false(emulator_get(&X86("\xb8\x11\0\0\0\x31\xd2\x31\xc9\xf7\xf1")->emulator, RAX).known);
 }
 
 RUN_TESTS(

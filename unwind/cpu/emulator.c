@@ -60,46 +60,46 @@ const struct instruction *code_reader_get(struct code_reader *code, uint64_t add
     return instruction->length ? instruction : NULL;
 }
 
-void machine_init(struct machine *machine, const struct registers *registers)
+void emulator_init(struct emulator *emulator, const struct registers *registers)
 {
-    *machine = (struct machine){ .pc = registers->pc };
+    *emulator = (struct emulator){ .pc = registers->pc };
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (register_known(registers, number))
-            machine_set(machine, number, known(registers->value[number]));
+            emulator_set(emulator, number, known(registers->value[number]));
     if (registers->thread_pointer)
-        machine_set(machine, THREAD_POINTER, known(registers->thread_pointer));
+        emulator_set(emulator, THREAD_POINTER, known(registers->thread_pointer));
 }
 
-static struct value evaluate(const struct machine *machine, struct operand operand, unsigned size)
+static struct value evaluate(const struct emulator *emulator, struct operand operand, unsigned size)
 {
     uint64_t bits = operand.offset;
 
     if (operand.slot != REGISTER_NONE) {
-        if (operand.slot >= SLOT_COUNT || machine->known_bytes[operand.slot] < size)
+        if (operand.slot >= SLOT_COUNT || emulator->known_bytes[operand.slot] < size)
             return unknown;
-        bits += machine->slots[operand.slot];
+        bits += emulator->slots[operand.slot];
     }
     return known(low_bytes(bits, size));
 }
 
-struct value machine_get(const struct machine *machine, unsigned number)
+struct value emulator_get(const struct emulator *emulator, unsigned number)
 {
-    return number < SLOT_COUNT ? evaluate(machine, slot(number), 8) : unknown;
+    return number < SLOT_COUNT ? evaluate(emulator, slot(number), 8) : unknown;
 }
 
-void machine_set(struct machine *machine, unsigned number, struct value value)
+void emulator_set(struct emulator *emulator, unsigned number, struct value value)
 {
     if (number >= SLOT_COUNT)
         return;
-    machine->slots[number] = value.bits;
-    machine->known_bytes[number] = value.known ? 8 : 0;
+    emulator->slots[number] = value.bits;
+    emulator->known_bytes[number] = value.known ? 8 : 0;
 }
 
-static void merge_low_bytes(struct machine *machine, unsigned number, unsigned size,
+static void merge_low_bytes(struct emulator *emulator, unsigned number, unsigned size,
                             struct value value)
 {
-    uint64_t *bits = &machine->slots[number];
-    uint8_t *known_bytes = &machine->known_bytes[number];
+    uint64_t *bits = &emulator->slots[number];
+    uint8_t *known_bytes = &emulator->known_bytes[number];
 
     *bits = *bits - low_bytes(*bits, size) + value.bits;
     if (!value.known)
@@ -108,12 +108,12 @@ static void merge_low_bytes(struct machine *machine, unsigned number, unsigned s
         *known_bytes = size;
 }
 
-struct value machine_load(const struct machine *machine, const struct memory *memory,
-                          uint64_t address, unsigned size)
+struct value emulator_load(const struct emulator *emulator, const struct memory *memory,
+                           uint64_t address, unsigned size)
 {
     struct value value;
 
-    for (const struct store *store = machine->stores; store; store = store->older) {
+    for (const struct store *store = emulator->stores; store; store = store->older) {
         uint64_t into = address - store->address;
         if (into >= store->size && store->address - address >= size)
             continue;
@@ -125,19 +125,19 @@ struct value machine_load(const struct machine *machine, const struct memory *me
     return value;
 }
 
-void machine_store(struct machine *machine, struct arena *arena, uint64_t address, unsigned size,
-                   struct value value)
+void emulator_store(struct emulator *emulator, struct arena *arena, uint64_t address, unsigned size,
+                    struct value value)
 {
     struct store *newest = arena_new(arena, struct store);
 
-    *newest = (struct store){ machine->stores, address, size, size <= 8 ? value : unknown };
-    machine->stores = newest;
+    *newest = (struct store){ emulator->stores, address, size, size <= 8 ? value : unknown };
+    emulator->stores = newest;
 }
 
-static struct value condition_holds(const struct machine *machine, enum condition condition)
+static struct value condition_holds(const struct emulator *emulator, enum condition condition)
 {
-    bool negative = machine->flags & FLAG_NEGATIVE, zero = machine->flags & FLAG_ZERO;
-    bool carry = machine->flags & FLAG_CARRY, overflow = machine->flags & FLAG_OVERFLOW;
+    bool negative = emulator->flags & FLAG_NEGATIVE, zero = emulator->flags & FLAG_ZERO;
+    bool carry = emulator->flags & FLAG_CARRY, overflow = emulator->flags & FLAG_OVERFLOW;
     const struct {
         uint8_t needs;
         bool holds;
@@ -153,29 +153,29 @@ static struct value condition_holds(const struct machine *machine, enum conditio
     };
     size_t pair = condition / 2;
 
-    if (pair >= COUNT_OF(pairs) || (pairs[pair].needs & ~machine->flags_known))
+    if (pair >= COUNT_OF(pairs) || (pairs[pair].needs & ~emulator->flags_known))
         return unknown;
     return known(pairs[pair].holds != (condition & 1));
 }
 
-static void set_result_flags(struct machine *machine, struct value result, unsigned size)
+static void set_result_flags(struct emulator *emulator, struct value result, unsigned size)
 {
-    machine->flags = (low_bytes(result.bits, size) ? 0 : FLAG_ZERO) |
-                     (with_sign(result.bits, size) < 0 ? FLAG_NEGATIVE : 0);
-    machine->flags_known = result.known ? FLAG_ZERO | FLAG_NEGATIVE : 0;
+    emulator->flags = (low_bytes(result.bits, size) ? 0 : FLAG_ZERO) |
+                      (with_sign(result.bits, size) < 0 ? FLAG_NEGATIVE : 0);
+    emulator->flags_known = result.known ? FLAG_ZERO | FLAG_NEGATIVE : 0;
 }
 
-static void compare(struct machine *machine, struct value a, struct value b, unsigned size)
+static void compare(struct emulator *emulator, struct value a, struct value b, unsigned size)
 {
     uint64_t difference = a.bits - b.bits;
 
-    set_result_flags(machine, (struct value){ difference, a.known && b.known }, size);
-    if (!machine->flags_known)
+    set_result_flags(emulator, (struct value){ difference, a.known && b.known }, size);
+    if (!emulator->flags_known)
         return;
-    machine->flags |= a.bits >= b.bits ? FLAG_CARRY : 0;
+    emulator->flags |= a.bits >= b.bits ? FLAG_CARRY : 0;
     if (with_sign((a.bits ^ b.bits) & (a.bits ^ difference), size) < 0)
-        machine->flags |= FLAG_OVERFLOW;
-    machine->flags_known |= FLAG_CARRY | FLAG_OVERFLOW;
+        emulator->flags |= FLAG_OVERFLOW;
+    emulator->flags_known |= FLAG_CARRY | FLAG_OVERFLOW;
 }
 
 static struct equality equality_of(struct operand operand, struct value value, unsigned size)
@@ -185,46 +185,46 @@ static struct equality equality_of(struct operand operand, struct value value, u
     return (struct equality){ value.bits, operand.slot, size };
 }
 
-static void set_flags(struct machine *machine, const struct operation *operation)
+static void set_flags(struct emulator *emulator, const struct operation *operation)
 {
     unsigned size = operation->size;
-    struct value a = evaluate(machine, operation->a, size);
-    struct value b = evaluate(machine, operation->b, size);
-    struct value holds = condition_holds(machine, operation->condition);
+    struct value a = evaluate(emulator, operation->a, size);
+    struct value b = evaluate(emulator, operation->b, size);
+    struct value holds = condition_holds(emulator, operation->condition);
     bool both_known = a.known && b.known;
 
-    machine->flags_known = machine->compared.size = 0;
+    emulator->flags_known = emulator->compared.size = 0;
     if (operation->kind == OP_COMPARE)
-        machine->compared = equality_of(operation->a, b, size);
+        emulator->compared = equality_of(operation->a, b, size);
     else if (operation->kind == OP_TEST && operation->a.slot == operation->b.slot)
-        machine->compared = equality_of(operation->a, known(0), size);
+        emulator->compared = equality_of(operation->a, known(0), size);
     if (operation->kind == OP_COMPARE || (operation->kind == OP_COMPARE_IF && holds.bits)) {
-        compare(machine, a, b, size);
+        compare(emulator, a, b, size);
     } else if (operation->kind == OP_COMPARE_IF && holds.known) {
-        machine->flags = (uint8_t)operation->c.offset;
-        machine->flags_known = FLAG_NEGATIVE | FLAG_ZERO | FLAG_CARRY | FLAG_OVERFLOW;
+        emulator->flags = (uint8_t)operation->c.offset;
+        emulator->flags_known = FLAG_NEGATIVE | FLAG_ZERO | FLAG_CARRY | FLAG_OVERFLOW;
     } else if (operation->kind == OP_TEST && both_known) {
-        set_result_flags(machine, known(a.bits & b.bits), size);
-        machine->flags_known |= FLAG_OVERFLOW;
+        set_result_flags(emulator, known(a.bits & b.bits), size);
+        emulator->flags_known |= FLAG_OVERFLOW;
     } else if (operation->kind == OP_TEST_BIT && both_known) {
-        machine->flags = a.bits >> (b.bits & (8 * size - 1) & 63) & 1 ? 0 : FLAG_CARRY;
-        machine->flags_known = FLAG_CARRY;
+        emulator->flags = a.bits >> (b.bits & (8 * size - 1) & 63) & 1 ? 0 : FLAG_CARRY;
+        emulator->flags_known = FLAG_CARRY;
     } else if (operation->kind == OP_RESULT_FLAGS) {
-        set_result_flags(machine, a, size);
+        set_result_flags(emulator, a, size);
     }
 }
 
-static struct value calculate(const struct machine *machine, const struct operation *operation)
+static struct value calculate(const struct emulator *emulator, const struct operation *operation)
 {
     unsigned size = operation->size, kind = operation->kind;
     bool is_shift = kind >= OP_SHIFT_LEFT && kind <= OP_SHIFT_SIGNED;
     unsigned from_size = kind == OP_EXTEND ? (unsigned)operation->b.offset : size;
-    struct value a = evaluate(machine, operation->a, from_size);
-    struct value b = evaluate(machine, operation->b, is_shift ? 1 : size);
+    struct value a = evaluate(emulator, operation->a, from_size);
+    struct value b = evaluate(emulator, operation->b, is_shift ? 1 : size);
     unsigned places = b.bits & (size == 8 ? 63 : 31);
 
     if (kind == OP_SELECT) {
-        struct value holds = condition_holds(machine, operation->condition);
+        struct value holds = condition_holds(emulator, operation->condition);
         return !holds.known ? unknown : holds.bits ? a : b;
     }
     if (!a.known || !b.known)
@@ -241,7 +241,7 @@ static struct value calculate(const struct machine *machine, const struct operat
     case OP_MULTIPLY:
         return known(a.bits * b.bits);
     case OP_DIVIDE: {
-        struct value upper = evaluate(machine, operation->c, size);
+        struct value upper = evaluate(emulator, operation->c, size);
         return b.bits && upper.known && !upper.bits ? known(a.bits / b.bits) : unknown;
     }
     case OP_AND:
@@ -261,159 +261,160 @@ static struct value calculate(const struct machine *machine, const struct operat
     }
 }
 
-static void run_load(struct machine *machine, const struct memory *memory,
+static void run_load(struct emulator *emulator, const struct memory *memory,
                      const struct operation *operation, struct access *access)
 {
-    struct value address = evaluate(machine, operation->a, 8), loaded = unknown;
+    struct value address = evaluate(emulator, operation->a, 8), loaded = unknown;
 
     if (address.known) {
-        loaded = machine_load(machine, memory, address.bits, operation->size);
+        loaded = emulator_load(emulator, memory, address.bits, operation->size);
         *access = (struct access){ operation->kind == OP_LOAD ? ACCESS_LOAD : ACCESS_EXCLUSIVE_LOAD,
                                    operation->size, address.bits, unknown, unknown };
     }
-    machine->last_load = address.bits;
-    machine_set(machine, operation->to, loaded);
+    emulator->last_load = address.bits;
+    emulator_set(emulator, operation->to, loaded);
 }
 
-static void run_store(struct machine *machine, const struct memory *memory, struct arena *arena,
+static void run_store(struct emulator *emulator, const struct memory *memory, struct arena *arena,
                       const struct operation *operation, struct access *access)
 {
     unsigned size = operation->size;
-    struct value address = evaluate(machine, operation->a, 8);
-    struct value written = evaluate(machine, operation->b, size), expected = unknown;
+    struct value address = evaluate(emulator, operation->a, 8);
+    struct value written = evaluate(emulator, operation->b, size), expected = unknown;
     struct value left = written;
 
     if (operation->kind == OP_COMPARE_AND_SWAP) {
         struct value found = unknown;
         if (address.known)
-            found = machine_load(machine, memory, address.bits, size);
-        expected = evaluate(machine, operation->c, size);
+            found = emulator_load(emulator, memory, address.bits, size);
+        expected = evaluate(emulator, operation->c, size);
         if (!found.known || !expected.known)
             left = unknown;
         else if (found.bits != expected.bits)
             left = found;
-        machine_set(machine, operation->to, found);
+        emulator_set(emulator, operation->to, found);
     }
     if (!address.known)
         return;
-    machine_store(machine, arena, address.bits, size, left);
+    emulator_store(emulator, arena, address.bits, size, left);
     *access = (struct access){ operation->kind == OP_STORE ? ACCESS_STORE : ACCESS_ATOMIC, size,
                                address.bits, expected, written };
 }
 
-static void run_jump(struct machine *machine, const struct operation *operation, struct step *step)
+static void run_jump(struct emulator *emulator, const struct operation *operation,
+                     struct step *step)
 {
-    step->target = evaluate(machine, operation->a, 8);
+    step->target = evaluate(emulator, operation->a, 8);
     step->flow = FLOW_BRANCH;
     if (operation->kind != OP_JUMP) {
-        step->taken = evaluate(machine, operation->b, operation->size);
+        step->taken = evaluate(emulator, operation->b, operation->size);
         step->taken.bits = !step->taken.bits == (operation->kind == OP_JUMP_ZERO);
         step->implies[operation->kind == OP_JUMP_ZERO] =
             equality_of(operation->b, known(0), operation->size);
     } else if (operation->condition != IF_ALWAYS) {
-        step->taken = condition_holds(machine, operation->condition);
+        step->taken = condition_holds(emulator, operation->condition);
         if (operation->condition == IF_EQUAL || operation->condition == IF_NOT_EQUAL)
-            step->implies[operation->condition == IF_EQUAL] = machine->compared;
+            step->implies[operation->condition == IF_EQUAL] = emulator->compared;
     } else if (operation->a.slot != REGISTER_NONE) {
         step->flow = FLOW_INDIRECT;
     } else {
         step->flow = FLOW_NEXT;
-        machine->pc = step->target.bits;
+        emulator->pc = step->target.bits;
     }
 }
 
-static void run(struct machine *machine, struct code_reader *code, struct arena *arena,
+static void run(struct emulator *emulator, struct code_reader *code, struct arena *arena,
                 const struct operation *operation, struct step *step)
 {
     struct value result;
 
     switch (operation->kind) {
     case OP_MERGE:
-        result = evaluate(machine, operation->a, operation->size);
+        result = evaluate(emulator, operation->a, operation->size);
         if (operation->to < SLOT_COUNT)
-            merge_low_bytes(machine, operation->to, operation->size, result);
+            merge_low_bytes(emulator, operation->to, operation->size, result);
         break;
     case OP_COMPARE ... OP_FORGET_FLAGS:
-        set_flags(machine, operation);
+        set_flags(emulator, operation);
         break;
     case OP_LOAD:
     case OP_LOAD_EXCLUSIVE:
-        run_load(machine, code->memory, operation, &step->access);
+        run_load(emulator, code->memory, operation, &step->access);
         break;
     case OP_STORE ... OP_COMPARE_AND_SWAP:
-        run_store(machine, code->memory, arena, operation, &step->access);
+        run_store(emulator, code->memory, arena, operation, &step->access);
         break;
     case OP_JUMP ... OP_JUMP_NONZERO:
-        run_jump(machine, operation, step);
+        run_jump(emulator, operation, step);
         break;
     case OP_CALL:
     case OP_RETURN:
         step->flow = operation->kind == OP_CALL ? FLOW_CALL : FLOW_RETURN;
-        step->target = evaluate(machine, operation->a, 8);
+        step->target = evaluate(emulator, operation->a, 8);
         break;
     case OP_SYSTEM_CALL:
         step->flow = FLOW_SYSTEM_CALL;
-        step->target = evaluate(machine, slot(code->arch->call_number_register), 4);
-        machine_set(machine, code->arch->result_register, unknown);
+        step->target = evaluate(emulator, slot(code->arch->call_number_register), 4);
+        emulator_set(emulator, code->arch->result_register, unknown);
         break;
     case OP_TRAP:
         step->flow = FLOW_STOP;
         break;
     default:
-        result = calculate(machine, operation);
+        result = calculate(emulator, operation);
         result.bits = low_bytes(result.bits, operation->size);
-        machine_set(machine, operation->to, result);
+        emulator_set(emulator, operation->to, result);
     }
 }
 
-void machine_step(struct machine *machine, struct code_reader *code, struct arena *arena,
-                  struct step *ret)
+void emulator_step(struct emulator *emulator, struct code_reader *code, struct arena *arena,
+                   struct step *ret)
 {
-    uint64_t pc = machine->pc;
+    uint64_t pc = emulator->pc;
     const struct instruction *instruction = code_reader_get(code, pc);
 
     *ret = (struct step){ .flow = instruction ? FLOW_NEXT : FLOW_STOP };
     if (!instruction)
         return;
-    machine->pc += instruction->length;
+    emulator->pc += instruction->length;
     for (unsigned i = 0; i < instruction->count; i++)
-        run(machine, code, arena, &instruction->operations[i], ret);
+        run(emulator, code, arena, &instruction->operations[i], ret);
     /* Any other instruction may change the register, and so may the rest of a compare-and-swap. */
     if (instruction->count != 1 || (instruction->operations[0].kind != OP_COMPARE &&
                                     instruction->operations[0].kind != OP_TEST))
-        machine->compared.size = 0;
+        emulator->compared.size = 0;
     if (ret->flow == FLOW_RETURN || ret->flow == FLOW_STOP)
-        machine->pc = pc;
+        emulator->pc = pc;
 }
 
-void machine_take_branch(struct machine *machine, const struct step *branch, bool taken)
+void emulator_take_branch(struct emulator *emulator, const struct step *branch, bool taken)
 {
     const struct equality *implied = &branch->implies[taken];
 
     if (taken)
-        machine->pc = branch->target.bits;
+        emulator->pc = branch->target.bits;
     if (implied->size)
-        merge_low_bytes(machine, implied->slot, implied->size, known(implied->bits));
+        merge_low_bytes(emulator, implied->slot, implied->size, known(implied->bits));
 }
 
-void machine_enter_call(struct machine *machine, const struct arch *arch, struct arena *arena,
-                        uint64_t target)
+void emulator_enter_call(struct emulator *emulator, const struct arch *arch, struct arena *arena,
+                         uint64_t target)
 {
-    struct value sp = machine_get(machine, arch->stack_pointer);
+    struct value sp = emulator_get(emulator, arch->stack_pointer);
 
     if (arch->link_register != REGISTER_NONE) {
-        machine_set(machine, arch->link_register, known(machine->pc));
+        emulator_set(emulator, arch->link_register, known(emulator->pc));
     } else if (sp.known) {
-        machine_set(machine, arch->stack_pointer, known(sp.bits - 8));
-        machine_store(machine, arena, sp.bits - 8, 8, known(machine->pc));
+        emulator_set(emulator, arch->stack_pointer, known(sp.bits - 8));
+        emulator_store(emulator, arena, sp.bits - 8, 8, known(emulator->pc));
     }
-    machine->pc = target;
+    emulator->pc = target;
 }
 
-void machine_skip_call(struct machine *machine, const struct arch *arch)
+void emulator_skip_call(struct emulator *emulator, const struct arch *arch)
 {
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (!(arch->callee_saved >> number & 1))
-            machine_set(machine, number, unknown);
-    machine->flags_known = 0;
+            emulator_set(emulator, number, unknown);
+    emulator->flags_known = 0;
 }

@@ -1,6 +1,7 @@
 /*
  * Runs a target's code on paper, over values that are known or not. Loads read the target; stores
- * go to a private overlay. A `struct machine` is a value: copy it to follow both sides of a branch.
+ * go to a private overlay. A `struct emulator` is a value: copy it to follow both sides of a
+ * branch.
  */
 #pragma once
 
@@ -31,7 +32,7 @@ struct equality {
     uint8_t slot, size;
 };
 
-struct machine {
+struct emulator {
     uint64_t pc;
     uint64_t slots[SLOT_COUNT];
     uint8_t known_bytes[SLOT_COUNT]; /* how many of the low bytes of each slot are known */
@@ -46,7 +47,7 @@ enum flow {
     FLOW_BRANCH, /* pc is the next instruction; the jump to `target` is `taken`, or not, or unknown
                   */
     FLOW_INDIRECT,    /* a jump to a computed `target` */
-    FLOW_CALL,        /* pc is the return address; see machine_enter_call and machine_skip_call */
+    FLOW_CALL,        /* pc is the return address; see emulator_enter_call and emulator_skip_call */
     FLOW_RETURN,      /* to `target`; pc is unchanged */
     FLOW_SYSTEM_CALL, /* pc has moved on; `target` is the call's number, and its result is unknown
                        */
@@ -69,26 +70,26 @@ struct step {
     struct access access;       /* the write, if there was one; or else the last load */
 };
 
-void machine_init(struct machine *machine, const struct registers *registers);
-struct value machine_get(const struct machine *machine, unsigned number);
-void machine_set(struct machine *machine, unsigned number, struct value value);
+void emulator_init(struct emulator *emulator, const struct registers *registers);
+struct value emulator_get(const struct emulator *emulator, unsigned number);
+void emulator_set(struct emulator *emulator, unsigned number, struct value value);
 /* Memory as this machine sees it. */
-struct value machine_load(const struct machine *machine, const struct memory *memory,
-                          uint64_t address, unsigned size);
+struct value emulator_load(const struct emulator *emulator, const struct memory *memory,
+                           uint64_t address, unsigned size);
 
-void machine_store(struct machine *machine, struct arena *arena, uint64_t address, unsigned size,
-                   struct value value);
+void emulator_store(struct emulator *emulator, struct arena *arena, uint64_t address, unsigned size,
+                    struct value value);
 
 /* Runs the instruction at pc. The overlay grows in `arena`. */
-void machine_step(struct machine *machine, struct code_reader *code, struct arena *arena,
-                  struct step *ret);
+void emulator_step(struct emulator *emulator, struct code_reader *code, struct arena *arena,
+                   struct step *ret);
 /*
  * After FLOW_BRANCH: goes one way, whatever the condition. Compilers rely on what that way implies,
  * as when a register that has just tested zero is stored to unlock.
  */
-void machine_take_branch(struct machine *machine, const struct step *branch, bool taken);
+void emulator_take_branch(struct emulator *emulator, const struct step *branch, bool taken);
 /* After FLOW_CALL: saves the return address as the CPU does, and goes to `target`. */
-void machine_enter_call(struct machine *machine, const struct arch *arch, struct arena *arena,
-                        uint64_t target);
+void emulator_enter_call(struct emulator *emulator, const struct arch *arch, struct arena *arena,
+                         uint64_t target);
 /* After FLOW_CALL: goes on as if the callee had returned, forgetting what it may change. */
-void machine_skip_call(struct machine *machine, const struct arch *arch);
+void emulator_skip_call(struct emulator *emulator, const struct arch *arch);

@@ -65,12 +65,12 @@ static bool same_sum(const struct recipe *a, const struct recipe *b)
 static bool rule_at_return(const struct arch *arch, const struct symbolic_step *step,
                            struct frame_rule *rule)
 {
-    const struct machine *machine = &step->after->machine;
+    const struct emulator *emulator = &step->after->emulator;
 
-    rule->cfa = symbolic_recipe(machine_get(machine, arch->stack_pointer));
+    rule->cfa = symbolic_recipe(emulator_get(emulator, arch->stack_pointer));
     rule->return_address = symbolic_recipe(step->step.target);
     for (unsigned number = 0; number < arch->register_count; number++) {
-        struct recipe recipe = symbolic_recipe(machine_get(machine, number));
+        struct recipe recipe = symbolic_recipe(emulator_get(emulator, number));
         if (number != arch->stack_pointer && arch->callee_saved >> number & 1)
             rule_restore(rule, number, recipe);
     }
@@ -83,7 +83,7 @@ static bool rule_at_return(const struct arch *arch, const struct symbolic_step *
  */
 static bool seems_frameless(const struct arch *arch, const struct path *path)
 {
-    struct value sp = machine_get(&path->machine, arch->stack_pointer);
+    struct value sp = emulator_get(&path->emulator, arch->stack_pointer);
 
     return path->calls && path->sp_at_call.known &&
            sp.bits - path->sp_at_call.bits == (uint64_t)return_address_size(arch);
@@ -155,17 +155,18 @@ static int64_t depth_of(const struct prologue_search *search, struct value value
 }
 
 /* Registers are saved at the top of a frame, or on aarch64 at its bottom. */
-static struct recipe find_saved(const struct prologue_search *search, const struct machine *machine,
-                                const struct memory *memory, unsigned number, int64_t size)
+static struct recipe find_saved(const struct prologue_search *search,
+                                const struct emulator *emulator, const struct memory *memory,
+                                unsigned number, int64_t size)
 {
     enum { EDGE = 256 };
-    struct value value = machine_get(machine, number);
+    struct value value = emulator_get(emulator, number);
     bool held = value.known && value.bits == symbolic_register(number);
 
     for (int64_t depth = 8; depth <= size; depth += 8) {
         if (depth > EDGE && depth < size - EDGE)
             depth = size - EDGE;
-        struct value word = machine_load(machine, memory, search->cfa - depth, sizeof(uint64_t));
+        struct value word = emulator_load(emulator, memory, search->cfa - depth, sizeof(uint64_t));
         if (!word.known || word.bits != symbolic_register(number))
             continue;
         /* In both places: another path may have changed the register, or never have saved it. */
@@ -176,20 +177,20 @@ static struct recipe find_saved(const struct prologue_search *search, const stru
     return held ? recipe_sum(number, 0) : (struct recipe){ .kind = RECIPE_NONE };
 }
 
-static void arrive(struct prologue_search *search, const struct machine *machine,
+static void arrive(struct prologue_search *search, const struct emulator *emulator,
                    const struct memory *memory)
 {
     enum { SAVE_AREA = 256 };
     const struct arch *arch = search->arch;
     struct frame_rule *rule = &search->rule;
-    int64_t size = depth_of(search, machine_get(machine, arch->stack_pointer));
-    int64_t record = depth_of(search, machine_get(machine, arch->frame_pointer));
+    int64_t size = depth_of(search, emulator_get(emulator, arch->stack_pointer));
+    int64_t record = depth_of(search, emulator_get(emulator, arch->frame_pointer));
     int64_t extent = size >= 0 ? size : record + SAVE_AREA;
 
     if (size < 0 && record < 0)
         return;
     search->arrived = true;
-    struct value saved = machine_load(machine, memory, search->cfa - record, sizeof(uint64_t));
+    struct value saved = emulator_load(emulator, memory, search->cfa - record, sizeof(uint64_t));
     search->prologue.has_frame_record =
         record > 0 && saved.known && saved.bits == symbolic_register(arch->frame_pointer);
     search->prologue.size = size < 0 ? 0 : size;
@@ -199,20 +200,20 @@ static void arrive(struct prologue_search *search, const struct machine *machine
     rule->cfa =
         size >= 0 ? recipe_sum(arch->stack_pointer, size) : recipe_sum(arch->frame_pointer, record);
     if (arch->link_register != REGISTER_NONE)
-        rule->return_address = find_saved(search, machine, memory, arch->link_register, extent);
+        rule->return_address = find_saved(search, emulator, memory, arch->link_register, extent);
     for (unsigned number = 0; number < arch->register_count; number++)
         if (number != arch->stack_pointer && arch->callee_saved >> number & 1)
-            rule_restore(rule, number, find_saved(search, machine, memory, number, extent));
+            rule_restore(rule, number, find_saved(search, emulator, memory, number, extent));
 }
 
 static bool note_arrival(const struct symbolic_step *step, void *context)
 {
     struct prologue_search *search = context;
-    const struct machine *before = &step->before->machine, *after = &step->after->machine;
+    const struct emulator *before = &step->before->emulator, *after = &step->after->emulator;
     unsigned sp = search->arch->stack_pointer;
     bool here = search->to.after_call ? step->step.flow == FLOW_CALL && after->pc == search->to.pc
                                       : before->pc == search->to.pc;
-    int64_t depth = depth_of(search, machine_get(before, sp));
+    int64_t depth = depth_of(search, emulator_get(before, sp));
 
     if (here && !search->arrived)
         arrive(search, before, step->memory);
@@ -224,7 +225,7 @@ static bool note_arrival(const struct symbolic_step *step, void *context)
         search->prologue.unsure = true;
     /* Only a function with a frame pointer can go on to grow its frame. */
     return search->arrived &&
-           depth_of(search, machine_get(before, search->arch->frame_pointer)) < 0 && here;
+           depth_of(search, emulator_get(before, search->arch->frame_pointer)) < 0 && here;
 }
 
 static void trace_prologue(struct space *space, uint64_t entry, int64_t alignment,
@@ -281,7 +282,7 @@ static bool note_call(const struct symbolic_step *step, void *context)
 
     if (step->step.flow == FLOW_CALL && step->step.target.known)
         list_add(&search->arena, &search->calls,
-                 (struct call){ step->step.target.bits, step->after->machine.pc });
+                 (struct call){ step->step.target.bits, step->after->emulator.pc });
     return false;
 }
 

@@ -133,9 +133,9 @@ static void step_over_call(struct walker *walker, struct path *path)
     const struct arch *arch = walker->space->source.arch;
 
     path->calls++;
-    path->sp_at_call = machine_get(&path->machine, arch->stack_pointer);
-    machine_skip_call(&path->machine, arch);
-    if (!starts_function(walker->space, path->machine.pc))
+    path->sp_at_call = emulator_get(&path->emulator, arch->stack_pointer);
+    emulator_skip_call(&path->emulator, arch);
+    if (!starts_function(walker->space, path->emulator.pc))
         add_path(walker, &walker->after_calls, path);
 }
 
@@ -147,10 +147,10 @@ static bool follow(struct walker *walker, struct path *path, const struct step *
     switch (step->flow) {
     case FLOW_BRANCH:
         if (has_target)
-            add_path(walker, &walker->now, path)->machine.pc = step->target.bits;
+            add_path(walker, &walker->now, path)->emulator.pc = step->target.bits;
         return true;
     case FLOW_INDIRECT:
-        path->machine.pc = step->target.bits;
+        path->emulator.pc = step->target.bits;
         return has_target;
     case FLOW_CALL:
         step_over_call(walker, path);
@@ -163,20 +163,20 @@ static bool follow(struct walker *walker, struct path *path, const struct step *
     }
 }
 
-static bool is_new(struct walker *walker, const struct machine *machine)
+static bool is_new(struct walker *walker, const struct emulator *emulator)
 {
     /* A loop that moves the stack pointer would otherwise never end. */
     enum { MAX_DEPTHS = 3 };
-    struct value sp = machine_get(machine, walker->space->source.arch->stack_pointer);
+    struct value sp = emulator_get(emulator, walker->space->source.arch->stack_pointer);
     uint64_t depth = sp.known ? sp.bits : 0;
     struct {
         size_t count;
         uint64_t depths[MAX_DEPTHS];
-    } *seen = map_get(&walker->visited, machine->pc);
+    } *seen = map_get(&walker->visited, emulator->pc);
 
     if (!seen) {
         seen = arena_alloc(&walker->arena, 1, sizeof *seen);
-        map_put(&walker->arena, &walker->visited, machine->pc, seen);
+        map_put(&walker->arena, &walker->visited, emulator->pc, seen);
     }
     for (size_t i = 0; i < seen->count; i++)
         if (seen->depths[i] == depth)
@@ -193,13 +193,13 @@ static void run_path(struct walker *walker, struct path *path)
     struct path before;
     struct symbolic_step step = { .before = &before, .after = path, .memory = &code->memory };
 
-    while (is_new(walker, &path->machine)) {
+    while (is_new(walker, &path->emulator)) {
         walker->exhausted = ++walker->steps > WALK_ALLOWANCE || symbolic_is_spent(walker->space);
         if (walker->exhausted)
             return;
         code->steps++;
         before = *path;
-        machine_step(&path->machine, &code->reader, &walker->arena, &step.step);
+        emulator_step(&path->emulator, &code->reader, &walker->arena, &step.step);
         walker->stopped = walker->walk->visit(&step, walker->walk->context);
         if (walker->stopped || !follow(walker, path, &step.step))
             return;
@@ -217,7 +217,7 @@ bool symbolic_walk(struct space *space, const struct symbolic_walk *walk)
         if (arch->callee_saved >> number & 1 || number == arch->link_register)
             register_set(&registers, number, symbolic_register(number));
     registers.value[arch->stack_pointer] += walk->stack_skew;
-    machine_init(&first.machine, &registers);
+    emulator_init(&first.emulator, &registers);
     if (walk->after_call)
         step_over_call(&walker, &first);
     else

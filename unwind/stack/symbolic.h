@@ -21,7 +21,7 @@ uint64_t symbolic_register(unsigned number);
 struct recipe symbolic_recipe(struct value value);
 
 struct path {
-    struct machine machine;
+    struct emulator emulator;
     unsigned calls; /* that it has stepped over, the one that it started after among them */
     struct value sp_at_call; /* at the latest */
 };
@@ -29,7 +29,7 @@ struct path {
 struct symbolic_step {
     const struct path *before, *after;
     struct step step;
-    const struct memory *memory; /* for machine_load */
+    const struct memory *memory; /* for emulator_load */
 };
 
 struct symbolic_walk {

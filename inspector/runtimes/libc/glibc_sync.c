@@ -26,14 +26,14 @@ static unsigned find_condvar_words(struct process *process, struct module *libc)
     enum { USUAL = 40, CONDVAR_BYTES = 48, MOST_STEPS = 32, MARK = 0x1000 };
     struct step step = { .flow = FLOW_NEXT };
     struct symbol function;
-    struct machine machine;
+    struct emulator emulator;
 
     if (!module_find_symbol(libc, "pthread_cond_signal", &function))
         return USUAL;
-    machine_init(&machine, &(struct registers){ .pc = function.address });
-    machine_set(&machine, process->arch->argument_registers[0], (struct value){ MARK, true });
+    emulator_init(&emulator, &(struct registers){ .pc = function.address });
+    emulator_set(&emulator, process->arch->argument_registers[0], (struct value){ MARK, true });
     for (int i = 0; i < MOST_STEPS && step.flow == FLOW_NEXT; i++) {
-        machine_step(&machine, &process->code, &process->scene->arena, &step);
+        emulator_step(&emulator, &process->code, &process->scene->arena, &step);
         if (step.access.size == 4 && step.access.address - MARK < CONDVAR_BYTES)
             return step.access.address - MARK + 4;
     }
