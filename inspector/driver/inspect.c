@@ -18,7 +18,7 @@ static const int64_t longest_interval = SECOND;
 
 struct inspector {
     struct inspect_options options;
-    struct roster roster;
+    struct process_set set;
 };
 
 struct inspector *inspector_create_with(const struct inspect_options *options,
@@ -29,7 +29,7 @@ struct inspector *inspector_create_with(const struct inspect_options *options,
     inspector->options = *options;
     if (!capture->has_moved)
         inspector->options.watch = 0;
-    roster_init(&inspector->roster, capture, &inspector->options);
+    process_set_init(&inspector->set, capture, &inspector->options);
     return inspector;
 }
 
@@ -41,30 +41,30 @@ struct inspector *inspector_create(const struct inspect_options *options)
 void inspector_destroy(struct inspector *inspector)
 {
     if (inspector)
-        roster_deinit(&inspector->roster);
+        process_set_deinit(&inspector->set);
     free(inspector);
 }
 
 void inspector_add_target(struct inspector *inspector, pid_t id)
 {
-    list_add(&inspector->roster.arena, &inspector->roster.requested, id);
+    list_add(&inspector->set.arena, &inspector->set.requested, id);
 }
 
 /* The first loop: a holder that joins may wait for yet another process. */
-static void analyse(struct roster *roster, const struct moment *moment)
+static void analyse(struct process_set *set, const struct look_time *when)
 {
     size_t judged = 0;
 
     do {
-        struct scene *scene = &roster->scene;
+        struct scene *scene = &set->scene;
         do {
             scene_begin_look(scene);
             find_waits(scene);
-        } while (!judged && roster_look_closer(roster));
+        } while (!judged && process_set_look_closer(set));
         for (; judged < scene->processes.count; judged++)
             list_each(thread, &scene->processes.items[judged]->threads)
-                judge_progress(*thread, moment);
-    } while (roster_add_holders(roster));
+                judge_progress(*thread, when);
+    } while (process_set_add_holders(set));
 }
 
 static bool stands_still(struct capture *capture, const struct thread *thread)
@@ -113,20 +113,20 @@ struct outcome {
     int64_t next_due;              /* when the next suspicion will have stood for long enough */
 };
 
-static struct outcome weigh(struct roster *roster, const struct moment *moment)
+static struct outcome weigh(struct process_set *set, const struct look_time *when)
 {
-    struct scene *scene = &roster->scene;
-    struct suspicion_list suspicions = find_suspicions(scene, moment);
+    struct scene *scene = &set->scene;
+    struct suspicion_list suspicions = find_suspicions(scene, when);
     struct outcome outcome = { .next_due = INT64_MAX };
 
     list_each(suspicion, &suspicions) {
-        int64_t due = suspicion->needs_watching ? suspicion->since + moment->watch : moment->now;
-        if (due <= moment->now && is_verified(roster->capture, suspicion)) {
+        int64_t due = suspicion->needs_watching ? suspicion->since + when->watch : when->now;
+        if (due <= when->now && is_verified(set->capture, suspicion)) {
             list_add(&scene->arena, &outcome.confirmed, *suspicion);
             continue;
         }
         outcome.undecided = true;
-        if (due > moment->now)
+        if (due > when->now)
             outcome.next_due = MIN(outcome.next_due, due);
     }
     each_thread(thread, scene) {
@@ -140,20 +140,20 @@ static struct outcome weigh(struct roster *roster, const struct moment *moment)
     return outcome;
 }
 
-static bool report_progress(const struct inspect_options *options, const struct moment *moment)
+static bool report_progress(const struct inspect_options *options, const struct look_time *when)
 {
-    int64_t watched = MIN(clock_now() - moment->start, moment->watch);
+    int64_t watched = MIN(clock_now() - when->start, when->watch);
 
     return !options->progress ||
            options->progress(options->progress_context, "watching", watched / MILLISECOND,
-                             moment->watch / MILLISECOND);
+                             when->watch / MILLISECOND);
 }
 
-static bool sleep_until(const struct inspect_options *options, const struct moment *moment,
+static bool sleep_until(const struct inspect_options *options, const struct look_time *when,
                         int64_t end)
 {
     for (int64_t left; (left = end - clock_now()) > 0; clock_sleep(MIN(left, 50 * MILLISECOND)))
-        if (!report_progress(options, moment))
+        if (!report_progress(options, when))
             return false;
     return true;
 }
@@ -164,50 +164,49 @@ static struct error *cancelled(void)
 }
 
 /* The second loop: look again until every suspicion has stood or fallen. */
-static struct error *watch(struct inspector *inspector, struct moment *moment, struct outcome *ret)
+static struct error *watch(struct inspector *inspector, struct look_time *when, struct outcome *ret)
 {
-    struct roster *roster = &inspector->roster;
+    struct process_set *set = &inspector->set;
 
-    for (int64_t interval = first_interval;; moment->first = false) {
-        if (!roster_look(roster, moment->first))
+    for (int64_t interval = first_interval;; when->first = false) {
+        if (!process_set_look(set, when->first))
             return cancelled();
-        struct error *error = roster_check(roster);
+        struct error *error = process_set_check(set);
         if (error)
             return error;
-        moment->now = clock_now();
-        moment->start = moment->first ? moment->now : moment->start;
-        analyse(roster, moment);
-        *ret = weigh(roster, moment);
+        when->now = clock_now();
+        when->start = when->first ? when->now : when->start;
+        analyse(set, when);
+        *ret = weigh(set, when);
         /* A spinner at low priority on a busy machine is slow to give enough samples. */
-        int64_t limit = ret->in_doubt && !ret->confirmed.count ? 10 * moment->watch
-                        : ret->needs_samples                   ? 3 * moment->watch
-                                                               : 3 * moment->watch / 2;
-        if (!ret->undecided ||
-            (moment->now - moment->start >= limit && (!moment->first || !moment->watch)))
+        int64_t limit = ret->in_doubt && !ret->confirmed.count ? 10 * when->watch
+                        : ret->needs_samples                   ? 3 * when->watch
+                                                               : 3 * when->watch / 2;
+        if (!ret->undecided || (when->now - when->start >= limit && (!when->first || !when->watch)))
             return NULL;
-        if (!sleep_until(&inspector->options, moment, MIN(clock_now() + interval, ret->next_due)))
+        if (!sleep_until(&inspector->options, when, MIN(clock_now() + interval, ret->next_due)))
             return cancelled();
         interval = ret->needs_samples
-                       ? MIN(2 * interval, MAX(longest_sampling_interval, moment->watch / 20))
+                       ? MIN(2 * interval, MAX(longest_sampling_interval, when->watch / 20))
                        : MIN(3 * interval, longest_interval);
     }
 }
 
 struct error *inspector_inspect(struct inspector *inspector, struct report *ret)
 {
-    struct moment moment = { .watch = inspector->options.watch, .first = true };
+    struct look_time when = { .watch = inspector->options.watch, .first = true };
     struct outcome outcome = { 0 };
 
     *ret = (struct report){ 0 };
-    roster_begin_inspection(&inspector->roster);
-    struct error *error = watch(inspector, &moment, &outcome);
+    process_set_begin_inspection(&inspector->set);
+    struct error *error = watch(inspector, &when, &outcome);
     if (error)
         return error;
-    if (!explain(&inspector->roster, &outcome.confirmed, &moment, ret)) {
+    if (!explain(&inspector->set, &outcome.confirmed, &when, ret)) {
         report_deinit(ret);
         return cancelled();
     }
-    if (outcome.in_doubt && moment.watch)
+    if (outcome.in_doubt && when.watch)
         list_add(&ret->arena, &ret->notes,
                  arena_printf(&ret->arena,
                               "Thread %d was seen running too seldom to tell work from a spin: "
@@ -218,7 +217,7 @@ struct error *inspector_inspect(struct inspector *inspector, struct report *ret)
 
 bool inspector_found_only_native(struct inspector *inspector, pid_t pid)
 {
-    const struct process *process = scene_process(&inspector->roster.scene, pid);
+    const struct process *process = scene_process(&inspector->set.scene, pid);
 
     return process && process->space && !process->runtimes.python;
 }

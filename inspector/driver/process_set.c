@@ -5,152 +5,152 @@
 
 #include "inspector/findings/stalls.h"
 
-void roster_init(struct roster *roster, struct capture *capture,
-                 const struct inspect_options *options)
+void process_set_init(struct process_set *set, struct capture *capture,
+                      const struct inspect_options *options)
 {
-    *roster = (struct roster){ .capture = capture, .options = options };
-    scene_init(&roster->scene, capture->host,
+    *set = (struct process_set){ .capture = capture, .options = options };
+    scene_init(&set->scene, capture->host,
                &(struct debug_options){ options->debug_directories, options->debuginfod });
 }
 
-static void drop(struct roster *roster, struct process *process)
+static void drop(struct process_set *set, struct process *process)
 {
     struct process_snapshot *snapshot = process->snapshot;
 
-    scene_remove_process(&roster->scene, process);
-    roster->capture->close(snapshot);
+    scene_remove_process(&set->scene, process);
+    set->capture->close(snapshot);
 }
 
-void roster_deinit(struct roster *roster)
+void process_set_deinit(struct process_set *set)
 {
-    struct scene *scene = &roster->scene;
+    struct scene *scene = &set->scene;
 
     while (scene->processes.count)
-        drop(roster, scene->processes.items[scene->processes.count - 1]);
+        drop(set, scene->processes.items[scene->processes.count - 1]);
     scene_deinit(scene);
-    roster->capture->destroy(roster->capture);
-    error_destroy(roster->first_error);
-    arena_deinit(&roster->arena);
-    arena_deinit(&roster->inspection_arena);
+    set->capture->destroy(set->capture);
+    error_destroy(set->first_error);
+    arena_deinit(&set->arena);
+    arena_deinit(&set->inspection_arena);
 }
 
 /* Takes the error. A descendant or a holder that has simply gone is nobody's loss. */
-static void skip(struct roster *roster, pid_t pid, bool requested, struct error *error)
+static void skip(struct process_set *set, pid_t pid, bool requested, struct error *error)
 {
-    struct arena *arena = &roster->inspection_arena;
+    struct arena *arena = &set->inspection_arena;
 
     if (requested || error->code != ESRCH)
-        list_add(arena, &roster->skipped,
+        list_add(arena, &set->skipped,
                  (struct report_skipped){ pid, arena_strdup(arena, error->message) });
-    if (requested && !roster->first_error)
-        roster->first_error = error;
+    if (requested && !set->first_error)
+        set->first_error = error;
     else
         error_destroy(error);
 }
 
 /* Null if it is in the scene already, or cannot be opened. */
-static struct process *admit(struct roster *roster, pid_t id, bool requested)
+static struct process *admit(struct process_set *set, pid_t id, bool requested)
 {
     struct process_snapshot *snapshot;
 
-    if (scene_process(&roster->scene, id) || map_get(&roster->tried, id))
+    if (scene_process(&set->scene, id) || map_get(&set->tried, id))
         return NULL;
-    map_put(&roster->inspection_arena, &roster->tried, id, roster);
+    map_put(&set->inspection_arena, &set->tried, id, set);
 
-    struct error *error = roster->capture->open(roster->capture, id, &snapshot);
+    struct error *error = set->capture->open(set->capture, id, &snapshot);
     if (error) {
-        skip(roster, id, requested, error);
+        skip(set, id, requested, error);
         return NULL;
     }
-    if (scene_process(&roster->scene, snapshot->pid)) {
-        roster->capture->close(snapshot);
+    if (scene_process(&set->scene, snapshot->pid)) {
+        set->capture->close(snapshot);
         return NULL;
     }
-    return scene_add_process(&roster->scene, snapshot);
+    return scene_add_process(&set->scene, snapshot);
 }
 
-void roster_begin_inspection(struct roster *roster)
+void process_set_begin_inspection(struct process_set *set)
 {
-    struct scene *scene = &roster->scene;
+    struct scene *scene = &set->scene;
 
-    arena_deinit(&roster->inspection_arena);
-    roster->skipped = (__typeof__(roster->skipped)){ 0 };
-    roster->tried = (struct map){ 0 };
-    error_destroy(roster->first_error);
-    roster->first_error = NULL;
-    roster->holders_left_out = false;
-    roster->longest_pause = -1;
+    arena_deinit(&set->inspection_arena);
+    set->skipped = (__typeof__(set->skipped)){ 0 };
+    set->tried = (struct map){ 0 };
+    error_destroy(set->first_error);
+    set->first_error = NULL;
+    set->holders_left_out = false;
+    set->longest_pause = -1;
 
     /* A holder keeps its place, and its record of stillness, for as long as someone waits for it.
      */
-    roster->outside_holders = 0;
+    set->outside_holders = 0;
     for (size_t i = scene->processes.count; i-- > 0;) {
         struct process *process = scene->processes.items[i];
         if (!process->target && !process->awaited)
-            drop(roster, process);
+            drop(set, process);
         else
-            roster->outside_holders += !process->target;
+            set->outside_holders += !process->target;
     }
     /* A pid is looked up once: after its process has gone, it may pass to a stranger. */
-    list_each(id, &roster->requested) {
-        struct process *process = admit(roster, *id, true);
+    list_each(id, &set->requested) {
+        struct process *process = admit(set, *id, true);
         if (process)
             process->target = process->requested = true;
     }
-    roster->requested.count = 0;
+    set->requested.count = 0;
 }
 
 /* False if the process has been dropped. */
-static bool look_at(struct roster *roster, struct process *process, bool first)
+static bool look_at(struct process_set *set, struct process *process, bool first)
 {
-    const struct inspect_options *options = roster->options;
+    const struct inspect_options *options = set->options;
     struct look_request request = { process->target ? options->stop : STOP_NONE, options->stop_only,
                                     process->thorough, first };
-    struct error *error = roster->capture->look(process->snapshot, &request);
+    struct error *error = set->capture->look(process->snapshot, &request);
 
     if (error) {
-        map_put(&roster->inspection_arena, &roster->tried, process->snapshot->pid, roster);
-        skip(roster, process->snapshot->pid, process->requested, error);
-        drop(roster, process);
+        map_put(&set->inspection_arena, &set->tried, process->snapshot->pid, set);
+        skip(set, process->snapshot->pid, process->requested, error);
+        drop(set, process);
         return false;
     }
-    roster->longest_pause = MAX(roster->longest_pause, process->snapshot->pause);
+    set->longest_pause = MAX(set->longest_pause, process->snapshot->pause);
     process_update(process);
     return true;
 }
 
-static void admit_children(struct roster *roster, const struct process *parent)
+static void admit_children(struct process_set *set, const struct process *parent)
 {
-    struct host *host = roster->capture->host;
+    struct host *host = set->capture->host;
     struct child_list children = { 0 };
 
     host->children(host, parent->snapshot, &children);
     list_each(child, &children) {
         if (!host->is_off_limits(host, child->pid))
-            admit(roster, child->pid, false);
-        struct process *process = scene_process(&roster->scene, child->pid);
+            admit(set, child->pid, false);
+        struct process *process = scene_process(&set->scene, child->pid);
         if (process)
             process->target = true;
     }
 }
 
-bool roster_look(struct roster *roster, bool first)
+bool process_set_look(struct process_set *set, bool first)
 {
-    const struct inspect_options *options = roster->options;
-    struct scene *scene = &roster->scene;
+    const struct inspect_options *options = set->options;
+    struct scene *scene = &set->scene;
 
-    if (roster->capture->begin_round)
-        roster->capture->begin_round(roster->capture);
+    if (set->capture->begin_round)
+        set->capture->begin_round(set->capture);
     for (size_t i = 0; i < scene->processes.count;) {
         struct process *process = scene->processes.items[i];
         if (first && options->progress &&
             !options->progress(options->progress_context, "reading processes", i,
                                scene->processes.count))
             return false;
-        if (!look_at(roster, process, first))
+        if (!look_at(set, process, first))
             continue;
-        if (options->tree && process->target && roster->capture->host)
-            admit_children(roster, process);
+        if (options->tree && process->target && set->capture->host)
+            admit_children(set, process);
         i++;
     }
     return true;
@@ -174,9 +174,9 @@ static bool needs_registers(const struct scene *scene, const struct resource *re
     return false;
 }
 
-bool roster_look_closer(struct roster *roster)
+bool process_set_look_closer(struct process_set *set)
 {
-    struct scene *scene = &roster->scene;
+    struct scene *scene = &set->scene;
     struct LIST_OF(struct process *) wanting = { 0 };
 
     list_each(item, &scene->resources) {
@@ -188,7 +188,7 @@ bool roster_look_closer(struct roster *roster)
         list_add(&scene->arena, &wanting, process);
     }
     list_each(process, &wanting)
-        look_at(roster, *process, false);
+        look_at(set, *process, false);
     return wanting.count > 0;
 }
 
@@ -201,29 +201,29 @@ static bool has_unmoved_waiter(const struct resource *resource)
 }
 
 /* Reads in place a process that a wait depends on, if it is `wanted` and there is room for it. */
-static struct process *add_party(struct roster *roster, const struct resource *resource, pid_t pid,
-                                 bool wanted)
+static struct process *add_party(struct process_set *set, const struct resource *resource,
+                                 pid_t pid, bool wanted)
 {
-    struct host *host = roster->capture->host;
-    struct process *process = scene_process(&roster->scene, pid);
+    struct host *host = set->capture->host;
+    struct process *process = scene_process(&set->scene, pid);
 
     if (process)
         process->awaited |= resource->process->target || resource->process->awaited;
     if (process || !wanted || (host && host->is_off_limits(host, pid)))
         return process;
-    roster->holders_left_out |= roster->outside_holders == MOST_OUTSIDE_HOLDERS;
-    process = roster->outside_holders < MOST_OUTSIDE_HOLDERS ? admit(roster, pid, false) : NULL;
-    if (!process || !look_at(roster, process, true))
+    set->holders_left_out |= set->outside_holders == MOST_OUTSIDE_HOLDERS;
+    process = set->outside_holders < MOST_OUTSIDE_HOLDERS ? admit(set, pid, false) : NULL;
+    if (!process || !look_at(set, process, true))
         return NULL;
-    roster->outside_holders++;
+    set->outside_holders++;
     return process;
 }
 
 /* Those in `visited` are passed over, so that a crowd at one lock reads the tree only once. */
-static void add_descendants(struct roster *roster, const struct resource *resource,
+static void add_descendants(struct process_set *set, const struct resource *resource,
                             const struct process *holder, struct map *visited)
 {
-    struct arena *arena = &roster->scene.arena;
+    struct arena *arena = &set->scene.arena;
     struct LIST_OF(const struct process *) queue = { 0 };
 
     list_add(arena, &queue, holder);
@@ -234,16 +234,16 @@ static void add_descendants(struct roster *roster, const struct resource *resour
         map_put(arena, visited, parent->snapshot->pid, parent);
         struct child_list children = process_children(parent);
         list_each(child, &children) {
-            const struct process *process = add_party(roster, resource, child->pid, true);
+            const struct process *process = add_party(set, resource, child->pid, true);
             if (process)
                 list_add(arena, &queue, process);
         }
     }
 }
 
-bool roster_add_holders(struct roster *roster)
+bool process_set_add_holders(struct process_set *set)
 {
-    struct scene *scene = &roster->scene;
+    struct scene *scene = &set->scene;
     size_t before = scene->processes.count;
     struct map visited = { 0 };
 
@@ -254,23 +254,23 @@ bool roster_add_holders(struct roster *roster)
         bool wanted = resource->shown.holders.count && has_unmoved_waiter(resource);
         list_each(holder, &resource->shown.holders) {
             const struct process *process =
-                add_party(roster, resource, holder->pid, wanted && holder->alive);
+                add_party(set, resource, holder->pid, wanted && holder->alive);
             if (process && wanted && may_hold_for_children(resource, holder))
-                add_descendants(roster, resource, process, &visited);
+                add_descendants(set, resource, process, &visited);
         }
         list_each(child, &resource->interrupters)
-            add_party(roster, resource, child->pid, wanted);
+            add_party(set, resource, child->pid, wanted);
     }
     return scene->processes.count > before;
 }
 
-struct error *roster_check(struct roster *roster)
+struct error *process_set_check(struct process_set *set)
 {
-    struct error *error = roster->first_error;
+    struct error *error = set->first_error;
 
-    list_each(process, &roster->scene.processes)
+    list_each(process, &set->scene.processes)
         if ((*process)->target)
             return NULL;
-    roster->first_error = NULL;
+    set->first_error = NULL;
     return error ? error : error_create(ESRCH, "the target has exited");
 }

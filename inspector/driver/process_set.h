@@ -8,7 +8,7 @@
 /* Holders that are no targets join a report up to this count. */
 enum { MOST_OUTSIDE_HOLDERS = 32 };
 
-struct roster {
+struct process_set {
     struct capture *capture;
     struct scene scene;
     const struct inspect_options *options;
@@ -25,24 +25,24 @@ struct roster {
     int64_t longest_pause;
 };
 
-void roster_init(struct roster *roster, struct capture *capture,
-                 const struct inspect_options *options);
-void roster_deinit(struct roster *roster);
+void process_set_init(struct process_set *set, struct capture *capture,
+                      const struct inspect_options *options);
+void process_set_deinit(struct process_set *set);
 
 /* Opens the requested targets that are not open yet, and drops the holders of the last inspection.
  */
-void roster_begin_inspection(struct roster *roster);
+void process_set_begin_inspection(struct process_set *set);
 
 /* Looks at every process and, with `tree`, at new descendants. False if it was cancelled. */
-bool roster_look(struct roster *roster, bool first);
+bool process_set_look(struct process_set *set, bool first);
 
 /* Where a lock's holder was not found, stops the crowds that were spared. Returns whether it did.
  */
-bool roster_look_closer(struct roster *roster);
+bool process_set_look_closer(struct process_set *set);
 
 /* Reads in place the outside processes that unmoved threads wait for. Returns whether any joined.
  */
-bool roster_add_holders(struct roster *roster);
+bool process_set_add_holders(struct process_set *set);
 
 /* If no target is left: why. The caller owns the error. */
-struct error *roster_check(struct roster *roster) MUST_CHECK;
+struct error *process_set_check(struct process_set *set) MUST_CHECK;

@@ -10,8 +10,8 @@
 enum { MOST_WITH_ARGUMENTS = 64 };
 
 struct writer {
-    struct roster *roster;
-    const struct moment *moment;
+    struct process_set *set;
+    const struct look_time *when;
     struct report *report;
     struct arena *arena; /* the report's */
     struct map strings, waits, with_arguments;
@@ -49,7 +49,7 @@ static const struct report_wait *explain_wait(struct writer *writer, const struc
     shown->holders = keep_holders(arena, &shown->holders);
     shown->candidates = keep_holders(arena, &shown->candidates);
     shown->needs_all &= shown->holders.count > 1;
-    map_put(&writer->roster->scene.arena, &writer->waits, key, shown);
+    map_put(&writer->set->scene.arena, &writer->waits, key, shown);
     return shown;
 }
 
@@ -58,8 +58,8 @@ static const char *find_situation(struct thread *thread, struct map *known)
     struct arena *scratch = &thread->process->scene->arena;
     const struct thread_snapshot *snapshot = thread->snapshot;
     uint64_t key =
-        hash_word(hash_word(thread->chain->hash + snapshot->state, snapshot->call.number),
-                  thread->chain->count ? (uintptr_t)thread->wait.resource : (uint64_t)thread->tid);
+        hash_word(hash_word(thread->stack->hash + snapshot->state, snapshot->call.number),
+                  thread->stack->count ? (uintptr_t)thread->wait.resource : (uint64_t)thread->tid);
     struct situation *situation = map_get(known, key);
 
     if (!situation) {
@@ -85,11 +85,11 @@ static bool has_common_kernel_stack(const struct thread_snapshot *thread)
 static struct string_list find_kernel_frames(struct writer *writer, struct thread *thread,
                                              struct map *known)
 {
-    struct capture *capture = writer->roster->capture;
-    struct arena *scratch = &writer->roster->scene.arena;
+    struct capture *capture = writer->set->capture;
+    struct arena *scratch = &writer->set->scene.arena;
     struct thread_snapshot *snapshot = thread->snapshot;
     const struct system_call *call = &snapshot->call;
-    uint64_t key = hash_word(hash_word(thread->chain->hash, call->number),
+    uint64_t key = hash_word(hash_word(thread->stack->hash, call->number),
                              call->kind == CALL_FUTEX ? call->args[1] : 0);
     bool common = has_common_kernel_stack(snapshot);
     const struct string_list *shared = common ? map_get(known, key) : NULL;
@@ -110,7 +110,7 @@ static struct report_thread explain_thread(struct writer *writer, struct thread 
                                            struct thread_answers *known)
 {
     const struct thread_snapshot *snapshot = thread->snapshot;
-    int64_t idle = writer->moment->now - snapshot->idle_since;
+    int64_t idle = writer->when->now - snapshot->idle_since;
     struct report_thread shown = {
         .tid = thread->tid,
         .name = arena_strdup(writer->arena, snapshot->name),
@@ -128,8 +128,8 @@ static struct report_thread explain_thread(struct writer *writer, struct thread 
         .helper = thread->helper,
     };
 
-    if (thread->chain->count &&
-        (writer->roster->options->all_arguments || map_get(&writer->with_arguments, thread->tid)))
+    if (thread->stack->count &&
+        (writer->set->options->all_arguments || map_get(&writer->with_arguments, thread->tid)))
         explain_arguments(thread, writer->arena, &shown);
     return shown;
 }
@@ -145,7 +145,7 @@ static struct string_list keep_strings(struct arena *arena, const struct string_
 
 static bool report_progress(const struct writer *writer, size_t done, size_t total)
 {
-    const struct inspect_options *options = writer->roster->options;
+    const struct inspect_options *options = writer->set->options;
 
     return !options->progress ||
            options->progress(options->progress_context, "reading symbols", done, total);
@@ -174,14 +174,14 @@ static bool explain_process(struct writer *writer, struct process *process, size
     shown->threads.capacity = process->threads.count;
     list_each(item, &process->threads) {
         struct thread *thread = *item;
-        const size_t *number = map_get(&stack_numbers, thread->chain->hash);
+        const size_t *number = map_get(&stack_numbers, thread->stack->hash);
         if (!number) {
             if (!report_progress(writer, *done, total))
                 return false;
             number = arena_copy(scratch, &shown->stacks.count, sizeof *number);
-            map_put(scratch, &stack_numbers, thread->chain->hash, number);
+            map_put(scratch, &stack_numbers, thread->stack->hash, number);
             list_add(arena, &shown->stacks,
-                     explain_stack(process, thread->chain, arena, &writer->strings));
+                     explain_stack(process, thread->stack, arena, &writer->strings));
         }
         list_add(arena, &shown->threads, explain_thread(writer, thread, &answers))->stack = *number;
         ++*done;
@@ -200,17 +200,17 @@ static void stamp(struct report *report)
 
 static void add_notes(const struct writer *writer)
 {
-    const struct roster *roster = writer->roster;
+    const struct process_set *set = writer->set;
     struct report *report = writer->report;
 
-    list_each(skipped, &roster->skipped)
+    list_each(skipped, &set->skipped)
         list_add(
             writer->arena, &report->skipped,
             (struct report_skipped){ skipped->pid, arena_strdup(writer->arena, skipped->reason) });
     if (writer->kernel_stacks_refused)
         list_add(writer->arena, &report->notes,
                  "no kernel stacks: reading them needs root (CAP_SYS_ADMIN)");
-    if (roster->holders_left_out)
+    if (set->holders_left_out)
         list_add(writer->arena, &report->notes,
                  arena_printf(writer->arena,
                               "only %d of the other processes that hold something were read; name "
@@ -230,18 +230,16 @@ static void add_finding(const struct writer *writer, const struct suspicion *fin
     if (finding->lead == LEAD_CYCLE)
         list_add(writer->arena, &report->notes,
                  arena_printf(writer->arena, "possible deadlock: %s", shown->summary));
-    if (finding->kind == VERDICT_STALLED && !writer->moment->watch)
+    if (finding->kind == VERDICT_STALLED && !writer->when->watch)
         shown->summary =
             arena_printf(writer->arena, "%s (at one instant, so this may pass)", shown->summary);
 }
 
-bool explain(struct roster *roster, const struct suspicion_list *findings,
-             const struct moment *moment, struct report *ret)
+bool explain(struct process_set *set, const struct suspicion_list *findings,
+             const struct look_time *when, struct report *ret)
 {
-    struct scene *scene = &roster->scene;
-    struct writer writer = {
-        .roster = roster, .moment = moment, .report = ret, .arena = &ret->arena
-    };
+    struct scene *scene = &set->scene;
+    struct writer writer = { .set = set, .when = when, .report = ret, .arena = &ret->arena };
     size_t done = 0, total = 0;
 
     list_each(process, &scene->processes)
@@ -261,7 +259,7 @@ bool explain(struct roster *roster, const struct suspicion_list *findings,
     stamp(ret);
     add_notes(&writer);
     ret->verdict = ret->findings.count ? ret->findings.items[0].kind : VERDICT_HEALTHY;
-    ret->watched_seconds = (double)(moment->now - moment->start) / SECOND;
-    ret->paused_seconds = roster->longest_pause < 0 ? -1 : (double)roster->longest_pause / SECOND;
+    ret->watched_seconds = (double)(when->now - when->start) / SECOND;
+    ret->paused_seconds = set->longest_pause < 0 ? -1 : (double)set->longest_pause / SECOND;
     return true;
 }

@@ -5,13 +5,13 @@
 #include "inspector/findings/findings.h"
 
 /* False if it was cancelled; `ret` must be deinitialised either way. */
-bool explain(struct roster *roster, const struct suspicion_list *findings,
-             const struct moment *moment, struct report *ret);
+bool explain(struct process_set *set, const struct suspicion_list *findings,
+             const struct look_time *when, struct report *ret);
 
 /* The parts, by file. Their text goes to `arena`. */
 
 /* Resolves a chain to functions and lines. */
-struct report_stack explain_stack(struct process *process, const struct chain *chain,
+struct report_stack explain_stack(struct process *process, const struct stack *stack,
                                   struct arena *arena, struct map *strings);
 void explain_arguments(struct thread *thread, struct arena *arena, struct report_thread *ret);
 

@@ -83,7 +83,7 @@ static bool handles_crash(const struct thread *thread, size_t signal_frame)
     for (size_t i = 0; i < signal_frame; i++)
         if (speaks_of_crash(thread_function(thread, i)))
             return true;
-    return chain_find(&process->chains, process->space, thread->chain, signal_frame,
+    return stack_find(&process->stacks, process->space, thread->stack, signal_frame,
                       signal_frame + RAISING_DEPTH, "abort") != NO_FRAME;
 }
 
@@ -126,11 +126,11 @@ static struct situation suspension(const struct thread_snapshot *snapshot)
 struct situation explain_situation(const struct thread *thread)
 {
     enum { DEEPEST = 128 };
-    int signal_frame = chain_signal_frame(thread->chain);
+    int signal_frame = stack_signal_frame(thread->stack);
 
     if (thread_is_suspended(thread->snapshot))
         return suspension(thread->snapshot);
-    if (!thread->chain->count)
+    if (!thread->stack->count)
         return (struct situation){ 0 };
     if (was_left_by_fork(thread))
         return (

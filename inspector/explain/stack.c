@@ -71,28 +71,28 @@ static const struct report_stack *frames_at(struct process *process, uint64_t co
     return known;
 }
 
-struct report_stack explain_stack(struct process *process, const struct chain *chain,
+struct report_stack explain_stack(struct process *process, const struct stack *stack,
                                   struct arena *arena, struct map *strings)
 {
-    struct report_stack stack = { .end = chain->count ? arena_strdup(arena, chain->end)
+    struct report_stack shown = { .end = stack->count ? arena_strdup(arena, stack->end)
                                                       : "its registers could not be read" };
 
-    for (size_t i = 0; i < chain->count; i++)
-        stack.frames.capacity += space_locate(process->space, chain->links[i].code)->count;
-    stack.frames.items = arena_array(arena, stack.frames.capacity, struct report_frame);
-    for (size_t i = 0; i < chain->count; i++) {
-        const struct link *link = &chain->links[i];
-        const struct report_stack *resolved = frames_at(process, link->code, arena, strings);
+    for (size_t i = 0; i < stack->count; i++)
+        shown.frames.capacity += space_locate(process->space, stack->frames[i].code)->count;
+    shown.frames.items = arena_array(arena, shown.frames.capacity, struct report_frame);
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct stack_frame *entry = &stack->frames[i];
+        const struct report_stack *resolved = frames_at(process, entry->code, arena, strings);
         list_each(template, &resolved->frames) {
-            struct report_frame *frame = list_add(arena, &stack.frames, *template);
-            frame->pc = link->pc;
-            frame->offset = frame->module ? link->pc - template->offset : 0;
-            frame->found_by = link->found_by;
-            frame->signal_return = link->signal_return;
-            frame->guessed = link->guessed;
+            struct report_frame *frame = list_add(arena, &shown.frames, *template);
+            frame->pc = entry->pc;
+            frame->offset = frame->module ? entry->pc - template->offset : 0;
+            frame->found_by = entry->found_by;
+            frame->signal_return = entry->signal_return;
+            frame->guessed = entry->guessed;
         }
     }
-    return stack;
+    return shown;
 }
 
 void explain_arguments(struct thread *thread, struct arena *arena, struct report_thread *ret)
@@ -103,8 +103,8 @@ void explain_arguments(struct thread *thread, struct arena *arena, struct report
     size_t shown = 0;
 
     /* A thread that has moved on may unwind differently now. */
-    for (size_t i = 0; i < frames->count && i < thread->chain->count && i < MOST_FRAMES &&
-                       frames->items[i].registers.pc == thread->chain->links[i].pc;
+    for (size_t i = 0; i < frames->count && i < thread->stack->count && i < MOST_FRAMES &&
+                       frames->items[i].registers.pc == thread->stack->frames[i].pc;
          i++) {
         struct argument_list arguments = { 0 };
         frame_arguments(space, frames, i, arena, &arguments);
@@ -113,7 +113,7 @@ void explain_arguments(struct thread *thread, struct arena *arena, struct report
                      (struct report_argument){ shown + argument->depth,
                                                arena_strdup(arena, argument->name),
                                                argument->value });
-        shown += space_locate(space, thread->chain->links[i].code)->count;
+        shown += space_locate(space, thread->stack->frames[i].code)->count;
     }
     thread->process->overlay = NULL;
 }

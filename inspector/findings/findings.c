@@ -16,19 +16,20 @@ static bool is_blocked(const struct thread *thread)
     return thread->wait.resource && (thread->wait.polling || !thread->snapshot->running);
 }
 
-struct suspicion *add_suspicion(struct inquest *inquest, enum verdict kind, struct thread *culprit)
+struct suspicion *add_suspicion(struct finding_search *search, enum verdict kind,
+                                struct thread *culprit)
 {
     struct suspicion *suspicion = list_add(
-        &inquest->scene->arena, &inquest->suspicions,
+        &search->scene->arena, &search->suspicions,
         (struct suspicion){ .kind = kind, .confidence = CONFIDENCE_PROVEN, .since = INT64_MIN });
 
-    add_culprit(inquest, suspicion, culprit);
+    add_culprit(search, suspicion, culprit);
     return suspicion;
 }
 
-void add_culprit(struct inquest *inquest, struct suspicion *suspicion, struct thread *culprit)
+void add_culprit(struct finding_search *search, struct suspicion *suspicion, struct thread *culprit)
 {
-    list_add(&inquest->scene->arena, &suspicion->culprits, culprit);
+    list_add(&search->scene->arena, &suspicion->culprits, culprit);
     suspicion->since = MAX(suspicion->since, culprit->progress.since);
     culprit->accounted_for = true;
 }
@@ -64,7 +65,7 @@ static enum thread_role role_without_bystanders(const struct thread *thread, con
     const struct resource *resource = thread->wait.resource;
 
     if (is_blocked(thread) &&
-        (!resource->may_change || !resource->shown.holders.count || resource->open))
+        (!resource->may_change || !resource->shown.holders.count || resource->unknown_party))
         return LEFT_OUT;
     return role_if_stuck(thread, context);
 }
@@ -81,22 +82,22 @@ static bool link_likely_holders(struct graph *graph, const struct resource *reso
 }
 
 /* Which waits a search for cycles counts, and what it calls a cycle that it finds. */
-struct cycle_search {
+struct cycle_kind {
     struct graph_rules rules;
     enum verdict kind;
     enum lead_kind lead;
     bool without_bystanders;
 };
 
-static const struct cycle_search deadlocks = { { role_if_untimed, link_holders, NULL },
-                                               .kind = VERDICT_DEADLOCK };
-static const struct cycle_search timed_cycles = { { role_if_stuck, link_holders, NULL },
-                                                  .kind = VERDICT_STALLED };
-static const struct cycle_search open_cycles = { { role_if_stuck, link_likely_holders, NULL },
-                                                 .lead = LEAD_CYCLE };
-static const struct cycle_search near_cycles = { { role_without_bystanders, link_holders, NULL },
-                                                 .lead = LEAD_CYCLE,
-                                                 .without_bystanders = true };
+static const struct cycle_kind deadlocks = { { role_if_untimed, link_holders, NULL },
+                                             .kind = VERDICT_DEADLOCK };
+static const struct cycle_kind timed_cycles = { { role_if_stuck, link_holders, NULL },
+                                                .kind = VERDICT_STALLED };
+static const struct cycle_kind open_cycles = { { role_if_stuck, link_likely_holders, NULL },
+                                               .lead = LEAD_CYCLE };
+static const struct cycle_kind near_cycles = { { role_without_bystanders, link_holders, NULL },
+                                               .lead = LEAD_CYCLE,
+                                               .without_bystanders = true };
 
 /* It waits as a thread with nothing to do would: for input, for an exit, or for its turn at those.
  */
@@ -153,13 +154,13 @@ static bool may_have_just_acquired(const struct thread *thread)
            wait->holders.count == 1 && wait->holders.items[0].tid == thread->tid;
 }
 
-static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
-                      const struct node_list *knot, const struct cycle_search *search)
+static void add_cycle(struct finding_search *search, const struct wait_graph *waits,
+                      const struct node_list *knot, const struct cycle_kind *kind_of_cycle)
 {
-    struct suspicion cycle = { .kind = search->kind,
-                               .lead = search->lead,
+    struct suspicion cycle = { .kind = kind_of_cycle->kind,
+                               .lead = kind_of_cycle->lead,
                                .confidence = CONFIDENCE_PROVEN,
-                               .needs_watching = search->kind != VERDICT_DEADLOCK,
+                               .needs_watching = kind_of_cycle->kind != VERDICT_DEADLOCK,
                                .since = INT64_MIN,
                                .is_cycle = true };
     struct thread_list members = { 0 };
@@ -173,7 +174,7 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
             continue;
         if (thread->accounted_for || may_have_just_acquired(thread))
             return;
-        list_add(&inquest->scene->arena, &members, thread);
+        list_add(&search->scene->arena, &members, thread);
         main_awaits_exit |=
             thread->tid == thread->process->snapshot->pid && !thread->wait.resource->reads_input;
         anyone_works |= thread->progress.activity == ACTIVITY_WORKING;
@@ -185,16 +186,16 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
     cycle.way_out = find_way_out(&members, idle);
     bool may_be_healthy = idle && cycle.way_out.kind == WAY_OUT_USUAL;
     /* It is left for `open_cycles`. */
-    if (may_be_healthy && !search->lead)
+    if (may_be_healthy && !kind_of_cycle->lead)
         return;
-    if (search->without_bystanders) {
+    if (kind_of_cycle->without_bystanders) {
         /* A server that keeps an idle helper, and a thread to reap it, has such a cycle. */
         if (may_be_healthy || (idle && !main_awaits_exit))
             return;
         cycle.way_out = (struct way_out){ 0 };
     }
     list_each(thread, &members)
-        add_culprit(inquest, &cycle, *thread);
+        add_culprit(search, &cycle, *thread);
     if (cycle.way_out.kind)
         cycle.confidence = CONFIDENCE_INFERRED;
     if (might_be_semaphore(&cycle)) {
@@ -202,17 +203,17 @@ static void add_cycle(struct inquest *inquest, const struct wait_graph *waits,
         cycle.needs_watching = true;
     }
     if (!anyone_works || !cycle.needs_watching)
-        list_add(&inquest->scene->arena, &inquest->suspicions, cycle);
+        list_add(&search->scene->arena, &search->suspicions, cycle);
 }
 
-static void find_cycles(struct inquest *inquest, const struct cycle_search *search)
+static void find_cycles(struct finding_search *search, const struct cycle_kind *kind_of_cycle)
 {
     struct wait_graph waits;
 
-    wait_graph_init(&waits, inquest->scene, &search->rules);
+    wait_graph_init(&waits, search->scene, &kind_of_cycle->rules);
     struct knot_list knots = graph_find_knots(&waits.graph, waits.released);
     list_each(knot, &knots)
-        add_cycle(inquest, &waits, knot, search);
+        add_cycle(search, &waits, knot, kind_of_cycle);
 }
 
 /* Dead holders */
@@ -225,9 +226,9 @@ static struct thread *first_untimed_waiter(const struct resource *resource)
     return NULL;
 }
 
-static void find_abandoned(struct inquest *inquest)
+static void find_abandoned(struct finding_search *search)
 {
-    list_each(item, &inquest->scene->resources) {
+    list_each(item, &search->scene->resources) {
         struct resource *lock = *item;
         struct thread *waiter = first_untimed_waiter(lock);
         if (lock->shown.holders.count != 1 || lock->shown.holders.items[0].alive || !waiter)
@@ -236,7 +237,7 @@ static void find_abandoned(struct inquest *inquest)
         weigh_holders(&weighed, lock);
         if (weighed.needs_watching && !is_still(waiter))
             continue;
-        struct suspicion *suspicion = add_suspicion(inquest, VERDICT_ABANDONED, waiter);
+        struct suspicion *suspicion = add_suspicion(search, VERDICT_ABANDONED, waiter);
         weigh_holders(suspicion, lock);
         suspicion->lock = lock;
         suspicion->holder_unknown = lock->at_root = true;
@@ -261,10 +262,10 @@ static bool link_as_trap(struct graph *graph, const struct resource *resource, c
     return !resource->at_root && link_holders(graph, resource, context);
 }
 
-static void collect_victims(struct inquest *inquest, const struct wait_graph *waits, bool *seen,
-                            struct suspicion *suspicion)
+static void collect_victims(struct finding_search *search, const struct wait_graph *waits,
+                            bool *seen, struct suspicion *suspicion)
 {
-    struct arena *arena = &inquest->scene->arena;
+    struct arena *arena = &search->scene->arena;
     struct node_list queue = { 0 };
 
     if (suspicion->lock)
@@ -287,30 +288,30 @@ static void collect_victims(struct inquest *inquest, const struct wait_graph *wa
 }
 
 /* For the suspicions from `first` on. A victim of several goes to the strongest. */
-static void find_victims(struct inquest *inquest, size_t first)
+static void find_victims(struct finding_search *search, size_t first)
 {
     struct wait_graph waits;
 
-    if (first == inquest->suspicions.count)
+    if (first == search->suspicions.count)
         return;
-    wait_graph_init(&waits, inquest->scene,
+    wait_graph_init(&waits, search->scene,
                     &(struct graph_rules){ role_as_victim, link_as_trap, NULL });
-    bool *seen = arena_array(&inquest->scene->arena, waits.graph.nodes.count, bool);
+    bool *seen = arena_array(&search->scene->arena, waits.graph.nodes.count, bool);
     for (int leads = 0; leads <= 1; leads++)
-        for (size_t i = first; i < inquest->suspicions.count; i++)
-            if ((inquest->suspicions.items[i].lead != LEAD_NONE) == leads)
-                collect_victims(inquest, &waits, seen, &inquest->suspicions.items[i]);
+        for (size_t i = first; i < search->suspicions.count; i++)
+            if ((search->suspicions.items[i].lead != LEAD_NONE) == leads)
+                collect_victims(search, &waits, seen, &search->suspicions.items[i]);
 }
 
 /* Spins and sleep */
 
-static void find_spinners(struct inquest *inquest)
+static void find_spinners(struct finding_search *search)
 {
-    each_thread(thread, inquest->scene) {
+    each_thread(thread, search->scene) {
         /* One that spins for a lock whose holder works is only waiting its turn. */
         if (thread->accounted_for || !thread->progress.spins || thread->progress.saw_holder)
             continue;
-        struct suspicion *suspicion = add_suspicion(inquest, VERDICT_SPINNING, thread);
+        struct suspicion *suspicion = add_suspicion(search, VERDICT_SPINNING, thread);
         suspicion->confidence = CONFIDENCE_INFERRED;
         suspicion->needs_watching = true;
     }
@@ -324,28 +325,28 @@ static bool sleeps_for_good(const struct thread *thread)
 }
 
 /* Its culprits are the threads that wait for nobody in particular, since the rest wait for them. */
-static void find_sleep(struct inquest *inquest)
+static void find_sleep(struct finding_search *search)
 {
     struct suspicion sleep = { .kind = VERDICT_ASLEEP,
                                .confidence = CONFIDENCE_PROVEN,
                                .needs_watching = true,
                                .since = INT64_MIN };
 
-    each_thread(thread, inquest->scene)
+    each_thread(thread, search->scene)
         if (thread_is_alive(thread) && !thread->helper && !sleeps_for_good(thread))
             return;
-    each_thread(thread, inquest->scene) {
+    each_thread(thread, search->scene) {
         if (!thread_is_alive(thread) || thread->helper)
             continue;
         bool waits_for_someone = thread->wait.resource &&
                                  thread->wait.resource->shown.holders.count &&
-                                 !thread->wait.resource->open;
-        list_add(&inquest->scene->arena, waits_for_someone ? &sleep.victims : &sleep.culprits,
+                                 !thread->wait.resource->unknown_party;
+        list_add(&search->scene->arena, waits_for_someone ? &sleep.victims : &sleep.culprits,
                  thread);
         sleep.since = MAX(sleep.since, thread->progress.since);
     }
     if (sleep.culprits.count)
-        list_add(&inquest->scene->arena, &inquest->suspicions, sleep);
+        list_add(&search->scene->arena, &search->suspicions, sleep);
 }
 
 static bool has_finding(const struct suspicion_list *suspicions)
@@ -364,36 +365,36 @@ static bool includes_target(const struct thread_list *threads)
     return false;
 }
 
-struct suspicion_list find_suspicions(struct scene *scene, const struct moment *moment)
+struct suspicion_list find_suspicions(struct scene *scene, const struct look_time *when)
 {
-    struct inquest inquest = { .scene = scene, .moment = moment };
+    struct finding_search search = { .scene = scene, .when = when };
     struct suspicion_list relevant = { 0 };
 
     each_thread(thread, scene)
         thread->accounted_for = false;
-    find_cycles(&inquest, &deadlocks);
-    find_abandoned(&inquest);
-    find_victims(&inquest, 0);
+    find_cycles(&search, &deadlocks);
+    find_abandoned(&search);
+    find_victims(&search, 0);
 
-    size_t first = inquest.suspicions.count;
-    find_cycles(&inquest, &timed_cycles);
-    find_victims(&inquest, first);
+    size_t first = search.suspicions.count;
+    find_cycles(&search, &timed_cycles);
+    find_victims(&search, first);
 
     for (int last_resort = 0; last_resort <= 1; last_resort++) {
-        first = inquest.suspicions.count;
-        find_stalls(&inquest, last_resort);
-        find_victims(&inquest, first);
+        first = search.suspicions.count;
+        find_stalls(&search, last_resort);
+        find_victims(&search, first);
     }
 
-    first = inquest.suspicions.count;
-    find_spinners(&inquest);
-    find_victims(&inquest, first);
-    if (!has_finding(&inquest.suspicions))
-        find_sleep(&inquest);
-    find_cycles(&inquest, &open_cycles);
-    find_cycles(&inquest, &near_cycles);
+    first = search.suspicions.count;
+    find_spinners(&search);
+    find_victims(&search, first);
+    if (!has_finding(&search.suspicions))
+        find_sleep(&search);
+    find_cycles(&search, &open_cycles);
+    find_cycles(&search, &near_cycles);
 
-    list_each(suspicion, &inquest.suspicions)
+    list_each(suspicion, &search.suspicions)
         if (includes_target(&suspicion->culprits) || includes_target(&suspicion->victims))
             list_add(&scene->arena, &relevant, *suspicion);
     return relevant;

@@ -20,4 +20,4 @@ struct suspicion {
 struct suspicion_list LIST_OF(struct suspicion);
 
 /* Strongest first, in the scene's arena. Only those that touch a target count. */
-struct suspicion_list find_suspicions(struct scene *scene, const struct moment *moment);
+struct suspicion_list find_suspicions(struct scene *scene, const struct look_time *when);

@@ -14,31 +14,31 @@ enum {
 /* One that has barely run between two looks would be in the same state even if it works. */
 static const uint64_t least_run_between_samples = 200 * MICROSECOND;
 
-static uint64_t hash_links(const struct chain *chain, size_t from)
+static uint64_t hash_frames(const struct stack *stack, size_t from)
 {
     uint64_t hash = 1;
 
-    for (size_t i = from; i < chain->count; i++)
-        hash = hash_word(hash, chain->links[i].pc);
+    for (size_t i = from; i < stack->count; i++)
+        hash = hash_word(hash, stack->frames[i].pc);
     return hash;
 }
 
 static uint64_t state_digest(const struct thread *thread)
 {
     const struct thread_snapshot *snapshot = thread->snapshot;
-    const struct stack_copy *stack = &snapshot->stack;
+    const struct stack_copy *copy = &snapshot->stack;
     size_t wanted = thread->process->arch->red_zone + FRAME_BYTES;
     uint64_t digest = hash_bytes(snapshot->vector_digest, snapshot->registers.value,
                                  sizeof snapshot->registers.value);
 
-    return hash_bytes(digest, stack->bytes, stack->size < wanted ? stack->size : wanted);
+    return hash_bytes(digest, copy->bytes, copy->size < wanted ? copy->size : wanted);
 }
 
 /* False if the thread is somewhere else, or in the same place with other values. */
 static bool add_place(struct spin_record *record, struct thread *thread)
 {
     uint64_t pc = thread->snapshot->registers.pc, digest = state_digest(thread);
-    uint64_t callers = hash_links(thread->chain, 1);
+    uint64_t callers = hash_frames(thread->stack, 1);
 
     if (record->place_count && record->callers != callers)
         return false;
@@ -68,9 +68,9 @@ static bool add_yield_sample(struct spin_record *record, const struct thread *th
 
     if (snapshot->call.kind != CALL_YIELD)
         return record->samples - record->yields <= YIELD_MISSES * (record->yields + 1);
-    if (record->yields++ && record->yield_callers != thread->chain->hash)
+    if (record->yields++ && record->yield_callers != thread->stack->hash)
         return false;
-    record->yield_callers = thread->chain->hash;
+    record->yield_callers = thread->stack->hash;
     return user < 5 || user < 4 * system;
 }
 
@@ -180,13 +180,12 @@ static bool has_advanced(struct progress *progress, struct thread *thread)
     return !polls || (slept && !progress->poll_sleeps);
 }
 
-static enum activity current_activity(const struct thread *thread, const struct moment *moment)
+static enum activity current_activity(const struct thread *thread, const struct look_time *when)
 {
     const struct progress *progress = &thread->progress;
 
     /* One early move is forgiven: the hang may have been setting in as we arrived. */
-    if (progress->moves > 1 ||
-        (progress->moves && progress->since - moment->start > moment->watch / 4))
+    if (progress->moves > 1 || (progress->moves && progress->since - when->start > when->watch / 4))
         return ACTIVITY_WORKING;
     if (thread->wait.polling)
         return ACTIVITY_STILL;
@@ -201,24 +200,24 @@ static enum activity current_activity(const struct thread *thread, const struct 
     return spin_is_proven(&progress->spin) ? ACTIVITY_SPINNING : ACTIVITY_UNSURE;
 }
 
-void judge_progress(struct thread *thread, const struct moment *moment)
+void judge_progress(struct thread *thread, const struct look_time *when)
 {
     struct progress *progress = &thread->progress;
     bool ran = progress->seen && progress->reading != thread->snapshot->reading;
 
-    if (moment->first || !progress->seen) {
+    if (when->first || !progress->seen) {
         progress->moves = 0;
         progress->ran = false;
         progress->first_run_time = thread->snapshot->run_time;
     }
     if (has_advanced(progress, thread)) {
-        progress->since = moment->now;
-        progress->moves += !moment->first;
+        progress->since = when->now;
+        progress->moves += !when->first;
     }
     progress->ran |= ran || thread->snapshot->running;
     progress->seen = true;
     progress->reading = thread->snapshot->reading;
-    progress->activity = current_activity(thread, moment);
+    progress->activity = current_activity(thread, when);
     progress->spins = progress->activity != ACTIVITY_WORKING && !progress->poll_sleeps &&
                       could_be_spinning(thread) && spin_is_proven(&progress->spin);
 }
@@ -229,11 +228,11 @@ bool lacks_samples(const struct thread *thread)
            (thread->snapshot->starved || could_be_spinning(thread));
 }
 
-bool is_busy(const struct thread *thread, const struct moment *moment)
+bool is_busy(const struct thread *thread, const struct look_time *when)
 {
     uint64_t used = thread->snapshot->run_time - thread->progress.first_run_time;
     enum activity activity = thread->progress.activity;
 
     return (activity == ACTIVITY_WORKING || activity == ACTIVITY_UNSURE) &&
-           (thread->snapshot->running || used > (uint64_t)(moment->now - moment->start) / 20);
+           (thread->snapshot->running || used > (uint64_t)(when->now - when->start) / 20);
 }

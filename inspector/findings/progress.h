@@ -48,7 +48,7 @@ struct progress {
     struct spin_record spin;
 };
 
-struct moment {
+struct look_time {
     int64_t now;
     int64_t start; /* of this inspection */
     int64_t watch;
@@ -56,10 +56,10 @@ struct moment {
 };
 
 /* Call it once for each look, when the thread's wait is known. */
-void judge_progress(struct thread *thread, const struct moment *moment);
+void judge_progress(struct thread *thread, const struct look_time *when);
 
 /* Whether it runs, but has not yet been seen often enough to tell work from a spin. */
 bool lacks_samples(const struct thread *thread);
 
 /* Whether it has used a real share of a CPU during this inspection. */
-bool is_busy(const struct thread *thread, const struct moment *moment);
+bool is_busy(const struct thread *thread, const struct look_time *when);

@@ -15,21 +15,21 @@ static enum thread_role role_by_progress(const struct thread *thread, const void
     return activity == ACTIVITY_STILL || activity == ACTIVITY_SPINNING ? WAITS : GOES_ON;
 }
 
-static bool has_busy_thread(const struct process *process, const struct moment *moment)
+static bool has_busy_thread(const struct process *process, const struct look_time *when)
 {
     list_each(thread, &process->threads)
-        if (is_busy(*thread, moment))
+        if (is_busy(*thread, when))
             return true;
     return false;
 }
 
 /* If data flowed, the waiter itself would move. But another process may be computing its input. */
-static bool input_is_being_made(const struct resource *resource, const struct moment *moment)
+static bool input_is_being_made(const struct resource *resource, const struct look_time *when)
 {
     list_each(holder, &resource->shown.holders) {
         const struct process *other = scene_process(resource->process->scene, holder->pid);
         if (resource->reads_input && other && other != resource->process &&
-            has_busy_thread(other, moment))
+            has_busy_thread(other, when))
             return true;
     }
     return false;
@@ -80,22 +80,22 @@ bool may_hold_for_children(const struct resource *lock, const struct report_hold
                         awaited->shown.kind == WAIT_PIPE || awaited->shown.kind == WAIT_POLL));
 }
 
-static bool link_progress(struct graph *graph, const struct resource *resource, const void *moment)
+static bool link_progress(struct graph *graph, const struct resource *resource, const void *when)
 {
     enum wait_kind kind = resource->shown.kind;
 
     if (!wait_kind_is_lock(kind) && kind != WAIT_JOIN && kind != WAIT_CHILD)
-        return input_is_being_made(resource, moment);
+        return input_is_being_made(resource, when);
     list_each(holder, &resource->shown.holders)
         graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
     if (resource->shown.holders.count)
-        return (resource->open && !resource->shown.needs_all) ||
+        return (resource->unknown_party && !resource->shown.needs_all) ||
                is_held_for_working_descendant(resource);
     /* Any thread may be the unknown holder; but no lock of a sanitizer's is rightly held for long.
      */
     if (kind != WAIT_SANITIZER)
         graph_add_edge(graph, resource->node, resource->process->node);
-    return resource->open || !wait_kind_is_lock(kind);
+    return resource->unknown_party || !wait_kind_is_lock(kind);
 }
 
 /* The one that has waited longest among those that no stronger finding explains; or null. */
@@ -190,10 +190,10 @@ static bool awaits_slow_reader(const struct wait_graph *due, const struct thread
     return false;
 }
 
-static struct suspicion *add_stall(struct inquest *inquest, struct resource *lock,
+static struct suspicion *add_stall(struct finding_search *search, struct resource *lock,
                                    struct thread *culprit, int64_t since)
 {
-    struct suspicion *suspicion = add_suspicion(inquest, VERDICT_STALLED, culprit);
+    struct suspicion *suspicion = add_suspicion(search, VERDICT_STALLED, culprit);
 
     weigh_holders(suspicion, lock);
     suspicion->needs_watching = true;
@@ -205,7 +205,7 @@ static struct suspicion *add_stall(struct inquest *inquest, struct resource *loc
     return suspicion;
 }
 
-static void blame_holders(struct inquest *inquest, const struct wait_graph *waits,
+static void blame_holders(struct finding_search *search, const struct wait_graph *waits,
                           const struct wait_graph *due, struct resource *lock, const bool *follows)
 {
     struct thread *waiter = patient_waiter(lock);
@@ -214,11 +214,11 @@ static void blame_holders(struct inquest *inquest, const struct wait_graph *wait
         int64_t since = waiter->progress.since;
         if (!lock->shown.holders.count && lock->shown.kind != WAIT_SANITIZER)
             thread_to_blame(waits, lock->process->node, &since);
-        add_stall(inquest, lock, waiter, since);
+        add_stall(search, lock, waiter, since);
         return;
     }
     list_each(holder, &lock->shown.holders) {
-        size_t node = holder_node(inquest->scene, holder);
+        size_t node = holder_node(search->scene, holder);
         int64_t since = waiter->progress.since;
         struct thread *culprit = thread_to_blame(waits, node, &since);
         if (!culprit || waits->released[node] || (follows && follows[node]) ||
@@ -227,7 +227,7 @@ static void blame_holders(struct inquest *inquest, const struct wait_graph *wait
         enum turns turns = judge_turns(lock, culprit);
         if (turns == TURNS_IDLE)
             return;
-        struct suspicion *stall = add_stall(inquest, lock, culprit, since);
+        struct suspicion *stall = add_stall(search, lock, culprit, since);
         /* No lock of a sanitizer's is rightly held for long, whatever its holder waits for. */
         if (turns == TURNS_MAYBE ||
             (lock->shown.kind != WAIT_SANITIZER && awaits_slow_reader(due, culprit))) {
@@ -250,9 +250,9 @@ static int by_falling_waiters(const void *a, const void *b)
     return left->node < right->node ? -1 : 1;
 }
 
-void find_stalls(struct inquest *inquest, bool last_resort)
+void find_stalls(struct finding_search *search, bool last_resort)
 {
-    struct scene *scene = inquest->scene;
+    struct scene *scene = search->scene;
     struct LIST_OF(struct resource *) locks = { 0 };
     struct wait_graph waits, due;
 
@@ -262,12 +262,12 @@ void find_stalls(struct inquest *inquest, bool last_resort)
     if (!locks.count)
         return;
     wait_graph_init(&waits, scene,
-                    &(struct graph_rules){ role_by_progress, link_progress, inquest->moment });
+                    &(struct graph_rules){ role_by_progress, link_progress, search->when });
     wait_graph_init(&due, scene,
                     &(struct graph_rules){ role_if_due_to_run, link_other_parties, NULL });
     const bool *follows = last_resort ? NULL : find_followers(scene, &waits);
     qsort(locks.items, locks.count, sizeof(struct resource *), by_falling_waiters);
     list_each(lock, &locks)
         if (is_stalled_lock(&waits, *lock))
-            blame_holders(inquest, &waits, &due, *lock, follows);
+            blame_holders(search, &waits, &due, *lock, follows);
 }

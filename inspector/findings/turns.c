@@ -22,7 +22,7 @@ struct code_addresses LIST_OF(uint64_t);
 static bool find_site(const struct thread *thread, size_t index, struct site *ret)
 {
     struct space *space = thread->process->space;
-    uint64_t code = thread->chain->links[index].code, start, end;
+    uint64_t code = thread->stack->frames[index].code, start, end;
     const struct mapping *mapping = space_mapping_at(space, code);
 
     if (!mapping || !space_function_bounds(space, code, &start, &end))
@@ -89,10 +89,10 @@ static int find_shared_frame(const struct thread *waiter, const struct thread *h
 {
     struct site asks, holds;
 
-    for (size_t i = thread_libc_depth(waiter); i < MIN(waiter->chain->count, DEEPEST); i++) {
+    for (size_t i = thread_libc_depth(waiter); i < MIN(waiter->stack->count, DEEPEST); i++) {
         if (!find_site(waiter, i, &asks))
             continue;
-        for (size_t j = thread_libc_depth(holder); j < MIN(holder->chain->count, DEEPEST); j++) {
+        for (size_t j = thread_libc_depth(holder); j < MIN(holder->stack->count, DEEPEST); j++) {
             if (!find_site(holder, j, &holds) || holds.file != asks.file ||
                 holds.function != asks.function)
                 continue;
@@ -100,7 +100,7 @@ static int find_shared_frame(const struct thread *waiter, const struct thread *h
             bool shared = holds.call != asks.call;
             for (size_t inner = 0; inner < i; inner++)
                 shared &= may_be_wrapper(waiter, inner, i);
-            uint64_t from = waiter->chain->links[i].pc;
+            uint64_t from = waiter->stack->frames[i].pc;
             return shared && may_lead_to(waiter->process, from, from + holds.call - asks.call)
                        ? (int)j
                        : NO_FRAME;
@@ -112,7 +112,7 @@ static int find_shared_frame(const struct thread *waiter, const struct thread *h
 /* A thread that waits in the function that it was started with has no job in hand. */
 static bool is_outermost(const struct thread *thread, size_t index)
 {
-    for (size_t i = index + 1; i < thread->chain->count; i++) {
+    for (size_t i = index + 1; i < thread->stack->count; i++) {
         const struct module *module = thread_module(thread, i);
         const char *name = thread_function(thread, i);
         bool starts_threads =
@@ -148,10 +148,10 @@ static bool reads_in_function(const struct thread *holder, const struct thread *
 {
     struct site asks, holds;
 
-    if (holder->snapshot->call.kind != CALL_READ || index >= waiter->chain->count ||
+    if (holder->snapshot->call.kind != CALL_READ || index >= waiter->stack->count ||
         !find_site(waiter, index, &asks))
         return false;
-    for (size_t i = 0; i < MIN(holder->chain->count, DEEPEST); i++)
+    for (size_t i = 0; i < MIN(holder->stack->count, DEEPEST); i++)
         if (find_site(holder, i, &holds) && holds.file == asks.file &&
             holds.function == asks.function)
             return true;
@@ -168,7 +168,7 @@ static bool reads_same_stream(const struct thread *waiter, const struct thread *
         return reads_in_function(holder, waiter, libc_depth + 2) ||
                reads_in_function(holder, waiter, libc_depth + 3);
     /* After a tail call into libc, its outermost frame is the one that started the thread. */
-    return libc_depth && libc_depth < waiter->chain->count &&
+    return libc_depth && libc_depth < waiter->stack->count &&
            !thread_has_frame(waiter, libc_depth, "__libc_start_main") &&
            reads_in_function(holder, waiter, libc_depth - 1);
 }
@@ -207,9 +207,9 @@ enum turns judge_turns(const struct resource *lock, const struct thread *holder)
         return TURNS_IDLE;
 
     list_each(waiter, &lock->waiters) {
-        if (turns == TURNS_NONE || map_get(&compared, (*waiter)->chain->hash))
+        if (turns == TURNS_NONE || map_get(&compared, (*waiter)->stack->hash))
             continue;
-        map_put(&lock->process->scene->arena, &compared, (*waiter)->chain->hash, *waiter);
+        map_put(&lock->process->scene->arena, &compared, (*waiter)->stack->hash, *waiter);
         enum turns own = judge_waiter(*waiter, holder);
         turns = MIN(turns, own);
     }

@@ -19,7 +19,8 @@ bool link_holders(struct graph *graph, const struct resource *resource, const vo
         graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
     if (resource->also_itself && graph->nodes.items[resource->process->others_node].waits_for.count)
         graph_add_edge(graph, resource->node, resource->process->others_node);
-    return !resource->shown.holders.count || (resource->open && !resource->shown.needs_all);
+    return !resource->shown.holders.count ||
+           (resource->unknown_party && !resource->shown.needs_all);
 }
 
 static void add_nodes(struct graph *graph, struct scene *scene)

@@ -190,7 +190,7 @@ void find_interrupters(struct scene *scene)
     list_each(item, &scene->resources) {
         struct resource *resource = *item;
         /* make waits for a job token like this, and takes a child's exit in place of one. */
-        if (scene->host && resource->shown.holders.count && !resource->open &&
+        if (scene->host && resource->shown.holders.count && !resource->unknown_party &&
             (resource->reads_input || resource->shown.kind == WAIT_POLL) &&
             signals_of(resource->process).caught & BIT(SIGCHLD))
             resource->interrupters = process_children(resource->process);

@@ -58,15 +58,16 @@ static uint64_t function_start(const struct thread *thread, const struct frame *
  * it.
  */
 static enum strength find_second_release(struct thread *thread, const struct frame *frame,
-                                         const struct ownerless_lock *lock, struct outlook *outlook)
+                                         const struct ownerless_lock *lock,
+                                         struct walk_result *result)
 {
-    if (!outlook->releases && !outlook->acquires)
+    if (!result->releases && !result->acquires)
         return CLAIM_NONE;
 
-    struct outlook later = walk_frame_once_held(thread->process, frame, &lock->target);
-    outlook->releases |= later.gives_back;
+    struct walk_result later = walk_frame_once_held(thread->process, frame, &lock->target);
+    result->releases |= later.gives_back;
     /* One that backs off and tries again, as std::lock does, may yet return with the lock. */
-    outlook->returns |= later.gives_back && later.acquires;
+    result->returns |= later.gives_back && later.acquires;
     if (!later.releases || later.returns || later.unfinished)
         return CLAIM_NONE;
     return later.acquires || frame->guessed ? CLAIM_DOUBTFUL : CLAIM_CLEAR;
@@ -94,26 +95,26 @@ static struct claim find_claim(struct thread *thread, const struct ownerless_loc
         if (!is_walked(thread, frames, i, lock))
             continue;
         walked++;
-        struct outlook outlook = walk_frame(thread->process, frame, &lock->target);
-        unsettled |= outlook.may_release;
+        struct walk_result result = walk_frame(thread->process, frame, &lock->target);
+        unsettled |= result.may_release;
         enum strength twice =
-            ahead == ACQUIRING ? find_second_release(thread, frame, lock, &outlook) : CLAIM_NONE;
+            ahead == ACQUIRING ? find_second_release(thread, frame, lock, &result) : CLAIM_NONE;
         if (twice != CLAIM_NONE)
             return (struct claim){ twice, i, false };
-        if (outlook.releases && ahead == ACQUIRING) {
-            ahead = outlook.returns ? MAYBE_RELEASED : NOTHING;
+        if (result.releases && ahead == ACQUIRING) {
+            ahead = result.returns ? MAYBE_RELEASED : NOTHING;
             released_in = function_start(thread, frame);
-        } else if (outlook.releases) {
+        } else if (result.releases) {
             /* A function that may return with the lock can leave the release to its caller. */
             bool paired = ahead == MAYBE_RELEASED && function_start(thread, frame) != released_in;
             /* A guessed frame may be what is left of a call that has long returned. */
-            bool doubtful = outlook.acquires || paired || frame->guessed || may_acquire;
+            bool doubtful = result.acquires || paired || frame->guessed || may_acquire;
             return (struct claim){ doubtful ? CLAIM_DOUBTFUL : CLAIM_CLEAR, i, false };
-        } else if (!waits && (outlook.acquires_itself || (outlook.acquires && !outlook.returns))) {
+        } else if (!waits && (result.acquires_itself || (result.acquires && !result.returns))) {
             ahead = ACQUIRING;
         }
         /* The lock's address may be in one of the registers that a thread read in place lacks. */
-        may_acquire |= !waits && outlook.may_acquire &&
+        may_acquire |= !waits && result.may_acquire &&
                        !thread_has_registers(thread->snapshot, thread->process->arch);
     }
     return (struct claim){ CLAIM_NONE, 0, unsettled };
@@ -126,13 +127,13 @@ bool uses_word_as_lock(struct thread *thread, const struct lock_target *target)
     bool taken = false;
 
     for (size_t i = 0; i < frames->count && i < DEEPEST; i++) {
-        struct outlook outlook =
+        struct walk_result result =
             (taken ? walk_frame : walk_frame_once_free)(thread->process, &frames->items[i], target);
-        if (outlook.releases)
-            return !taken || !outlook.acquires;
-        if (!outlook.returns)
+        if (result.releases)
+            return !taken || !result.acquires;
+        if (!result.returns)
             return false;
-        taken |= outlook.acquires;
+        taken |= result.acquires;
     }
     return false;
 }
@@ -147,9 +148,9 @@ const struct thread *find_releaser(struct resource *resource, const struct lock_
         struct thread *thread = *item;
         if (scene->walk_budget-- <= 0)
             break;
-        if (thread->wait.resource == resource || map_get(&asked, thread->chain->hash))
+        if (thread->wait.resource == resource || map_get(&asked, thread->stack->hash))
             continue;
-        map_put(&scene->arena, &asked, thread->chain->hash, thread);
+        map_put(&scene->arena, &asked, thread->stack->hash, thread);
         if (find_claim(thread, &lock, false).strength == CLAIM_CLEAR)
             return thread;
     }
@@ -204,7 +205,7 @@ static struct mentions find_mentions(struct process *process)
 {
     struct arena *arena = &process->scene->arena;
     struct mentions mentions = { 0 };
-    struct map chains = { 0 };
+    struct map stacks = { 0 };
 
     list_each(item, &process->scene->resources) {
         const struct ownerless_lock *lock = (*item)->ownerless;
@@ -216,18 +217,18 @@ static struct mentions find_mentions(struct process *process)
     }
     list_each(item, &process->threads) {
         struct thread *thread = *item;
-        uint64_t key = hash_word(thread->chain->hash, !thread->wait.resource);
-        if (!thread->chain->count)
+        uint64_t key = hash_word(thread->stack->hash, !thread->wait.resource);
+        if (!thread->stack->count)
             continue;
         note_mentions(&mentions, thread);
-        if (process->threads.count <= FEW_THREADS || !map_get(&chains, key))
+        if (process->threads.count <= FEW_THREADS || !map_get(&stacks, key))
             list_add(arena, &mentions.representatives, thread);
-        map_put(arena, &chains, key, thread);
+        map_put(arena, &stacks, key, thread);
     }
     return mentions;
 }
 
-struct inquiry {
+struct holder_search {
     struct resource *resource;
     struct arena *arena;
     struct map asked;
@@ -241,7 +242,7 @@ static size_t shown_frame_number(const struct thread *thread, size_t index)
     size_t number = 0;
 
     for (size_t i = 0; i <= index; i++)
-        number += space_locate(thread->process->space, thread->chain->links[i].code)->count;
+        number += space_locate(thread->process->space, thread->stack->frames[i].code)->count;
     return number - 1;
 }
 
@@ -257,47 +258,45 @@ static const char *describe_release(struct thread *thread, size_t index)
                         frame_brief_name(arena, &(struct report_frame){ .function = function }));
 }
 
-static void ask(struct inquiry *inquiry, struct thread *thread, bool waiters)
+static void ask(struct holder_search *search, struct thread *thread, bool waiters)
 {
     bool waits = thread->wait.resource &&
-                 thread->wait.resource->shown.address == inquiry->resource->shown.address;
+                 thread->wait.resource->shown.address == search->resource->shown.address;
     /* Waiters with equal stacks, the lock in them and all, would each give the same answer. */
-    uint64_t key = waits && inquiry->resource->waiters.count > FEW_THREADS ? thread->chain->hash
-                                                                           : (uint64_t)thread->tid;
+    uint64_t key = waits && search->resource->waiters.count > FEW_THREADS ? thread->stack->hash
+                                                                          : (uint64_t)thread->tid;
 
-    if (waits != waiters || map_get(&inquiry->asked, key))
+    if (waits != waiters || map_get(&search->asked, key))
         return;
-    map_put(inquiry->arena, &inquiry->asked, key, thread);
+    map_put(search->arena, &search->asked, key, thread);
 
-    struct claim claim = find_claim(thread, inquiry->resource->ownerless, waits);
-    inquiry->runner_may_hold |=
-        claim.unsettled && (thread->snapshot->running || thread->wait.timed);
+    struct claim claim = find_claim(thread, search->resource->ownerless, waits);
+    search->runner_may_hold |= claim.unsettled && (thread->snapshot->running || thread->wait.timed);
     if (claim.strength != CLAIM_NONE)
-        list_add(inquiry->arena,
-                 claim.strength == CLAIM_CLEAR ? &inquiry->clear : &inquiry->doubtful,
+        list_add(search->arena, claim.strength == CLAIM_CLEAR ? &search->clear : &search->doubtful,
                  inferred_holder(thread, describe_release(thread, claim.frame)));
 }
 
-static void ask_all(struct inquiry *inquiry, const struct thread_list *threads, bool waiters)
+static void ask_all(struct holder_search *search, const struct thread_list *threads, bool waiters)
 {
     list_each(thread, threads)
         if ((*thread)->process->scene->walk_budget > 0)
-            ask(inquiry, *thread, waiters);
+            ask(search, *thread, waiters);
 }
 
-static void ask_everyone_likely(struct inquiry *inquiry, const struct mentions *mentions,
+static void ask_everyone_likely(struct holder_search *search, const struct mentions *mentions,
                                 bool waiters)
 {
-    const struct lock_target *target = &inquiry->resource->ownerless->target;
+    const struct lock_target *target = &search->resource->ownerless->target;
 
-    ask_all(inquiry, map_get(&mentions->by_address, target->object), waiters);
+    ask_all(search, map_get(&mentions->by_address, target->object), waiters);
     /* Among many threads, one that has the very address and will release it is evidence enough. */
-    if (inquiry->resource->process->threads.count > FEW_THREADS &&
-        inquiry->clear.count == inquiry->resource->ownerless->holds && inquiry->clear.count)
+    if (search->resource->process->threads.count > FEW_THREADS &&
+        search->clear.count == search->resource->ownerless->holds && search->clear.count)
         return;
-    ask_all(inquiry, map_get(&mentions->by_block, target->word / NEARBY), waiters);
-    ask_all(inquiry, map_get(&mentions->by_block, target->word / NEARBY - 1), waiters);
-    ask_all(inquiry, &mentions->representatives, waiters);
+    ask_all(search, map_get(&mentions->by_block, target->word / NEARBY), waiters);
+    ask_all(search, map_get(&mentions->by_block, target->word / NEARBY - 1), waiters);
+    ask_all(search, &mentions->representatives, waiters);
 }
 
 /* A handler that wants a lock of the very code that it interrupted waits for its own thread. */
@@ -309,10 +308,10 @@ static bool blame_interrupted_code(struct resource *resource)
 
     list_each(item, &resource->waiters) {
         struct thread *thread = *item;
-        int signal = chain_signal_frame(thread->chain);
+        int signal = stack_signal_frame(thread->stack);
         int inside = signal == NO_FRAME || !resource->ownerless->subsystem
                          ? NO_FRAME
-                         : chain_find(&process->chains, process->space, thread->chain, signal,
+                         : stack_find(&process->stacks, process->space, thread->stack, signal,
                                       signal + DEEPEST, resource->ownerless->subsystem);
         if (inside != NO_FRAME)
             list_add(&process->scene->arena, &found,
@@ -368,7 +367,7 @@ static void list_mentioners(struct resource *resource, const struct thread_list 
 static bool has_unread_runner(const struct process *process)
 {
     list_each(thread, &process->threads)
-        if ((*thread)->snapshot->running && !(*thread)->chain->count && !(*thread)->helper &&
+        if ((*thread)->snapshot->running && !(*thread)->stack->count && !(*thread)->helper &&
             thread_is_alive(*thread))
             return true;
     return false;
@@ -378,29 +377,29 @@ static void infer(struct resource *resource, const struct mentions *mentions)
 {
     struct scene *scene = resource->process->scene;
     const struct ownerless_lock *lock = resource->ownerless;
-    struct inquiry inquiry = { .resource = resource, .arena = &scene->arena };
+    struct holder_search search = { .resource = resource, .arena = &scene->arena };
     struct report_wait *shown = &resource->shown;
 
-    ask_everyone_likely(&inquiry, mentions, false);
-    if (!lock->holds || inquiry.clear.count < lock->holds)
-        ask_everyone_likely(&inquiry, mentions, true);
+    ask_everyone_likely(&search, mentions, false);
+    if (!lock->holds || search.clear.count < lock->holds)
+        ask_everyone_likely(&search, mentions, true);
 
     if (scene->walk_budget <= 0) {
-        shown->candidates = inquiry.clear;
+        shown->candidates = search.clear;
         shown->holder_note = "the lock records no owner, and the search for one ran out of time";
-    } else if (inquiry.clear.count && !lock->module &&
-               (inquiry.runner_may_hold || has_unread_runner(resource->process))) {
+    } else if (search.clear.count && !lock->module &&
+               (search.runner_may_hold || has_unread_runner(resource->process))) {
         /* A lock with a `module` is held only inside it, so a thread that stands there has it. */
-        shown->candidates = inquiry.clear;
+        shown->candidates = search.clear;
         shown->holder_note =
             "the lock records no owner, and a running thread could not be ruled out";
-        resource->holder_doubted = !lock->holds || inquiry.clear.count <= lock->holds;
-    } else if (inquiry.clear.count && (!lock->holds || inquiry.clear.count <= lock->holds)) {
-        shown->holders = inquiry.clear;
-        if (inquiry.clear.count < lock->holds)
+        resource->holder_doubted = !lock->holds || search.clear.count <= lock->holds;
+    } else if (search.clear.count && (!lock->holds || search.clear.count <= lock->holds)) {
+        shown->holders = search.clear;
+        if (search.clear.count < lock->holds)
             shown->holder_note = "not all of its readers were found";
-    } else if (inquiry.clear.count || inquiry.doubtful.count) {
-        shown->candidates = inquiry.clear.count ? inquiry.clear : inquiry.doubtful;
+    } else if (search.clear.count || search.doubtful.count) {
+        shown->candidates = search.clear.count ? search.clear : search.doubtful;
         shown->holder_note = "the lock records no owner, and the code does not settle who has it";
     } else if (!blame_interrupted_code(resource) && !blame_by_elimination(resource)) {
         list_mentioners(resource, map_get(&mentions->by_address, lock->target.object));

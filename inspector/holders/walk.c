@@ -39,11 +39,11 @@ struct walker {
     const struct lock_target *target;
     struct module *module; /* that holds the lock, if it is a global */
     struct arena arena;
-    int64_t steps;         /* left */
-    bool once_free, taken; /* see walk_frame_once_free */
-    bool once_held;        /* see walk_frame_once_held */
-    uint64_t pretence;     /* the word's value at the start, for either */
-    uint64_t acquirer;     /* the function that the frame is calling, if that is known */
+    int64_t steps;          /* left */
+    bool once_free, taken;  /* see walk_frame_once_free */
+    bool once_held;         /* see walk_frame_once_held */
+    uint64_t assumed_value; /* the word's value at the start, for either */
+    uint64_t acquirer;      /* the function that the frame is calling, if that is known */
 };
 
 /* One function's run, in which each instruction is visited once. */
@@ -56,7 +56,7 @@ struct activation {
     bool locks_in_loop; /* a loop keeps taking other locks, and only its first turn was seen */
     bool waits_again;   /* it has come back to that code since */
     struct path_list pending, postponed;
-    struct outlook outlook;
+    struct walk_result result;
     unsigned return_count;
     struct path returned; /* the first to return, with the result that all agree on */
 };
@@ -83,7 +83,7 @@ static void give_back(struct activation *activation, struct path *path)
                                    &word.bits);
     emulator_store(&path->emulator, &walker->arena, target->word, target->protocol->size, word);
     path->has_new_hold = false;
-    activation->outlook.gives_back = true;
+    activation->result.gives_back = true;
 }
 
 /* True if this is a write to the lock word that ends the path. */
@@ -100,7 +100,7 @@ static bool judge_access(struct activation *activation, struct path *path,
         bool follows = access->written.known && protocol->when_held[0];
         if (follows && after == protocol->when_free)
             give_back(activation, path);
-        activation->outlook.unfinished |= !follows;
+        activation->result.unfinished |= !follows;
         return !follows;
     }
     if (!access->expected.known)
@@ -114,24 +114,24 @@ static bool judge_access(struct activation *activation, struct path *path,
      */
     if (!releases && access->written.known && before == 2 && after == 1)
         return false;
-    activation->outlook.releases |= releases && (!walker->once_free || walker->taken);
-    activation->outlook.acquires |= !releases;
-    activation->outlook.acquires_itself |= !releases;
+    activation->result.releases |= releases && (!walker->once_free || walker->taken);
+    activation->result.acquires |= !releases;
+    activation->result.acquires_itself |= !releases;
     return true;
 }
 
 static void note_return(struct activation *activation, const struct path *path)
 {
-    unsigned result = activation->walker->process->arch->result_register;
-    struct value known = emulator_get(&activation->returned.emulator, result);
-    struct value other = emulator_get(&path->emulator, result);
+    unsigned result_register = activation->walker->process->arch->result_register;
+    struct value known = emulator_get(&activation->returned.emulator, result_register);
+    struct value other = emulator_get(&path->emulator, result_register);
 
-    activation->outlook.returns = true;
-    activation->outlook.may_acquire |= path->other_lock_at && path->other_lock_unknown;
+    activation->result.returns = true;
+    activation->result.may_acquire |= path->other_lock_at && path->other_lock_unknown;
     if (activation->return_count++ == 0)
         activation->returned = *path;
     else if (!known.known || !other.known || known.bits != other.bits)
-        emulator_set(&activation->returned.emulator, result, (struct value){ 0 });
+        emulator_set(&activation->returned.emulator, result_register, (struct value){ 0 });
     activation->returned.has_new_hold |= path->has_new_hold;
 }
 
@@ -166,7 +166,7 @@ static void note_other_lock(struct activation *activation, struct path *path,
     const struct lock_protocol *protocol = activation->walker->target->protocol;
 
     if (string_matches(callee->name, protocol->release_calls)) {
-        activation->outlook.may_release |= !known && !path->other_lock_at && !activation->depth;
+        activation->result.may_release |= !known && !path->other_lock_at && !activation->depth;
         path->other_lock_at = 0;
     } else if (string_matches(callee->name, protocol->acquire_calls)) {
         path->other_lock_at = path->emulator.pc;
@@ -194,9 +194,9 @@ static enum naming judge_by_name(struct activation *activation, struct path *pat
         return NAME_GIVES_BACK;
     }
     bool acquires = !releases && string_matches(callee->name, target->protocol->acquire_calls);
-    activation->outlook.releases |= releases;
-    activation->outlook.acquires |= acquires;
-    activation->outlook.acquires_itself |= acquires;
+    activation->result.releases |= releases;
+    activation->result.acquires |= acquires;
+    activation->result.acquires_itself |= acquires;
     return releases || acquires ? NAME_ENDS_PATH : NAME_SAYS_NOTHING;
 }
 
@@ -225,7 +225,7 @@ static void resume_after_call(struct activation *activation, struct path *path,
     const struct emulator *returned = &inner->returned.emulator;
 
     emulator_skip_call(&path->emulator, arch);
-    if (!inner->outlook.returns || inner->outlook.unfinished)
+    if (!inner->result.returns || inner->result.unfinished)
         return;
     emulator_set(&path->emulator, arch->result_register,
                  emulator_get(returned, arch->result_register));
@@ -251,7 +251,7 @@ static bool follow_call(struct activation *activation, struct path *path, struct
     if (naming == NAME_ENDS_PATH || (callee && !callee->returns))
         return false;
     if (!activation->depth && may_acquire_unseen(walker, target)) {
-        activation->outlook.acquires = true;
+        activation->result.acquires = true;
         return false;
     }
     if (callee && naming == NAME_SAYS_NOTHING &&
@@ -264,13 +264,13 @@ static bool follow_call(struct activation *activation, struct path *path, struct
         inner.stop_at = limit > activation->stop_at ? limit : activation->stop_at;
         emulator_enter_call(&entry.emulator, arch, &walker->arena, callee->address);
         run_activation(&inner, &entry);
-        ends = !inner.outlook.returns && !inner.outlook.unfinished;
+        ends = !inner.result.returns && !inner.result.unfinished;
     }
-    activation->outlook.releases |= inner.outlook.releases;
-    activation->outlook.acquires |= inner.outlook.acquires;
-    activation->outlook.acquires_itself |= inner.outlook.acquires && related;
-    bool touches = inner.outlook.releases || inner.outlook.acquires;
-    if (ends || (touches && (related || !inner.outlook.returns)))
+    activation->result.releases |= inner.result.releases;
+    activation->result.acquires |= inner.result.acquires;
+    activation->result.acquires_itself |= inner.result.acquires && related;
+    bool touches = inner.result.releases || inner.result.acquires;
+    if (ends || (touches && (related || !inner.result.returns)))
         return false;
     resume_after_call(activation, path, &inner);
     return true;
@@ -331,8 +331,8 @@ static bool take_step(struct activation *activation, struct path *path)
     case FLOW_INDIRECT:
         path->emulator.pc = step.target.bits;
         /* It may be a tail call through a pointer; then the caller goes on. */
-        activation->outlook.returns |= !step.target.known;
-        activation->outlook.unfinished |= !step.target.known && activation->depth;
+        activation->result.returns |= !step.target.known;
+        activation->result.unfinished |= !step.target.known && activation->depth;
         return step.target.known;
     case FLOW_CALL:
         /* A call that is a function's last instruction does not return. */
@@ -341,7 +341,7 @@ static bool take_step(struct activation *activation, struct path *path)
         note_return(activation, path);
         return false;
     case FLOW_STOP:
-        activation->outlook.unfinished |=
+        activation->result.unfinished |=
             !code_reader_get(&walker->process->code, path->emulator.pc);
         return false;
     default:
@@ -355,7 +355,7 @@ static void run_path(struct activation *activation, struct path *path)
 
     while (!map_get(&activation->visited, path->emulator.pc)) {
         if (walker->steps <= activation->stop_at) {
-            activation->outlook.unfinished = true;
+            activation->result.unfinished = true;
             return;
         }
         walker->steps--;
@@ -375,7 +375,7 @@ static void run_path(struct activation *activation, struct path *path)
 static void run_activation(struct activation *activation, const struct path *first)
 {
     const struct walker *walker = activation->walker;
-    struct outlook *outlook = &activation->outlook;
+    struct walk_result *result = &activation->result;
 
     fork_path(activation, &activation->pending, first);
     while (activation->pending.count) {
@@ -383,15 +383,15 @@ static void run_activation(struct activation *activation, const struct path *fir
             run_path(activation, activation->pending.items[i]);
         /* A later turn of such a loop may take this lock, as when every stripe of a table is
          * locked. */
-        outlook->acquires |= outlook->releases && activation->locks_in_loop;
-        if (outlook->releases || outlook->acquires || outlook->returns || outlook->unfinished)
+        result->acquires |= result->releases && activation->locks_in_loop;
+        if (result->releases || result->acquires || result->returns || result->unfinished)
             return;
         /* With a lock that is free it gets on, if only to a wait for something else. */
         if (walker->once_free && (!walker->taken || activation->waits_again))
             return;
         /* A callee that is given the lock, and can only wait, is waiting for it. */
         if (walker->once_held && activation->given_lock) {
-            outlook->acquires = true;
+            result->acquires = true;
             return;
         }
         activation->pending = activation->postponed;
@@ -399,7 +399,7 @@ static void run_activation(struct activation *activation, const struct path *fir
     }
 }
 
-static struct outlook walk(struct walker *walker, const struct frame *frame)
+static struct walk_result walk(struct walker *walker, const struct frame *frame)
 {
     struct process *process = walker->process;
     const struct lock_target *target = walker->target;
@@ -412,7 +412,7 @@ static struct outlook walk(struct walker *walker, const struct frame *frame)
     emulator_init(&path.emulator, &frame->registers);
     if (walker->once_free || (walker->once_held && target->protocol->when_held[0]))
         emulator_store(&path.emulator, &walker->arena, target->word, target->protocol->size,
-                       (struct value){ walker->pretence, true });
+                       (struct value){ walker->assumed_value, true });
     if (!space_function_bounds(process->space, frame_code_address(frame), &path.start, &path.end)) {
         path.start = 0;
         path.end = UINT64_MAX;
@@ -421,43 +421,43 @@ static struct outlook walk(struct walker *walker, const struct frame *frame)
         run_activation(&activation, &path);
     process->scene->walk_budget -= steps - walker->steps;
     arena_deinit(&walker->arena);
-    return activation.outlook;
+    return activation.result;
 }
 
-struct outlook walk_frame(struct process *process, const struct frame *frame,
-                          const struct lock_target *target)
+struct walk_result walk_frame(struct process *process, const struct frame *frame,
+                              const struct lock_target *target)
 {
     return walk(&(struct walker){ .process = process, .target = target }, frame);
 }
 
-struct outlook walk_frame_once_free(struct process *process, const struct frame *frame,
-                                    const struct lock_target *target)
+struct walk_result walk_frame_once_free(struct process *process, const struct frame *frame,
+                                        const struct lock_target *target)
 {
     struct walker walker = { .process = process,
                              .target = target,
                              .once_free = true,
-                             .pretence = target->protocol->when_free };
-    struct outlook outlook = walk(&walker, frame);
+                             .assumed_value = target->protocol->when_free };
+    struct walk_result result = walk(&walker, frame);
 
-    outlook.acquires = walker.taken && (outlook.releases || outlook.returns);
-    return outlook;
+    result.acquires = walker.taken && (result.releases || result.returns);
+    return result;
 }
 
-struct outlook walk_frame_once_held(struct process *process, const struct frame *frame,
-                                    const struct lock_target *target)
+struct walk_result walk_frame_once_held(struct process *process, const struct frame *frame,
+                                        const struct lock_target *target)
 {
     const uint64_t *values = target->protocol->when_held;
-    struct outlook outlook = { 0 };
+    struct walk_result result = { 0 };
 
     /* With the wrong kind of hold, the release does not leave the lock free. */
     for (size_t i = 0;
-         i < COUNT_OF(target->protocol->when_held) && !outlook.gives_back && (!i || values[i]);
+         i < COUNT_OF(target->protocol->when_held) && !result.gives_back && (!i || values[i]);
          i++) {
         struct walker walker = {
-            .process = process, .target = target, .once_held = true, .pretence = values[i]
+            .process = process, .target = target, .once_held = true, .assumed_value = values[i]
         };
         process->arch->follows_call(&process->memory, frame->registers.pc, &walker.acquirer);
-        outlook = walk(&walker, frame);
+        result = walk(&walker, frame);
     }
-    return outlook;
+    return result;
 }

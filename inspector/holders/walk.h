@@ -24,7 +24,7 @@ struct lock_target {
 };
 
 /* What comes first on the paths from a frame's pc to its return. */
-struct outlook {
+struct walk_result {
     bool releases, acquires;
     bool acquires_itself; /* and not in some callee that has no pointer to the lock */
     bool returns;         /* on some path, without touching the lock */
@@ -35,19 +35,19 @@ struct outlook {
 };
 
 /* Draws on `process->scene->walk_budget`. */
-struct outlook walk_frame(struct process *process, const struct frame *frame,
-                          const struct lock_target *target);
+struct walk_result walk_frame(struct process *process, const struct frame *frame,
+                              const struct lock_target *target);
 
 /*
  * The same for a waiter, as if the lock had just come free. `acquires` says that it then takes the
  * word with an atomic write, and `releases` that it goes on to give it back in this same frame.
  */
-struct outlook walk_frame_once_free(struct process *process, const struct frame *frame,
-                                    const struct lock_target *target);
+struct walk_result walk_frame_once_free(struct process *process, const struct frame *frame,
+                                        const struct lock_target *target);
 
 /*
  * The same for a waiter, as if it had just got the lock. `gives_back` says that it then releases
  * that hold in this frame. The rest tells what comes after: a release is of a hold that it has now.
  */
-struct outlook walk_frame_once_held(struct process *process, const struct frame *frame,
-                                    const struct lock_target *target);
+struct walk_result walk_frame_once_held(struct process *process, const struct frame *frame,
+                                        const struct lock_target *target);

@@ -125,7 +125,7 @@ void resource_add_process(struct resource *resource, pid_t pid, const char *evid
 
     resource->may_change = true;
     if (scene->host->is_off_limits(scene->host, pid)) {
-        resource->open = true;
+        resource->unknown_party = true;
         resource->shown.holder_note = resource_printf(
             resource, "process %d could end this wait, but it is an ancestor of hangtrace", pid);
     } else if (!map_get(&scene->resources_by_key, key)) {
@@ -182,7 +182,7 @@ void resource_set_owner(struct resource *resource, uint32_t inner_tid, uint64_t 
         resource_add_holder(
             resource, (struct report_holder){ id.pid, id.tid, true, CONFIDENCE_PROVEN, recorded });
     } else {
-        resource->open = true;
+        resource->unknown_party = true;
         resource->shown.holder_note = resource_printf(
             resource,
             "it is shared, and its owner, thread %u, is in no process that we can inspect",
@@ -224,7 +224,7 @@ struct ownerless_lock *resource_set_ownerless(struct resource *resource, uint64_
                                      .holds = 1,
                                      .shared = mapping && mapping->shared };
     resource->ownerless = lock;
-    resource->open = lock->shared;
+    resource->unknown_party = lock->shared;
     if (!resource->witness.size)
         resource_witness(resource, word, protocol->size);
     return lock;

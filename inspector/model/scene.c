@@ -46,17 +46,17 @@ struct process *scene_add_process(struct scene *scene, struct process_snapshot *
     return process;
 }
 
-static void forget_chains(struct process *process)
+static void forget_stacks(struct process *process)
 {
-    chain_table_deinit(&process->chains);
+    stack_table_deinit(&process->stacks);
     list_each(thread, &process->threads)
-        (*thread)->chain = NULL;
+        (*thread)->stack = NULL;
 }
 
 /* These are all keyed by address, and after dlclose other code can come to the same address. */
 static void forget_code(struct process *process)
 {
-    forget_chains(process);
+    forget_stacks(process);
     code_reader_deinit(&process->code);
     process->code = (struct code_reader){ .arch = process->arch, .memory = &process->memory };
     process->callees = (struct map){ 0 };
@@ -117,7 +117,7 @@ void scene_begin_look(struct scene *scene)
 {
     arena_deinit(&scene->arena);
     scene->resources = (__typeof__(scene->resources)){ 0 };
-    scene->resources_by_key = scene->lock_words = scene->no_lock_chains = scene->children =
+    scene->resources_by_key = scene->lock_words = scene->no_lock_stacks = scene->children =
         (struct map){ 0 };
 }
 
@@ -189,19 +189,19 @@ static void update_thread_list(struct process *process)
 
 void process_update(struct process *process)
 {
-    enum { SPARE_CHAINS = 4096 };
+    enum { SPARE_STACKS = 4096 };
 
     process->overlay = NULL;
     update_thread_list(process);
     update_space(process);
     /* A busy process that is sampled for long would otherwise pile up stacks without end. */
-    if (process->chains.by_hash.count > 2 * process->threads.count + SPARE_CHAINS)
-        forget_chains(process);
+    if (process->stacks.by_hash.count > 2 * process->threads.count + SPARE_STACKS)
+        forget_stacks(process);
     list_each(item, &process->threads) {
         struct thread *thread = *item;
-        if (thread->chain && thread->reading == thread->snapshot->reading)
+        if (thread->stack && thread->reading == thread->snapshot->reading)
             continue;
-        thread->chain = chain_table_add(&process->chains, thread_frames(thread));
+        thread->stack = stack_table_add(&process->stacks, thread_frames(thread));
         thread->reading = thread->snapshot->reading;
     }
     process->overlay = NULL;

@@ -20,7 +20,7 @@ struct resource {
     const char *noun; /* goes before a variable's name: "mutex" */
     const char *hint;
 
-    bool open;           /* someone whom we cannot name might end the wait */
+    bool unknown_party;  /* someone whom we cannot name might end the wait */
     bool also_itself;    /* so might any other thread of the waiter's process */
     bool may_change;     /* its holders come from readings that no counter vouches for */
     bool plain_mutex;    /* a thread that does not own it can unlock it */
@@ -61,7 +61,7 @@ struct thread {
     struct process *process;
     pid_t tid;
     unsigned reading; /* of the snapshot, when `chain` was made */
-    const struct chain *chain;
+    const struct stack *stack;
     struct wait wait;
     bool helper; /* a runtime's own, whose ticking is no progress */
     struct progress progress;
@@ -98,7 +98,7 @@ struct process {
     struct code_reader code;
     struct map callees; /* the holder walk's knowledge of functions, in `code.arena` */
     struct runtimes runtimes;
-    struct chain_table chains;
+    struct stack_table stacks;
     unsigned program_reading, mappings_reading;
     uint64_t
         code_digest; /* of the executable mappings that `code`, `callees` and `chains` are of */
@@ -125,7 +125,7 @@ struct scene {
     struct map resources_by_key;
     struct map lock_words;     /* that have proved to be hand-made locks */
     struct map children;       /* see process_children */
-    struct map no_lock_chains; /* stacks whose word has proved to be no lock */
+    struct map no_lock_stacks; /* stacks whose word has proved to be no lock */
     int64_t walk_budget;
 };
 

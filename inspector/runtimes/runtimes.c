@@ -122,17 +122,17 @@ int thread_find_frame(const struct thread *thread, size_t depth, const char *pat
 {
     struct process *process = thread->process;
 
-    return chain_find(&process->chains, process->space, thread->chain, 0, depth, patterns);
+    return stack_find(&process->stacks, process->space, thread->stack, 0, depth, patterns);
 }
 
 const char *thread_function(const struct thread *thread, size_t index)
 {
-    return chain_function(thread->process->space, thread->chain, index);
+    return stack_function(thread->process->space, thread->stack, index);
 }
 
 struct module *thread_module(const struct thread *thread, size_t index)
 {
-    return chain_module(thread->process->space, thread->chain, index);
+    return stack_module(thread->process->space, thread->stack, index);
 }
 
 bool module_is_libc(const struct process *process, const struct module *module)
@@ -201,9 +201,9 @@ bool is_helper_thread(const struct thread *thread)
     if (thread_has_frame(thread, DEEPEST, "*::BackgroundThread*"))
         return true;
     /* With no names: a shallow stack that a shared runtime has to itself. */
-    if (thread->chain->count > DEEPEST || !process->runtimes.sanitizer_is_shared)
+    if (thread->stack->count > DEEPEST || !process->runtimes.sanitizer_is_shared)
         return false;
-    for (size_t i = 0; i < thread->chain->count; i++) {
+    for (size_t i = 0; i < thread->stack->count; i++) {
         struct module *module = thread_module(thread, i);
         if (module == process->runtimes.sanitizer)
             own_frames++;

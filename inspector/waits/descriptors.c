@@ -8,7 +8,7 @@
 
 static bool give_up(struct resource *resource, const char *why)
 {
-    resource->open = true;
+    resource->unknown_party = true;
     resource->shown.holder_note = why;
     return false;
 }
@@ -51,7 +51,7 @@ bool add_other_ends(struct resource *resource, const struct descriptor *descript
         return give_up(resource, "any process may open this FIFO");
     if (reading && !others && catches_requests(resource->process))
         return give_up(resource, "a signal handler of its own may write to it");
-    return !resource->open;
+    return !resource->unknown_party;
 }
 
 static void describe_pipe(struct resource *resource, const struct descriptor *pipe, bool reading)

@@ -109,7 +109,7 @@ static void find_holders(struct resource *resource, const struct descriptor *fil
     resource->shown.needs_all = !shared_between_processes;
     /* A process that was not searched may share the holder's open file, and drop the lock. */
     if (openers->cut_short || !blockers.count) {
-        resource->open = true;
+        resource->unknown_party = true;
         resource->shown.holder_note =
             openers->cut_short ?: "its holder is hidden from us, or on another host";
     }
@@ -133,7 +133,7 @@ void recognise_file_lock(struct thread *thread)
     resource->shown.name = file ? file->path : resource_printf(resource, "descriptor %d", number);
     resource->shown.description = resource_printf(resource, "a lock on %s", resource->shown.name);
     resource->shown.detail = describe_range(resource, &wanted);
-    resource->open = !file;
+    resource->unknown_party = !file;
     if (file)
         find_holders(resource, file, &wanted);
 }

@@ -9,21 +9,21 @@
 static bool is_lock(struct thread *thread, const struct lock_target *target)
 {
     struct scene *scene = thread->process->scene;
-    uint64_t key = hash_word(thread->chain->hash, (uintptr_t)target->protocol);
+    uint64_t key = hash_word(thread->stack->hash, (uintptr_t)target->protocol);
     uint64_t word_key =
         hash_word((uintptr_t)thread->process + target->word, (uintptr_t)target->protocol);
     uint32_t wanted = thread->process->arch->callee_saved;
 
     if (map_get(&scene->lock_words, word_key))
         return true;
-    if (map_get(&scene->no_lock_chains, key))
+    if (map_get(&scene->no_lock_stacks, key))
         return false;
     bool confirmed = uses_word_as_lock(thread, target);
     if (confirmed)
         map_put(&scene->arena, &scene->lock_words, word_key, thread);
     /* One that was read in place may have failed for want of a register. */
     else if ((thread->snapshot->registers.known & wanted) == wanted)
-        map_put(&scene->arena, &scene->no_lock_chains, key, thread);
+        map_put(&scene->arena, &scene->no_lock_stacks, key, thread);
     return confirmed;
 }
 

@@ -106,18 +106,18 @@ static void follow(struct resource *resource, const struct watched_list *watched
 {
     struct host *host = resource->process->scene->host;
 
-    resource->open = !host || watched->count > MOST_FOLLOWED;
-    for (size_t i = 0; host && !resource->open && i < watched->count; i++) {
+    resource->unknown_party = !host || watched->count > MOST_FOLLOWED;
+    for (size_t i = 0; host && !resource->unknown_party && i < watched->count; i++) {
         const struct watched_descriptor *item = &watched->items[i];
         const struct descriptor *descriptor =
             host->descriptor(host, resource->process->snapshot, item->number);
-        resource->open =
+        resource->unknown_party =
             !descriptor ||
             (descriptor->type != DESCRIPTOR_PIPE && descriptor->type != DESCRIPTOR_SOCKET) ||
             !add_other_ends(resource, descriptor, item->for_reading || !item->for_writing);
         resource->reads_input &= !item->for_writing;
     }
-    if (resource->open)
+    if (resource->unknown_party)
         resource->shown.holders.count = 0;
 }
 

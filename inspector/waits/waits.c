@@ -37,7 +37,7 @@ static bool try_families(futex_recogniser *const *families, struct thread *threa
 static bool is_libc_wait(struct thread *thread)
 {
     return module_is_libc(thread->process, thread_module(thread, 0)) &&
-           !is_generic_system_call(thread->process, thread->chain->links[0].code);
+           !is_generic_system_call(thread->process, thread->stack->frames[0].code);
 }
 
 static void recognise_futex(struct thread *thread, const struct futex_wait *futex)
@@ -56,7 +56,7 @@ static void recognise_futex(struct thread *thread, const struct futex_wait *fute
 static void recognise_futex_once(struct thread *thread, const struct futex_wait *futex,
                                  struct map *recognised)
 {
-    uint64_t key = hash_bytes(thread->chain->hash + futex->timed, thread->snapshot->call.args,
+    uint64_t key = hash_bytes(thread->stack->hash + futex->timed, thread->snapshot->call.args,
                               3 * sizeof(uint64_t));
     const struct thread *twin = map_get(recognised, key);
 
@@ -143,7 +143,7 @@ static void find_wait(struct thread *thread, struct map *recognised)
     struct futex_wait futex;
 
     thread->wait = (struct wait){ .timed = call_has_timeout(&snapshot->call) };
-    if (!thread->chain->count)
+    if (!thread->stack->count)
         return;
     thread->helper = is_helper_thread(thread);
     /* Of a suspended thread's waits, only a lock's word can show that it still stands. */
@@ -172,7 +172,7 @@ static void mark_futile_retries(const struct resource *resource)
         struct thread *thread = *item;
         thread->wait.polling |= thread->wait.timed &&
                                 (!holder->alive || (holder->tid == thread->tid &&
-                                                    chain_signal_frame(thread->chain) != NO_FRAME));
+                                                    stack_signal_frame(thread->stack) != NO_FRAME));
     }
 }
 

@@ -16,9 +16,9 @@ static enum activity watch_gil_waiter(uint64_t switches_between_looks)
     for (int look = 0; look < LOOKS; look++) {
         snapshot.reading++;
         gil.witness.value += switches_between_looks;
-        judge_progress(
-            &thread,
-            &(struct moment){ .now = look * SECOND / LOOKS, .watch = SECOND, .first = look == 0 });
+        judge_progress(&thread, &(struct look_time){ .now = look * SECOND / LOOKS,
+                                                     .watch = SECOND,
+                                                     .first = look == 0 });
     }
     return thread.progress.activity;
 }
@@ -40,9 +40,9 @@ TEST(a_thread_that_gets_no_cpu_is_in_doubt_and_not_working)
 
     for (int look = 0; look < LOOKS; look++) {
         snapshot.reading++;
-        judge_progress(
-            &thread,
-            &(struct moment){ .now = look * SECOND / LOOKS, .watch = SECOND, .first = look == 0 });
+        judge_progress(&thread, &(struct look_time){ .now = look * SECOND / LOOKS,
+                                                     .watch = SECOND,
+                                                     .first = look == 0 });
     }
     assert_int_equal(thread.progress.activity, ACTIVITY_UNSURE);
     assert_true(lacks_samples(&thread));

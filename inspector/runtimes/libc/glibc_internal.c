@@ -39,8 +39,8 @@ static const char *function_called_by(const struct thread *thread, size_t caller
     struct process *process = thread->process;
     uint64_t target = 0;
 
-    if (caller < thread->chain->count)
-        process->arch->follows_call(&process->memory, thread->chain->links[caller].pc, &target);
+    if (caller < thread->stack->count)
+        process->arch->follows_call(&process->memory, thread->stack->frames[caller].pc, &target);
     return target ? find_callee(process, target)->name : NULL;
 }
 

@@ -64,7 +64,7 @@ static void check_for_use_as_semaphore(struct resource *resource)
     resource->shown.holder_note = resource_printf(
         resource, "it serves as a semaphore: thread %d, not its owner, will unlock it",
         poster->tid);
-    resource->open = true;
+    resource->unknown_party = true;
 }
 
 static void describe(struct resource *resource, const struct mutex *mutex)

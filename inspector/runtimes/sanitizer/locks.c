@@ -71,16 +71,16 @@ static void name_lock(struct resource *resource)
     const char *runtime = resource->process->runtimes.sanitizer_name;
     const struct known_lock *best = known_locks + COUNT_OF(known_locks);
     struct symbol variable = { 0 };
-    const struct chain *previous = NULL;
+    const struct stack *previous = NULL;
 
     space_symbol_at(resource->process->space, resource->shown.address, &variable);
     list_each(thread, &resource->waiters) {
-        const char *function = (*thread)->chain == previous ? NULL : asking_function(*thread);
+        const char *function = (*thread)->stack == previous ? NULL : asking_function(*thread);
         for (const struct known_lock *row = known_locks; row < best; row++)
             if (string_matches(function, row->frames) ||
                 (!previous && string_matches(variable.name, row->frames)))
                 best = row;
-        previous = (*thread)->chain;
+        previous = (*thread)->stack;
     }
     if (best < known_locks + COUNT_OF(known_locks)) {
         resource_entitle(resource, resource_printf(resource, "%s's %s", runtime, best->title));
@@ -130,7 +130,7 @@ static bool wait_for_creator(struct thread *thread, uint64_t word)
     resource->shown.address = word;
     resource->shown.description = "its creator to finish pthread_create";
     list_each(other, &process->threads)
-        if (*other != thread && (*other)->chain->count &&
+        if (*other != thread && (*other)->stack->count &&
             word - (*other)->snapshot->registers.value[process->arch->stack_pointer] < FRAMES_BYTES)
             resource_add_holder(resource, inferred_holder(*other, "the go-ahead is in its frames"));
     return true;

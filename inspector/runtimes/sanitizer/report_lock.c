@@ -87,8 +87,8 @@ void consult_report_lock(struct resource *resource)
         settle(resource,
                inferred_holder(owner, "it is in fork, for which the runtime takes all its "
                                       "locks, and the report lock records it"));
-    } else if (string_ends_with(resource->shown.name, "thread registry") && owner->chain->count &&
-               !string_is(owner->chain->end, "complete")) {
+    } else if (string_ends_with(resource->shown.name, "thread registry") && owner->stack->count &&
+               !string_is(owner->stack->end, "complete")) {
         /* With a whole stack the walk would have seen it, unless this runtime unlocks first. */
         settle(resource, inferred_holder(owner, "the report lock records it, and a report is made "
                                                 "with the registry locked"));
