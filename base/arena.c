@@ -21,8 +21,23 @@ struct arena_block {
     alignas(max_align_t) char bytes[];
 };
 
+struct arena_cleanup {
+    struct arena_cleanup *older;
+    void (*function)(void *object);
+    void *object;
+};
+
+void arena_defer(struct arena *arena, void (*cleanup)(void *object), void *object)
+{
+    struct arena_cleanup entry = { arena->cleanups, cleanup, object };
+
+    arena->cleanups = arena_copy(arena, &entry, sizeof entry);
+}
+
 void arena_deinit(struct arena *arena)
 {
+    for (struct arena_cleanup *cleanup = arena->cleanups; cleanup; cleanup = cleanup->older)
+        cleanup->function(cleanup->object);
     while (arena->blocks) {
         struct arena_block *older = arena->blocks->older;
         free(arena->blocks);

@@ -8,12 +8,16 @@
 
 struct arena {
     struct arena_block *blocks;
+    struct arena_cleanup *cleanups;
     char *next;
     size_t left, block_size;
 };
 
 /* Frees everything; the arena is empty and ready again. */
 void arena_deinit(struct arena *arena);
+
+/* Has arena_deinit call `cleanup(object)` before it frees anything. The latest is called first. */
+void arena_defer(struct arena *arena, void (*cleanup)(void *object), void *object);
 
 /* `count` zeroed items, aligned for any type. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));

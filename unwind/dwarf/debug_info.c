@@ -50,6 +50,19 @@ static struct elf_file *open_shared_file(struct module *module, const struct elf
     return module_open_shared_debug_file(module, name, &id);
 }
 
+static void destroy(void *object)
+{
+    struct debug_info *info = object;
+
+    dwarf_end(info->dwarf);
+    dwarf_end(info->shared);
+    debug_sections_deinit(&info->sections);
+    debug_sections_deinit(&info->shared_sections);
+    elf_file_close(info->shared_file);
+    arena_deinit(&info->arena);
+    free(info);
+}
+
 static struct debug_info *load(struct module *module, struct elf_file *file)
 {
     struct debug_info *info = alloc_zeroed(1, sizeof *info);
@@ -58,9 +71,10 @@ static struct debug_info *load(struct module *module, struct elf_file *file)
     info->shared_file = open_shared_file(module, file);
     info->dwarf = debug_sections_open(&info->sections, file);
     if (!info->dwarf) {
-        debug_info_destroy(info);
+        destroy(info);
         return NULL;
     }
+    arena_defer(&module->image->arena, destroy, info);
     if (info->shared_file)
         info->shared = debug_sections_open(&info->shared_sections, info->shared_file);
     if (info->shared)
@@ -79,19 +93,6 @@ struct debug_info *module_debug_info(struct module *module)
         module->image->debug_info_loaded = true;
     }
     return module->image ? module->image->debug_info : NULL;
-}
-
-void debug_info_destroy(struct debug_info *info)
-{
-    if (!info)
-        return;
-    dwarf_end(info->dwarf);
-    dwarf_end(info->shared);
-    debug_sections_deinit(&info->sections);
-    debug_sections_deinit(&info->shared_sections);
-    elf_file_close(info->shared_file);
-    arena_deinit(&info->arena);
-    free(info);
 }
 
 Dwarf *debug_info_dwarf(const struct debug_info *info)

@@ -5,8 +5,6 @@
 
 /* Null if the module has none. Loading it is the slowest step of a dump. */
 struct debug_info *module_debug_info(struct module *module);
-/* Accepts null. */
-void debug_info_destroy(struct debug_info *info);
 
 Dwarf *debug_info_dwarf(const struct debug_info *info);
 /* Call it before reading a location list. Until then those sections are not inflated. */

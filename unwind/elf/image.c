@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "unwind/dwarf/debug_info.h"
 #include "unwind/elf/debuginfod.h"
 
 struct image_cache *image_cache_create(const struct debug_options *options)
@@ -19,13 +18,13 @@ struct image_cache *image_cache_create(const struct debug_options *options)
 
 static void image_deinit(struct image *image)
 {
-    debug_info_destroy(image->debug_info);
+    /* First, since what was derived from the files may still point into them. */
+    arena_deinit(&image->arena);
     if (image->eh_frame)
         dwarf_cfi_end(image->eh_frame);
     elf_file_close(image->mini_file);
     elf_file_close(image->debug_file);
     elf_file_close(image->file);
-    arena_deinit(&image->arena);
 }
 
 void image_cache_destroy(struct image_cache *images)

@@ -24,12 +24,12 @@ struct space_layout {
     struct module_list modules; /* in address order */
 
     bool search_order_known;
-    struct module_list search_order; /* imports.c */
-    struct map sites;                /* unwind.c */
-    struct map code_rules;           /* code_rules.c, for code in no file */
-    struct symbolic_code *symbolic;  /* symbolic.c */
-    struct map locations;            /* source.c */
-    struct libunwind *libunwind;
+    struct module_list search_order;  /* imports.c */
+    struct map sites;                 /* unwind.c */
+    struct map code_rules;            /* code_rules.c, for code in no file */
+    struct symbolic_code *symbolic;   /* symbolic.c */
+    struct map locations;             /* source.c */
+    struct unw_addr_space *libunwind; /* libunwind_step.c */
     bool perf_map_current;
 };
 

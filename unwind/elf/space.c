@@ -5,9 +5,6 @@
 #include "base/alloc.h"
 #include "base/strings.h"
 #include "unwind/elf/module.h"
-#include "unwind/stack/libunwind_step.h"
-#include "unwind/stack/symbolic.h"
-#include "unwind/symbols/perf_map.h"
 
 struct space *space_create(const struct space_source *source)
 {
@@ -17,19 +14,11 @@ struct space *space_create(const struct space_source *source)
     return space;
 }
 
-static void layout_deinit(struct space_layout *layout)
-{
-    libunwind_destroy(layout->libunwind);
-    symbolic_code_destroy(layout->symbolic);
-    arena_deinit(&layout->arena);
-}
-
 void space_destroy(struct space *space)
 {
     if (!space)
         return;
-    perf_map_destroy(space->perf_map);
-    layout_deinit(&space->layout);
+    arena_deinit(&space->layout.arena);
     arena_deinit(&space->arena);
     free(space);
 }
@@ -125,7 +114,7 @@ void space_set_mappings(struct space *space, const struct mapping_list *mappings
             path = arena_strdup(&fresh.arena, mapping->path);
         mapping->path = mapping->path[0] ? path : "";
     }
-    layout_deinit(&space->layout);
+    arena_deinit(&space->layout.arena);
     space->layout = fresh;
     find_modules(space);
 }

@@ -6,10 +6,6 @@
 #include "unwind/elf/function_table.h"
 #include "unwind/stack/stepper.h"
 
-struct libunwind {
-    unw_addr_space_t address_space;
-};
-
 /* libunwind-ptrace calls our accessors with its own pointer as their argument. */
 static _Thread_local const struct unwinder *current;
 
@@ -71,6 +67,11 @@ static int access_fpreg(unw_addr_space_t address_space, unw_regnum_t number,
     return -UNW_EBADREG;
 }
 
+static void destroy_address_space(void *address_space)
+{
+    unw_destroy_addr_space(address_space);
+}
+
 static unw_addr_space_t address_space_of(struct space *space)
 {
     static unw_accessors_t accessors = {
@@ -83,18 +84,11 @@ static unw_addr_space_t address_space_of(struct space *space)
     };
 
     if (!space->layout.libunwind) {
-        space->layout.libunwind = alloc_zeroed(1, sizeof *space->layout.libunwind);
-        space->layout.libunwind->address_space = allocated(unw_create_addr_space(&accessors, 0));
-        unw_set_caching_policy(space->layout.libunwind->address_space, UNW_CACHE_GLOBAL);
+        space->layout.libunwind = allocated(unw_create_addr_space(&accessors, 0));
+        unw_set_caching_policy(space->layout.libunwind, UNW_CACHE_GLOBAL);
+        arena_defer(&space->layout.arena, destroy_address_space, space->layout.libunwind);
     }
-    return space->layout.libunwind->address_space;
-}
-
-void libunwind_destroy(struct libunwind *libunwind)
-{
-    if (libunwind)
-        unw_destroy_addr_space(libunwind->address_space);
-    free(libunwind);
+    return space->layout.libunwind;
 }
 
 /* libunwind trusts the program headers, and rereads the maps: ask only when it can succeed. */

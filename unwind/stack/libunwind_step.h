@@ -13,7 +13,3 @@ struct table_request {
     unw_proc_info_t *info;
     int need_unwind_info;
 };
-
-struct libunwind;
-/* Accepts null. */
-void libunwind_destroy(struct libunwind *libunwind);

@@ -82,22 +82,22 @@ static bool read_token(void *context, uint64_t address, void *buffer, size_t siz
     return size == sizeof token && memcpy(buffer, &token, size);
 }
 
+static void deinit_code(void *code)
+{
+    code_reader_deinit(&((struct symbolic_code *)code)->reader);
+}
+
 static struct symbolic_code *code_of(struct space *space)
 {
     if (!space->layout.symbolic) {
-        struct symbolic_code *code = space->layout.symbolic = alloc_zeroed(1, sizeof *code);
+        struct symbolic_code *code = space->layout.symbolic =
+            arena_new(&space->layout.arena, struct symbolic_code);
+        arena_defer(&space->layout.arena, deinit_code, code);
         code->space = space;
         code->memory = (struct memory){ read_token, code };
         code->reader = (struct code_reader){ .arch = space->source.arch, .memory = &code->memory };
     }
     return space->layout.symbolic;
-}
-
-void symbolic_code_destroy(struct symbolic_code *code)
-{
-    if (code)
-        code_reader_deinit(&code->reader);
-    free(code);
 }
 
 void symbolic_begin_thread(struct space *space)

@@ -8,9 +8,6 @@
 #include "unwind/elf/module.h"
 #include "unwind/stack/rule.h"
 
-/* Accepts null. */
-void symbolic_code_destroy(struct symbolic_code *code);
-
 /* A space's walks share an allowance of work, which each thread adds to. */
 void symbolic_begin_thread(struct space *space);
 bool symbolic_is_spent(const struct space *space);

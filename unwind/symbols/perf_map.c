@@ -16,11 +16,12 @@ struct perf_map {
     struct ranges names;
 };
 
-void perf_map_destroy(struct perf_map *map)
+static void forget_names(void *object)
 {
-    if (map)
-        arena_deinit(&map->arena);
-    free(map);
+    struct perf_map *map = object;
+
+    arena_deinit(&map->arena);
+    *map = (struct perf_map){ 0 };
 }
 
 /* Each line is "START SIZE name", with both numbers in hex. */
@@ -47,8 +48,12 @@ static void refresh(struct space *space)
     if (descriptor < 0 || fstat(descriptor, &status) != 0 ||
         (space->perf_map && space->perf_map->file_size == status.st_size))
         return;
-    perf_map_destroy(space->perf_map);
-    struct perf_map *map = space->perf_map = alloc_zeroed(1, sizeof *map);
+    if (!space->perf_map) {
+        space->perf_map = arena_new(&space->arena, struct perf_map);
+        arena_defer(&space->arena, forget_names, space->perf_map);
+    }
+    struct perf_map *map = space->perf_map;
+    forget_names(map);
     map->file_size = status.st_size;
 
     off_t size = status.st_size < MAX_SIZE ? status.st_size : MAX_SIZE;

@@ -5,5 +5,3 @@
 
 /* Null if the file has no name for `address`. The result lives as long as the space. */
 const char *perf_map_name(struct space *space, uint64_t address);
-/* Accepts null. */
-void perf_map_destroy(struct perf_map *map);
