@@ -77,10 +77,10 @@ static bool witness_holds(struct capture *capture, const struct resource *resour
 {
     uint64_t value = 0;
 
-    return !resource || !resource->witness.size ||
-           (capture->read_afresh(resource->process->snapshot, resource->witness.address, &value,
-                                 resource->witness.size) &&
-            value == resource->witness.value);
+    return !resource || !resource->analysis.witness.size ||
+           (capture->read_afresh(resource->process->snapshot, resource->analysis.witness.address,
+                                 &value, resource->analysis.witness.size) &&
+            value == resource->analysis.witness.value);
 }
 
 /*

@@ -159,9 +159,9 @@ bool process_set_look(struct process_set *set, bool first)
 /* Whether the registers of threads that were read in place could change who holds the lock. */
 static bool needs_registers(const struct scene *scene, const struct resource *resource)
 {
-    if (resource->shown.holder_note)
-        return resource->ownerless || resource->shown.kind == WAIT_MUTEX;
-    list_each(holder, &resource->shown.holders) {
+    if (resource->analysis.holder_note)
+        return resource->ownerless || resource->kind == WAIT_MUTEX;
+    list_each(holder, &resource->analysis.holders) {
         const struct thread *thread = scene_thread(scene, holder->pid, holder->tid);
         if (resource->ownerless && thread &&
             !thread_has_registers(thread->snapshot, thread->process->arch))
@@ -251,14 +251,14 @@ bool process_set_add_holders(struct process_set *set)
         (*process)->awaited = false;
     list_each(item, &scene->resources) {
         const struct resource *resource = *item;
-        bool wanted = resource->shown.holders.count && has_unmoved_waiter(resource);
-        list_each(holder, &resource->shown.holders) {
+        bool wanted = resource->analysis.holders.count && has_unmoved_waiter(resource);
+        list_each(holder, &resource->analysis.holders) {
             const struct process *process =
                 add_party(set, resource, holder->pid, wanted && holder->alive);
             if (process && wanted && may_hold_for_children(resource, holder))
                 add_descendants(set, resource, process, &visited);
         }
-        list_each(child, &resource->interrupters)
+        list_each(child, &resource->analysis.interrupters)
             add_party(set, resource, child->pid, wanted);
     }
     return scene->processes.count > before;

@@ -36,8 +36,8 @@ static const char *format_argument(const struct thread *thread, char letter, uin
         return value & LOCK_EX ? "LOCK_EX" : value & LOCK_SH ? "LOCK_SH" : "LOCK_UN";
     if (letter == 'f' && ((int)value == F_SETLKW || (int)value == F_OFD_SETLKW))
         return (int)value == F_SETLKW ? "F_SETLKW" : "F_OFD_SETLKW";
-    if (letter == 'n' && resource && resource->shown.name)
-        return arena_printf(arena, "\"%s\"", resource->shown.name);
+    if (letter == 'n' && resource && resource->name)
+        return arena_printf(arena, "\"%s\"", resource->name);
     if (letter == 'd' || letter == 'f')
         return arena_printf(arena, "%d", (int)value);
     if (letter == 'u')
@@ -55,8 +55,8 @@ static const char *format_futex(const struct thread *thread, const struct futex_
                           : futex->command == FUTEX_WAIT_BITSET ? "WAIT_BITSET"
                           : futex->command == FUTEX_LOCK_PI     ? "LOCK_PI"
                                                                 : "WAIT_REQUEUE_PI";
-    const char *word = resource && resource->shown.name && resource->shown.kind != WAIT_JOIN
-                           ? resource->shown.name
+    const char *word = resource && resource->name && resource->kind != WAIT_JOIN
+                           ? resource->name
                            : arena_printf(arena, "0x%" PRIx64, futex->address);
     const char *format =
         futex->value >> 24 ? "futex(%s, FUTEX_%s%s, %#x%s)" : "futex(%s, FUTEX_%s%s, %u%s)";

@@ -40,15 +40,21 @@ static const struct report_wait *explain_wait(struct writer *writer, const struc
 
     if (shown || !wait->resource)
         return shown;
-    shown = arena_copy(arena, &wait->resource->shown, sizeof *shown);
-    shown->timed = wait->timed && !wait->resource->timeout_unseen;
-    shown->name = arena_strdup(arena, shown->name);
-    shown->description = arena_strdup(arena, shown->description);
-    shown->detail = arena_strdup(arena, shown->detail);
-    shown->holder_note = arena_strdup(arena, shown->holder_note);
-    shown->holders = keep_holders(arena, &shown->holders);
-    shown->candidates = keep_holders(arena, &shown->candidates);
-    shown->needs_all &= shown->holders.count > 1;
+    const struct resource *resource = wait->resource;
+    const struct resource_analysis *analysis = &resource->analysis;
+    shown = arena_new(arena, struct report_wait);
+    *shown = (struct report_wait){
+        .kind = resource->kind,
+        .timed = wait->timed && !resource->timeout_unseen,
+        .needs_all = analysis->needs_all && analysis->holders.count > 1,
+        .name = arena_strdup(arena, resource->name),
+        .description = arena_strdup(arena, resource->description),
+        .detail = arena_strdup(arena, resource->detail),
+        .address = resource->address,
+        .holders = keep_holders(arena, &analysis->holders),
+        .candidates = keep_holders(arena, &analysis->candidates),
+        .holder_note = arena_strdup(arena, analysis->holder_note),
+    };
     map_put(&writer->set->scene.arena, &writer->waits, key, shown);
     return shown;
 }

@@ -53,10 +53,9 @@ static const char *summarise_cycle(const struct suspicion *finding, struct arena
     if (count > 1)
         return arena_printf(arena, "%zu threads wait for each other%s%s", count, timeout, behind);
     return arena_printf(arena, "%s waits for %s, which %s%s%s", who(first, arena),
-                        first->wait.resource->shown.description,
-                        wait_kind_is_lock(first->wait.resource->shown.kind)
-                            ? "it holds itself"
-                            : "only it could provide",
+                        first->wait.resource->description,
+                        wait_kind_is_lock(first->wait.resource->kind) ? "it holds itself"
+                                                                      : "only it could provide",
                         timeout, behind);
 }
 
@@ -67,11 +66,11 @@ static const char *summarise_open_cycle(const struct suspicion *cycle, struct ar
     bool doubted = false;
 
     list_each(thread, &cycle->culprits)
-        doubted |= (*thread)->wait.resource->holder_doubted;
+        doubted |= (*thread)->wait.resource->analysis.holder_doubted;
     for (size_t i = 0; i < cycle->culprits.count && i < MOST_NAMED; i++)
         waits =
             arena_printf(arena, "%s%s waits for %s; ", waits, who(cycle->culprits.items[i], arena),
-                         cycle->culprits.items[i]->wait.resource->shown.description);
+                         cycle->culprits.items[i]->wait.resource->description);
     if (doubted)
         return arena_printf(arena, "%sthat is a deadlock, unless a running thread is the holder",
                             waits);
@@ -84,10 +83,10 @@ static const char *describe_standstill(const struct thread *thread, struct arena
 {
     if (thread_is_suspended(thread->snapshot))
         return "is stopped";
-    if (thread->wait.resource && thread->wait.resource->shown.kind == WAIT_SLEEP)
+    if (thread->wait.resource && thread->wait.resource->kind == WAIT_SLEEP)
         return "sleeps";
     if (thread->wait.resource)
-        return arena_printf(arena, "waits for %s", thread->wait.resource->shown.description);
+        return arena_printf(arena, "waits for %s", thread->wait.resource->description);
     return thread->progress.spins ? "spins" : "does not run";
 }
 
@@ -100,17 +99,17 @@ static const char *summarise_lock(const struct suspicion *finding, struct arena 
     const char *subject = waiters == 1
                               ? arena_printf(arena, "%s waits", who(lock->waiters.items[0], arena))
                               : arena_printf(arena, "%zu threads wait", waiters);
-    const char *waiting = arena_printf(arena, "%s for %s", subject, lock->shown.description);
+    const char *waiting = arena_printf(arena, "%s for %s", subject, lock->description);
     const char *behind =
         count_behind(stuck > waiters && !finding->lead ? stuck - waiters : 0, waiters > 1, arena);
 
     if (!finding->holder_unknown)
         return arena_printf(arena, "%s%s; its holder, %s, %s", waiting, behind, who(culprit, arena),
                             describe_standstill(culprit, arena));
-    if (!lock->shown.holders.count)
+    if (!lock->analysis.holders.count)
         return arena_printf(arena, "%s%s; its holder is unknown", waiting, behind);
     return arena_printf(arena, "%s%s; its holder %s", waiting, behind,
-                        lock->lost_in_fork ? "was lost in a fork" : "is gone");
+                        lock->analysis.lost_in_fork ? "was lost in a fork" : "is gone");
 }
 
 static const char *summarise_spin(const struct suspicion *finding, struct arena *arena)
@@ -154,7 +153,7 @@ static const char *summarise(const struct suspicion *finding, struct arena *aren
 static bool cycle_has(const struct suspicion *finding, enum wait_kind kind)
 {
     list_each(thread, &finding->culprits)
-        if ((*thread)->wait.resource->shown.kind == kind)
+        if ((*thread)->wait.resource->kind == kind)
             return true;
     return false;
 }
@@ -169,12 +168,11 @@ static const char *hint_for_cycle(const struct suspicion *finding)
     list_each(thread, &finding->culprits) {
         const struct resource *awaited = (*thread)->wait.resource;
         all_read &= awaited->reads_input;
-        all_lock &= wait_kind_is_lock(awaited->shown.kind);
-        one_rwlock &=
-            awaited->shown.kind == WAIT_RWLOCK && awaited->shown.address == first->shown.address;
+        all_lock &= wait_kind_is_lock(awaited->kind);
+        one_rwlock &= awaited->kind == WAIT_RWLOCK && awaited->address == first->address;
         input |= awaited->reads_input;
-        output |= !awaited->reads_input &&
-                  (awaited->shown.kind == WAIT_PIPE || awaited->shown.kind == WAIT_SOCKET);
+        output |=
+            !awaited->reads_input && (awaited->kind == WAIT_PIPE || awaited->kind == WAIT_SOCKET);
     }
     if (input && output)
         return "one stream is read while another is full, as with a child's stdout and stderr: "
@@ -195,9 +193,9 @@ static const char *hint_for_cycle(const struct suspicion *finding)
                "upgraded, and a queued writer can keep a second one out";
     if (finding->culprits.count > 1)
         return all_lock ? "take these locks in the same order everywhere" : NULL;
-    if (first->shown.kind == WAIT_FILE_LOCK)
+    if (first->kind == WAIT_FILE_LOCK)
         return "such a lock belongs to the open file, so a second open of that file conflicts";
-    return first->shown.kind == WAIT_ONCE
+    return first->kind == WAIT_ONCE
                ? "the initialiser calls something that needs it to have finished"
                : "a function that holds this lock calls one that takes it again";
 }
@@ -218,7 +216,7 @@ static const char *hint_for_shape(const struct suspicion *finding)
         return hint_for_cycle(finding);
     if (finding->kind == VERDICT_ABANDONED)
         return "look for a return, an exception or a cancellation that skips the unlock";
-    if (finding->kind == VERDICT_STALLED && awaited && awaited->shown.kind == WAIT_CONDVAR)
+    if (finding->kind == VERDICT_STALLED && awaited && awaited->kind == WAIT_CONDVAR)
         return "waiting on a condition releases only its own mutex; any other lock stays held";
     return NULL;
 }
@@ -230,7 +228,7 @@ static const char *find_hint(const struct suspicion *finding, const struct situa
 
     list_each(thread, &finding->culprits)
         if ((finding->is_cycle || finding->kind == VERDICT_ASLEEP) && (*thread)->wait.resource &&
-            (!of_lock || (*thread)->wait.resource->shown.kind == WAIT_GIL))
+            (!of_lock || (*thread)->wait.resource->kind == WAIT_GIL))
             of_lock = (*thread)->wait.resource->hint;
     if (situation->hint && (!of_lock || situation->decisive))
         return situation->hint;

@@ -11,7 +11,7 @@ enum { MOST_SEARCHES = 64 };
 
 static const char *name_by_file(const struct resource *resource)
 {
-    uint64_t address = resource->shown.address;
+    uint64_t address = resource->address;
     const struct mapping *mapping = space_mapping_at(resource->process->space, address);
 
     if (!mapping || !mapping->shared || !*mapping->path || string_is(mapping->path, "/dev/zero"))
@@ -24,20 +24,19 @@ static void name_resource(struct resource *resource, int *searches)
 {
     struct process *process = resource->process;
     struct arena *arena = &process->scene->arena;
-    struct report_wait *shown = &resource->shown;
     const char *file = name_by_file(resource);
 
-    shown->name = file ? file : name_global_object(process->space, shown->address, arena);
-    if (!shown->name && (*searches)++ < MOST_SEARCHES) {
-        shown->name = name_object_from_frames(
-            process->space, thread_frames(resource->waiters.items[0]), shown->address, arena);
+    resource->name = file ? file : name_global_object(process->space, resource->address, arena);
+    if (!resource->name && (*searches)++ < MOST_SEARCHES) {
+        resource->name = name_object_from_frames(
+            process->space, thread_frames(resource->waiters.items[0]), resource->address, arena);
         process->overlay = NULL;
     }
-    if (shown->name)
-        shown->description = resource_printf(resource, "%s %s", resource->noun, shown->name);
+    if (resource->name)
+        resource->description = resource_printf(resource, "%s %s", resource->noun, resource->name);
     else
-        shown->description =
-            resource_printf(resource, "the %s at 0x%" PRIx64, resource->noun, shown->address);
+        resource->description =
+            resource_printf(resource, "the %s at 0x%" PRIx64, resource->noun, resource->address);
 }
 
 void name_resources(struct scene *scene)
@@ -46,6 +45,6 @@ void name_resources(struct scene *scene)
 
     for (int locks = 1; locks >= 0; locks--)
         list_each(item, &scene->resources)
-            if (!(*item)->shown.description && wait_kind_is_lock((*item)->shown.kind) == locks)
+            if (!(*item)->description && wait_kind_is_lock((*item)->kind) == locks)
                 name_resource(*item, &searches);
 }

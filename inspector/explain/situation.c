@@ -95,8 +95,8 @@ static bool was_left_by_fork(const struct thread *thread)
 
     if (!thread->process->snapshot->forked_without_exec || !resource)
         return false;
-    if (resource->shown.holders.count)
-        return resource->lost_in_fork;
+    if (resource->analysis.holders.count)
+        return resource->analysis.lost_in_fork;
     return thread->process->threads.count == 1 && !thread->wait.timed &&
            futex_wait_from_call(&thread->snapshot->call, &futex) && futex.private;
 }
@@ -143,7 +143,7 @@ struct situation explain_situation(const struct thread *thread)
                                                ? "in a crash handler"
                                                : "in a signal handler",
                                    .hint = signal_hint };
-    if (thread->wait.resource && wait_kind_is_lock(thread->wait.resource->shown.kind) &&
+    if (thread->wait.resource && wait_kind_is_lock(thread->wait.resource->kind) &&
         thread_has_frame(thread, DEEPEST, "*::ReportFile::Write*"))
         return (struct situation){ "about to write a sanitizer report",
                                    "the report file is locked by a write that has not returned, or "

@@ -36,9 +36,10 @@ void add_culprit(struct finding_search *search, struct suspicion *suspicion, str
 
 void weigh_holders(struct suspicion *suspicion, const struct resource *resource)
 {
-    list_each(holder, &resource->shown.holders)
+    list_each(holder, &resource->analysis.holders)
         suspicion->confidence = MIN(suspicion->confidence, holder->confidence);
-    suspicion->needs_watching |= resource->may_change || suspicion->confidence != CONFIDENCE_PROVEN;
+    suspicion->needs_watching |=
+        resource->analysis.may_change || suspicion->confidence != CONFIDENCE_PROVEN;
 }
 
 /* Cycles */
@@ -65,7 +66,8 @@ static enum thread_role role_without_bystanders(const struct thread *thread, con
     const struct resource *resource = thread->wait.resource;
 
     if (is_blocked(thread) &&
-        (!resource->may_change || !resource->shown.holders.count || resource->unknown_party))
+        (!resource->analysis.may_change || !resource->analysis.holders.count ||
+         resource->analysis.unknown_party))
         return LEFT_OUT;
     return role_if_stuck(thread, context);
 }
@@ -74,9 +76,9 @@ static enum thread_role role_without_bystanders(const struct thread *thread, con
 static bool link_likely_holders(struct graph *graph, const struct resource *resource,
                                 const void *context)
 {
-    if (!resource->holder_doubted)
+    if (!resource->analysis.holder_doubted)
         return link_holders(graph, resource, context);
-    list_each(holder, &resource->shown.candidates)
+    list_each(holder, &resource->analysis.candidates)
         graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
     return false;
 }
@@ -104,13 +106,12 @@ static const struct cycle_kind near_cycles = { { role_without_bystanders, link_h
 static bool may_be_idle(const struct thread *thread)
 {
     const struct resource *resource = thread->wait.resource;
-    const struct report_holder *holder = resource->shown.holders.items;
+    const struct report_holder *holder = resource->analysis.holders.items;
 
-    if (!wait_kind_is_lock(resource->shown.kind))
-        return resource->reads_input || resource->shown.kind == WAIT_CHILD ||
-               resource->shown.kind == WAIT_JOIN;
+    if (!wait_kind_is_lock(resource->kind))
+        return resource->reads_input || resource->kind == WAIT_CHILD || resource->kind == WAIT_JOIN;
     const struct thread *other =
-        resource->shown.holders.count == 1
+        resource->analysis.holders.count == 1
             ? scene_thread(thread->process->scene, holder->pid, holder->tid)
             : NULL;
     return other && judge_turns(resource, other) == TURNS_IDLE;
@@ -148,10 +149,10 @@ static bool might_be_semaphore(const struct suspicion *cycle)
 /* One that polls may have got the lock between our reading of it and of the lock's owner. */
 static bool may_have_just_acquired(const struct thread *thread)
 {
-    const struct report_wait *wait = &thread->wait.resource->shown;
+    const struct holder_list *holders = &thread->wait.resource->analysis.holders;
 
-    return thread->progress.poll_sleeps && thread->progress.poll_looks < 2 &&
-           wait->holders.count == 1 && wait->holders.items[0].tid == thread->tid;
+    return thread->progress.poll_sleeps && thread->progress.poll_looks < 2 && holders->count == 1 &&
+           holders->items[0].tid == thread->tid;
 }
 
 static void add_cycle(struct finding_search *search, const struct wait_graph *waits,
@@ -231,7 +232,7 @@ static void find_abandoned(struct finding_search *search)
     list_each(item, &search->scene->resources) {
         struct resource *lock = *item;
         struct thread *waiter = first_untimed_waiter(lock);
-        if (lock->shown.holders.count != 1 || lock->shown.holders.items[0].alive || !waiter)
+        if (lock->analysis.holders.count != 1 || lock->analysis.holders.items[0].alive || !waiter)
             continue;
         struct suspicion weighed = { .confidence = CONFIDENCE_PROVEN };
         weigh_holders(&weighed, lock);
@@ -339,8 +340,8 @@ static void find_sleep(struct finding_search *search)
         if (!thread_is_alive(thread) || thread->helper)
             continue;
         bool waits_for_someone = thread->wait.resource &&
-                                 thread->wait.resource->shown.holders.count &&
-                                 !thread->wait.resource->unknown_party;
+                                 thread->wait.resource->analysis.holders.count &&
+                                 !thread->wait.resource->analysis.unknown_party;
         list_add(&search->scene->arena, waits_for_someone ? &sleep.victims : &sleep.culprits,
                  thread);
         sleep.since = MAX(sleep.since, thread->progress.since);

@@ -137,15 +137,14 @@ static bool keeps_polling(struct progress *progress, const struct thread *thread
 {
     const struct resource *resource = thread->wait.resource;
     /* If the lock has changed hands, the thread may have had it too: this is then a new wait. */
-    uint64_t key = thread->wait.polling
-                       ? hash_word(hash_word(resource->shown.kind, resource->shown.address),
-                                   resource->witness.value)
-                       : 0;
+    uint64_t key = thread->wait.polling ? hash_word(hash_word(resource->kind, resource->address),
+                                                    resource->analysis.witness.value)
+                                        : 0;
 
     if (progress->poll_key && key == progress->poll_key) {
         progress->poll_misses = 0;
         progress->poll_looks++;
-        progress->saw_holder |= resource->shown.holders.count > 0;
+        progress->saw_holder |= resource->analysis.holders.count > 0;
         return true;
     }
     if (progress->poll_key && progress->poll_sleeps && !key &&
@@ -153,8 +152,8 @@ static bool keeps_polling(struct progress *progress, const struct thread *thread
         return true;
     progress->poll_key = key;
     progress->poll_looks = 1;
-    progress->poll_sleeps = key && (resource->shown.kind == WAIT_GIL || thread->wait.timed);
-    progress->saw_holder = key && resource->shown.holders.count;
+    progress->poll_sleeps = key && (resource->kind == WAIT_GIL || thread->wait.timed);
+    progress->saw_holder = key && resource->analysis.holders.count;
     progress->poll_misses = 0;
     return false;
 }

@@ -26,7 +26,7 @@ static bool has_busy_thread(const struct process *process, const struct look_tim
 /* If data flowed, the waiter itself would move. But another process may be computing its input. */
 static bool input_is_being_made(const struct resource *resource, const struct look_time *when)
 {
-    list_each(holder, &resource->shown.holders) {
+    list_each(holder, &resource->analysis.holders) {
         const struct process *other = scene_process(resource->process->scene, holder->pid);
         if (resource->reads_input && other && other != resource->process &&
             has_busy_thread(other, when))
@@ -58,7 +58,7 @@ static bool is_held_for_working_descendant(const struct resource *lock)
     /* Each process outside the targets takes one of a few places, so few trees are deeper. */
     enum { DEEPEST = 32 };
 
-    list_each(holder, &lock->shown.holders) {
+    list_each(holder, &lock->analysis.holders) {
         const struct process *process = scene_process(lock->process->scene, holder->pid);
         if (process && may_hold_for_children(lock, holder) &&
             has_working_descendant(process, DEEPEST))
@@ -72,30 +72,29 @@ bool may_hold_for_children(const struct resource *lock, const struct report_hold
     const struct thread *thread = scene_thread(lock->process->scene, holder->pid, holder->tid);
     const struct resource *awaited = thread ? thread->wait.resource : NULL;
 
-    if (!holder->alive || !wait_kind_is_lock(lock->shown.kind) ||
-        lock->shown.kind == WAIT_SANITIZER)
+    if (!holder->alive || !wait_kind_is_lock(lock->kind) || lock->kind == WAIT_SANITIZER)
         return false;
     return !holder->tid ||
-           (awaited && (awaited->shown.kind == WAIT_SIGNAL || awaited->shown.kind == WAIT_CHILD ||
-                        awaited->shown.kind == WAIT_PIPE || awaited->shown.kind == WAIT_POLL));
+           (awaited && (awaited->kind == WAIT_SIGNAL || awaited->kind == WAIT_CHILD ||
+                        awaited->kind == WAIT_PIPE || awaited->kind == WAIT_POLL));
 }
 
 static bool link_progress(struct graph *graph, const struct resource *resource, const void *when)
 {
-    enum wait_kind kind = resource->shown.kind;
+    enum wait_kind kind = resource->kind;
 
     if (!wait_kind_is_lock(kind) && kind != WAIT_JOIN && kind != WAIT_CHILD)
         return input_is_being_made(resource, when);
-    list_each(holder, &resource->shown.holders)
+    list_each(holder, &resource->analysis.holders)
         graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
-    if (resource->shown.holders.count)
-        return (resource->unknown_party && !resource->shown.needs_all) ||
+    if (resource->analysis.holders.count)
+        return (resource->analysis.unknown_party && !resource->analysis.needs_all) ||
                is_held_for_working_descendant(resource);
     /* Any thread may be the unknown holder; but no lock of a sanitizer's is rightly held for long.
      */
     if (kind != WAIT_SANITIZER)
         graph_add_edge(graph, resource->node, resource->process->node);
-    return resource->unknown_party || !wait_kind_is_lock(kind);
+    return resource->analysis.unknown_party || !wait_kind_is_lock(kind);
 }
 
 /* The one that has waited longest among those that no stronger finding explains; or null. */
@@ -107,7 +106,7 @@ static struct thread *patient_waiter(const struct resource *resource)
         struct thread *thread = *item;
         /* One glimpse of a thread in a spinlock says nothing. */
         if (thread->accounted_for || thread->progress.activity != ACTIVITY_STILL ||
-            (thread->wait.polling && !resource->shown.holders.count &&
+            (thread->wait.polling && !resource->analysis.holders.count &&
              thread->progress.poll_looks < 2))
             continue;
         if (!longest || thread->progress.since < longest->progress.since)
@@ -118,7 +117,7 @@ static struct thread *patient_waiter(const struct resource *resource)
 
 static bool is_stalled_lock(const struct wait_graph *waits, const struct resource *resource)
 {
-    return wait_kind_is_lock(resource->shown.kind) && !waits->released[resource->node] &&
+    return wait_kind_is_lock(resource->kind) && !waits->released[resource->node] &&
            patient_waiter(resource);
 }
 
@@ -166,7 +165,7 @@ static bool link_other_parties(struct graph *graph, const struct resource *resou
                                const void *context)
 {
     (void)context;
-    list_each(holder, &resource->shown.holders)
+    list_each(holder, &resource->analysis.holders)
         if (holder->tid || holder->pid != resource->process->snapshot->pid)
             graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
     return false;
@@ -179,12 +178,12 @@ static bool awaits_slow_reader(const struct wait_graph *due, const struct thread
 
     for (int step = 0; step < LONGEST_CHAIN && thread && thread->wait.resource; step++) {
         const struct resource *awaited = thread->wait.resource;
-        enum wait_kind kind = awaited->shown.kind;
+        enum wait_kind kind = awaited->kind;
         if (kind == WAIT_PIPE || kind == WAIT_SOCKET || kind == WAIT_POLL)
             return !awaited->reads_input && due->released[awaited->node];
-        if ((kind != WAIT_CHILD && kind != WAIT_JOIN) || !awaited->shown.holders.count)
+        if ((kind != WAIT_CHILD && kind != WAIT_JOIN) || !awaited->analysis.holders.count)
             return false;
-        const struct report_holder *next = awaited->shown.holders.items;
+        const struct report_holder *next = awaited->analysis.holders.items;
         thread = scene_thread(thread->process->scene, next->pid, next->tid ? next->tid : next->pid);
     }
     return false;
@@ -200,7 +199,7 @@ static struct suspicion *add_stall(struct finding_search *search, struct resourc
     suspicion->since = MAX(suspicion->since, since);
     suspicion->lock = lock;
     suspicion->holder_unknown = lock->at_root = culprit->wait.resource == lock;
-    if (!lock->shown.holders.count)
+    if (!lock->analysis.holders.count)
         suspicion->confidence = CONFIDENCE_INFERRED;
     return suspicion;
 }
@@ -210,14 +209,14 @@ static void blame_holders(struct finding_search *search, const struct wait_graph
 {
     struct thread *waiter = patient_waiter(lock);
 
-    if (!lock->shown.holders.count || !lock->shown.holders.items[0].alive) {
+    if (!lock->analysis.holders.count || !lock->analysis.holders.items[0].alive) {
         int64_t since = waiter->progress.since;
-        if (!lock->shown.holders.count && lock->shown.kind != WAIT_SANITIZER)
+        if (!lock->analysis.holders.count && lock->kind != WAIT_SANITIZER)
             thread_to_blame(waits, lock->process->node, &since);
         add_stall(search, lock, waiter, since);
         return;
     }
-    list_each(holder, &lock->shown.holders) {
+    list_each(holder, &lock->analysis.holders) {
         size_t node = holder_node(search->scene, holder);
         int64_t since = waiter->progress.since;
         struct thread *culprit = thread_to_blame(waits, node, &since);
@@ -230,11 +229,11 @@ static void blame_holders(struct finding_search *search, const struct wait_graph
         struct suspicion *stall = add_stall(search, lock, culprit, since);
         /* No lock of a sanitizer's is rightly held for long, whatever its holder waits for. */
         if (turns == TURNS_MAYBE ||
-            (lock->shown.kind != WAIT_SANITIZER && awaits_slow_reader(due, culprit))) {
+            (lock->kind != WAIT_SANITIZER && awaits_slow_reader(due, culprit))) {
             stall->kind = VERDICT_HEALTHY;
             stall->lead = turns == TURNS_MAYBE ? LEAD_HELD_LOCK : LEAD_SLOW_READER;
         }
-        if (!lock->shown.needs_all)
+        if (!lock->analysis.needs_all)
             return;
     }
 }
@@ -257,7 +256,7 @@ void find_stalls(struct finding_search *search, bool last_resort)
     struct wait_graph waits, due;
 
     list_each(resource, &scene->resources)
-        if (wait_kind_is_lock((*resource)->shown.kind) && patient_waiter(*resource))
+        if (wait_kind_is_lock((*resource)->kind) && patient_waiter(*resource))
             list_add(&scene->arena, &locks, *resource);
     if (!locks.count)
         return;

@@ -196,10 +196,10 @@ enum turns judge_turns(const struct resource *lock, const struct thread *holder)
     enum turns turns = TURNS_IDLE;
     struct map compared = { 0 };
 
-    if (!input || lock->shown.kind == WAIT_SANITIZER || lock->shown.kind == WAIT_GIL ||
-        lock->shown.kind == WAIT_ONCE || thread_is_suspended(holder->snapshot))
+    if (!input || lock->kind == WAIT_SANITIZER || lock->kind == WAIT_GIL ||
+        lock->kind == WAIT_ONCE || thread_is_suspended(holder->snapshot))
         return TURNS_NONE;
-    enum wait_kind kind = input->shown.kind;
+    enum wait_kind kind = input->kind;
     if (!input->reads_input && kind != WAIT_CONDVAR && kind != WAIT_SEMAPHORE && kind != WAIT_FUTEX)
         return TURNS_NONE;
 

@@ -15,12 +15,13 @@ size_t holder_node(const struct scene *scene, const struct report_holder *holder
 bool link_holders(struct graph *graph, const struct resource *resource, const void *context)
 {
     (void)context;
-    list_each(holder, &resource->shown.holders)
+    list_each(holder, &resource->analysis.holders)
         graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
-    if (resource->also_itself && graph->nodes.items[resource->process->others_node].waits_for.count)
+    if (resource->analysis.also_itself &&
+        graph->nodes.items[resource->process->others_node].waits_for.count)
         graph_add_edge(graph, resource->node, resource->process->others_node);
-    return !resource->shown.holders.count ||
-           (resource->unknown_party && !resource->shown.needs_all);
+    return !resource->analysis.holders.count ||
+           (resource->analysis.unknown_party && !resource->analysis.needs_all);
 }
 
 static void add_nodes(struct graph *graph, struct scene *scene)
@@ -30,7 +31,7 @@ static void add_nodes(struct graph *graph, struct scene *scene)
     each_thread(thread, scene)
         thread->node = graph_add_node(graph, false);
     list_each(resource, &scene->resources)
-        (*resource)->node = graph_add_node(graph, (*resource)->shown.needs_all);
+        (*resource)->node = graph_add_node(graph, (*resource)->analysis.needs_all);
     list_each(process, &scene->processes) {
         (*process)->node = graph_add_node(graph, false);
         (*process)->others_node = graph_add_node(graph, false);
@@ -46,7 +47,7 @@ static void link_process(struct wait_graph *waits, const struct process *process
             rules->thread(thread, rules->context) == LEFT_OUT)
             continue;
         graph_add_edge(&waits->graph, process->node, thread->node);
-        if (!thread->wait.resource || !thread->wait.resource->also_itself)
+        if (!thread->wait.resource || !thread->wait.resource->analysis.also_itself)
             graph_add_edge(&waits->graph, process->others_node, thread->node);
     }
     /* One that is exiting is about to let go of everything. */
@@ -62,7 +63,7 @@ static bool release_interrupted(struct wait_graph *waits, const struct scene *sc
     bool any = false;
 
     list_each(resource, &scene->resources) {
-        list_each(child, &(*resource)->interrupters) {
+        list_each(child, &(*resource)->analysis.interrupters) {
             const struct process *process = scene_process(scene, child->pid);
             if (!waits->released[(*resource)->node] && (!process || waits->released[process->node]))
                 any = waits->released[(*resource)->node] = true;

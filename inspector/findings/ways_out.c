@@ -56,7 +56,7 @@ static bool may_have_set_alarm(const struct process *process)
 /* A handler makes these calls fail with EINTR. Waits for locks in memory just go on after it. */
 static bool is_interruptible(const struct thread *thread)
 {
-    enum wait_kind kind = thread->wait.resource->shown.kind;
+    enum wait_kind kind = thread->wait.resource->kind;
 
     return thread->wait.runs_handlers || kind == WAIT_PIPE || kind == WAIT_SOCKET ||
            kind == WAIT_POLL || kind == WAIT_FILE_LOCK ||
@@ -190,9 +190,9 @@ void find_interrupters(struct scene *scene)
     list_each(item, &scene->resources) {
         struct resource *resource = *item;
         /* make waits for a job token like this, and takes a child's exit in place of one. */
-        if (scene->host && resource->shown.holders.count && !resource->unknown_party &&
-            (resource->reads_input || resource->shown.kind == WAIT_POLL) &&
+        if (scene->host && resource->analysis.holders.count && !resource->analysis.unknown_party &&
+            (resource->reads_input || resource->kind == WAIT_POLL) &&
             signals_of(resource->process).caught & BIT(SIGCHLD))
-            resource->interrupters = process_children(resource->process);
+            resource->analysis.interrupters = process_children(resource->process);
     }
 }

@@ -260,8 +260,8 @@ static const char *describe_release(struct thread *thread, size_t index)
 
 static void ask(struct holder_search *search, struct thread *thread, bool waiters)
 {
-    bool waits = thread->wait.resource &&
-                 thread->wait.resource->shown.address == search->resource->shown.address;
+    bool waits =
+        thread->wait.resource && thread->wait.resource->address == search->resource->address;
     /* Waiters with equal stacks, the lock in them and all, would each give the same answer. */
     uint64_t key = waits && search->resource->waiters.count > FEW_THREADS ? thread->stack->hash
                                                                           : (uint64_t)thread->tid;
@@ -320,7 +320,7 @@ static bool blame_interrupted_code(struct resource *resource)
                                                           thread_function(thread, inside))));
     }
     if (found.count == 1)
-        resource->shown.holders = found;
+        resource->analysis.holders = found;
     return found.count == 1;
 }
 
@@ -349,9 +349,9 @@ static bool blame_by_elimination(struct resource *resource)
             resource,
             (struct report_holder){ .evidence = "it was locked when the process forked, and "
                                                 "only the forking thread lives on in a child" });
-    resource->lost_in_fork =
-        resource->shown.holders.count && !resource->shown.holders.items[0].alive;
-    return resource->shown.holders.count > 0;
+    resource->analysis.lost_in_fork =
+        resource->analysis.holders.count && !resource->analysis.holders.items[0].alive;
+    return resource->analysis.holders.count > 0;
 }
 
 static void list_mentioners(struct resource *resource, const struct thread_list *threads)
@@ -359,7 +359,7 @@ static void list_mentioners(struct resource *resource, const struct thread_list 
     list_each(thread, threads)
         if ((*thread)->wait.resource != resource &&
             threads->count <= MOST_CANDIDATES + resource->waiters.count)
-            list_add(&resource->process->scene->arena, &resource->shown.candidates,
+            list_add(&resource->process->scene->arena, &resource->analysis.candidates,
                      inferred_holder(*thread,
                                      "it has the lock's address in a register or on its stack"));
 }
@@ -378,32 +378,34 @@ static void infer(struct resource *resource, const struct mentions *mentions)
     struct scene *scene = resource->process->scene;
     const struct ownerless_lock *lock = resource->ownerless;
     struct holder_search search = { .resource = resource, .arena = &scene->arena };
-    struct report_wait *shown = &resource->shown;
+    struct resource_analysis *analysis = &resource->analysis;
 
     ask_everyone_likely(&search, mentions, false);
     if (!lock->holds || search.clear.count < lock->holds)
         ask_everyone_likely(&search, mentions, true);
 
     if (scene->walk_budget <= 0) {
-        shown->candidates = search.clear;
-        shown->holder_note = "the lock records no owner, and the search for one ran out of time";
+        analysis->candidates = search.clear;
+        analysis->holder_note = "the lock records no owner, and the search for one ran out of time";
     } else if (search.clear.count && !lock->module &&
                (search.runner_may_hold || has_unread_runner(resource->process))) {
         /* A lock with a `module` is held only inside it, so a thread that stands there has it. */
-        shown->candidates = search.clear;
-        shown->holder_note =
+        analysis->candidates = search.clear;
+        analysis->holder_note =
             "the lock records no owner, and a running thread could not be ruled out";
-        resource->holder_doubted = !lock->holds || search.clear.count <= lock->holds;
+        resource->analysis.holder_doubted = !lock->holds || search.clear.count <= lock->holds;
     } else if (search.clear.count && (!lock->holds || search.clear.count <= lock->holds)) {
-        shown->holders = search.clear;
+        analysis->holders = search.clear;
         if (search.clear.count < lock->holds)
-            shown->holder_note = "not all of its readers were found";
+            analysis->holder_note = "not all of its readers were found";
     } else if (search.clear.count || search.doubtful.count) {
-        shown->candidates = search.clear.count ? search.clear : search.doubtful;
-        shown->holder_note = "the lock records no owner, and the code does not settle who has it";
+        analysis->candidates = search.clear.count ? search.clear : search.doubtful;
+        analysis->holder_note =
+            "the lock records no owner, and the code does not settle who has it";
     } else if (!blame_interrupted_code(resource) && !blame_by_elimination(resource)) {
         list_mentioners(resource, map_get(&mentions->by_address, lock->target.object));
-        shown->holder_note = "the lock records no owner, and no thread is on its way to release it";
+        analysis->holder_note =
+            "the lock records no owner, and no thread is on its way to release it";
     }
 }
 

@@ -19,7 +19,7 @@ struct resource *wait_for(struct thread *thread, enum wait_kind kind, uint64_t k
     join_waiters(thread, resource);
     if (known)
         return NULL;
-    resource->shown.kind = kind;
+    resource->kind = kind;
     resource->process = thread->process;
     list_add(&scene->arena, &scene->resources, resource);
     map_put(&scene->arena, &scene->resources_by_key, identity, resource);
@@ -32,7 +32,7 @@ struct resource *wait_for_object(struct thread *thread, enum wait_kind kind, uin
     struct resource *resource = wait_for(thread, kind, address);
 
     if (resource) {
-        resource->shown.address = address;
+        resource->address = address;
         resource->noun = noun;
     }
     return resource;
@@ -43,7 +43,7 @@ bool wait_simply(struct thread *thread, enum wait_kind kind, const char *descrip
     struct resource *resource = wait_for(thread, kind, hash_string(0, description));
 
     if (resource)
-        resource->shown.description = description;
+        resource->description = description;
     return true;
 }
 
@@ -55,8 +55,7 @@ bool wait_for_unheld(struct thread *thread, enum wait_kind kind, uint64_t addres
 
 static const struct mapping *shared_mapping(const struct resource *resource)
 {
-    const struct mapping *mapping =
-        space_mapping_at(resource->process->space, resource->shown.address);
+    const struct mapping *mapping = space_mapping_at(resource->process->space, resource->address);
 
     return mapping && mapping->shared ? mapping : NULL;
 }
@@ -65,17 +64,16 @@ bool resources_are_one_lock(const struct resource *a, const struct resource *b)
 {
     if (a == b)
         return true;
-    if (a->shown.kind != b->shown.kind)
+    if (a->kind != b->kind)
         return false;
-    if (!a->shown.address || !b->shown.address)
-        return a->shown.kind == WAIT_FILE_LOCK && string_is(a->shown.name, b->shown.name);
+    if (!a->address || !b->address)
+        return a->kind == WAIT_FILE_LOCK && string_is(a->name, b->name);
     if (a->process == b->process)
-        return a->shown.address == b->shown.address;
+        return a->address == b->address;
 
     const struct mapping *in_a = shared_mapping(a), *in_b = shared_mapping(b);
     return in_a && in_b && in_a->device == in_b->device && in_a->inode == in_b->inode &&
-           a->shown.address - in_a->start + in_a->offset ==
-               b->shown.address - in_b->start + in_b->offset;
+           a->address - in_a->start + in_a->offset == b->address - in_b->start + in_b->offset;
 }
 
 const char *resource_printf(const struct resource *resource, const char *format, ...)
@@ -90,13 +88,13 @@ const char *resource_printf(const struct resource *resource, const char *format,
 
 void resource_entitle(struct resource *resource, const char *title)
 {
-    resource->shown.name = resource->shown.description = title;
+    resource->name = resource->description = title;
 }
 
 void resource_witness(struct resource *resource, uint64_t address, unsigned size)
 {
-    resource->witness = (struct witness){ .address = address, .size = size };
-    memory_read_sized(&resource->process->memory, address, size, &resource->witness.value);
+    resource->analysis.witness = (struct witness){ .address = address, .size = size };
+    memory_read_sized(&resource->process->memory, address, size, &resource->analysis.witness.value);
 }
 
 struct report_holder proven_holder(const struct thread *thread, const char *evidence)
@@ -115,7 +113,7 @@ struct report_holder inferred_holder(const struct thread *thread, const char *ev
 
 void resource_add_holder(struct resource *resource, struct report_holder holder)
 {
-    list_add(&resource->process->scene->arena, &resource->shown.holders, holder);
+    list_add(&resource->process->scene->arena, &resource->analysis.holders, holder);
 }
 
 void resource_add_process(struct resource *resource, pid_t pid, const char *evidence)
@@ -123,10 +121,10 @@ void resource_add_process(struct resource *resource, pid_t pid, const char *evid
     struct scene *scene = resource->process->scene;
     uint64_t key = hash_word((uintptr_t)resource, pid);
 
-    resource->may_change = true;
+    resource->analysis.may_change = true;
     if (scene->host->is_off_limits(scene->host, pid)) {
-        resource->unknown_party = true;
-        resource->shown.holder_note = resource_printf(
+        resource->analysis.unknown_party = true;
+        resource->analysis.holder_note = resource_printf(
             resource, "process %d could end this wait, but it is an ancestor of hangtrace", pid);
     } else if (!map_get(&scene->resources_by_key, key)) {
         map_put(&scene->arena, &scene->resources_by_key, key, resource);
@@ -158,7 +156,8 @@ void resource_set_owner(struct resource *resource, uint32_t inner_tid, uint64_t 
 
     resource_witness(resource, field, 4);
     if (!inner_tid) {
-        resource->shown.holder_note = "its owner field is 0: it is changing hands, or is corrupt";
+        resource->analysis.holder_note =
+            "its owner field is 0: it is changing hands, or is corrupt";
         return;
     }
     if (owner && (!shared || !host)) {
@@ -173,8 +172,8 @@ void resource_set_owner(struct resource *resource, uint32_t inner_tid, uint64_t 
         presence = host->find_thread(host, process->snapshot, shared, (pid_t)inner_tid, &id);
     if (presence == THREAD_GONE) {
         /* Ids rise, so one below the process's own is older than the fork. */
-        resource->lost_in_fork = process->snapshot->forked_without_exec &&
-                                 (pid_t)inner_tid < process->snapshot->inner_pid;
+        resource->analysis.lost_in_fork = process->snapshot->forked_without_exec &&
+                                          (pid_t)inner_tid < process->snapshot->inner_pid;
         resource_add_holder(resource, (struct report_holder){
                                           .confidence = CONFIDENCE_PROVEN,
                                           .evidence = explain_dead_owner(resource, inner_tid) });
@@ -182,8 +181,8 @@ void resource_set_owner(struct resource *resource, uint32_t inner_tid, uint64_t 
         resource_add_holder(
             resource, (struct report_holder){ id.pid, id.tid, true, CONFIDENCE_PROVEN, recorded });
     } else {
-        resource->unknown_party = true;
-        resource->shown.holder_note = resource_printf(
+        resource->analysis.unknown_party = true;
+        resource->analysis.holder_note = resource_printf(
             resource,
             "it is shared, and its owner, thread %u, is in no process that we can inspect",
             inner_tid);
@@ -196,7 +195,7 @@ void resource_set_owner_descriptor(struct resource *resource, uint64_t field)
     uint32_t tid;
 
     resource_witness(resource, field, 8);
-    uint64_t descriptor = resource->witness.value;
+    uint64_t descriptor = resource->analysis.witness.value;
     const struct thread *owner = thread_of_descriptor(process, descriptor);
     if (owner) {
         resource_add_holder(resource, proven_holder(owner, "the lock records its pthread_t"));
@@ -207,7 +206,8 @@ void resource_set_owner_descriptor(struct resource *resource, uint64_t field)
         !memory_read_u32(&process->memory, descriptor + process->runtimes.descriptor_tid, &tid) ||
         (int32_t)tid > 0)
         return;
-    resource->lost_in_fork = process->snapshot->forked_without_exec && process->threads.count == 1;
+    resource->analysis.lost_in_fork =
+        process->snapshot->forked_without_exec && process->threads.count == 1;
     resource_add_holder(resource, (struct report_holder){
                                       .evidence = "the lock records the pthread_t of a thread that "
                                                   "this process no longer has" });
@@ -220,12 +220,12 @@ struct ownerless_lock *resource_set_ownerless(struct resource *resource, uint64_
         arena_new(&resource->process->scene->arena, struct ownerless_lock);
     const struct mapping *mapping = space_mapping_at(resource->process->space, word);
 
-    *lock = (struct ownerless_lock){ .target = { protocol, resource->shown.address, word },
+    *lock = (struct ownerless_lock){ .target = { protocol, resource->address, word },
                                      .holds = 1,
                                      .shared = mapping && mapping->shared };
     resource->ownerless = lock;
-    resource->unknown_party = lock->shared;
-    if (!resource->witness.size)
+    resource->analysis.unknown_party = lock->shared;
+    if (!resource->analysis.witness.size)
         resource_witness(resource, word, protocol->size);
     return lock;
 }
@@ -236,7 +236,7 @@ void blame_queued_writer(struct resource *resource)
 
     list_each(other, &scene->resources)
         if ((*other)->process == resource->process && (*other)->ownerless &&
-            (*other)->shown.address == resource->shown.address)
+            (*other)->address == resource->address)
             resource_add_holder(resource, proven_holder((*other)->waiters.items[0],
                                                         "it is the writer that is next in line"));
 }

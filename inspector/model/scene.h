@@ -12,38 +12,50 @@
 
 struct thread_list LIST_OF(struct thread *);
 
-/* What one or more threads wait for. It lasts for one look. */
-struct resource {
-    struct report_wait shown; /* all but `timed`, which is up to each waiter */
-    struct process *process;  /* of the first waiter */
-    struct thread_list waiters;
-    const char *noun; /* goes before a variable's name: "mutex" */
-    const char *hint;
-
-    bool unknown_party;  /* someone whom we cannot name might end the wait */
-    bool also_itself;    /* so might any other thread of the waiter's process */
-    bool may_change;     /* its holders come from readings that no counter vouches for */
-    bool plain_mutex;    /* a thread that does not own it can unlock it */
-    bool lost_in_fork;   /* its holder stayed behind in the parent */
-    bool reads_input;    /* it is a normal thing to wait for, for any length of time */
-    bool serves_clients; /* the input is new work: a connection, or an event loop's next event */
-    bool of_python_file; /* it is the lock of one of CPython's buffered files */
-    bool holder_doubted; /* its candidates would be holders, if a running thread were ruled out */
-    bool timeout_unseen; /* its waiters count as timed only because the host will not tell */
-    const char *fifo;    /* the path by which any process could become its other end */
-    const struct descriptor *socket; /* that the input comes from, or the first of several */
-    struct child_list interrupters;  /* the exit of any of these ends the wait too */
+/* Who could end a wait, as far as the analysis has found. */
+struct resource_analysis {
+    struct holder_list holders, candidates;
+    const char *holder_note; /* why no holder is named, or who else might end the wait */
+    bool needs_all;          /* every holder must act; otherwise any one will do */
+    bool unknown_party;      /* someone whom we cannot name might end the wait */
+    bool also_itself;        /* so might any other thread of the waiter's process */
+    bool may_change;         /* the holders come from readings that no counter vouches for */
+    bool lost_in_fork;       /* the holder stayed behind in the parent */
+    bool holder_doubted; /* the candidates would be holders, if a running thread were ruled out */
+    struct child_list interrupters; /* the exit of any of these ends the wait too */
 
     /* A finding stands only if this word is the same after the analysis. */
     struct witness {
         uint64_t address, value;
         unsigned size;
     } witness;
+};
+
+/* What one or more threads wait for. It lasts for one look. */
+struct resource {
+    enum wait_kind kind;
+    uint64_t address;        /* 0 if it is not in memory */
+    struct process *process; /* of the first waiter */
+    struct thread_list waiters;
+
+    /* For the report only; see struct report_wait. */
+    const char *name, *description, *detail, *hint;
+    const char *noun; /* goes before a variable's name: "mutex" */
+
+    bool plain_mutex;    /* a thread that does not own it can unlock it */
+    bool reads_input;    /* it is a normal thing to wait for, for any length of time */
+    bool serves_clients; /* the input is new work: a connection, or an event loop's next event */
+    bool timeout_unseen; /* its waiters count as timed only because the host will not tell */
+    const char *fifo;    /* the path by which any process could become its other end */
+    const struct descriptor *socket; /* that the input comes from, or the first of several */
+    bool of_python_file;             /* it is the lock of one of CPython's buffered files */
 
     const struct ownerless_lock *ownerless; /* if its holders are to be inferred */
     /* Runs once all waiters are known: before the inference, and after it. */
     void (*prepare)(struct resource *resource);
     void (*conclude)(struct resource *resource);
+
+    struct resource_analysis analysis;
 
     size_t node;  /* in the graph */
     bool at_root; /* of a finding, with no live holder to blame */

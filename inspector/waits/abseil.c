@@ -66,7 +66,7 @@ bool recognise_abseil(struct thread *thread, const struct futex_wait *futex)
 
     struct resource *resource = wait_for_object(thread, WAIT_MUTEX, address, "absl::Mutex");
     if (resource) {
-        resource->shown.needs_all = true;
+        resource->analysis.needs_all = true;
         resource_set_ownerless(resource, address, &protocol)->holds = word & WRITE_LOCKED ? 1 : 0;
     }
     return true;

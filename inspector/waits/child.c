@@ -69,12 +69,12 @@ void recognise_child_wait(struct thread *thread)
         if (is_selected(&selection, child))
             resource_add_process(resource, child->pid, "it is a child that this call waits for");
     /* Another thread may start a child that exits at once. */
-    resource->also_itself = selection.how == ANY_CHILD || selection.how == IN_GROUP;
+    resource->analysis.also_itself = selection.how == ANY_CHILD || selection.how == IN_GROUP;
     if (is_vfork)
-        resource->shown.description = "its vfork child to exec or exit";
-    else if (selection.how == ONE_CHILD && resource->shown.holders.count)
-        resource->shown.description =
-            resource_printf(resource, "child %d to exit", resource->shown.holders.items[0].pid);
+        resource->description = "its vfork child to exec or exit";
+    else if (selection.how == ONE_CHILD && resource->analysis.holders.count)
+        resource->description =
+            resource_printf(resource, "child %d to exit", resource->analysis.holders.items[0].pid);
     else
-        resource->shown.description = "a child to exit";
+        resource->description = "a child to exit";
 }

@@ -22,14 +22,14 @@ static void describe_guard(struct resource *resource)
     static const char prefix[] = "guard variable for ";
     struct symbol symbol;
 
-    resource_set_ownerless(resource, resource->shown.address, &guard);
+    resource_set_ownerless(resource, resource->address, &guard);
     resource->hint = "a function-local static is built under a lock of its own, so two whose "
                      "constructors need each other can deadlock";
-    if (space_symbol_at(resource->process->space, resource->shown.address, &symbol) &&
+    if (space_symbol_at(resource->process->space, resource->address, &symbol) &&
         string_starts_with(symbol.name, prefix)) {
-        resource->shown.name = symbol.name + strlen(prefix);
-        resource->shown.description =
-            resource_printf(resource, "the initialisation of static %s", resource->shown.name);
+        resource->name = symbol.name + strlen(prefix);
+        resource->description =
+            resource_printf(resource, "the initialisation of static %s", resource->name);
     }
 }
 

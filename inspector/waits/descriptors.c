@@ -8,8 +8,8 @@
 
 static bool give_up(struct resource *resource, const char *why)
 {
-    resource->unknown_party = true;
-    resource->shown.holder_note = why;
+    resource->analysis.unknown_party = true;
+    resource->analysis.holder_note = why;
     return false;
 }
 
@@ -37,7 +37,7 @@ bool add_other_ends(struct resource *resource, const struct descriptor *descript
                                                        : "read",
                                              opener->number));
     }
-    list_each(holder, &resource->shown.holders)
+    list_each(holder, &resource->analysis.holders)
         holder->confidence = openers->certain ? holder->confidence : CONFIDENCE_INFERRED;
     if (!openers->complete)
         return give_up(resource,
@@ -51,16 +51,16 @@ bool add_other_ends(struct resource *resource, const struct descriptor *descript
         return give_up(resource, "any process may open this FIFO");
     if (reading && !others && catches_requests(resource->process))
         return give_up(resource, "a signal handler of its own may write to it");
-    return !resource->unknown_party;
+    return !resource->analysis.unknown_party;
 }
 
 static void describe_pipe(struct resource *resource, const struct descriptor *pipe, bool reading)
 {
     int queued, capacity;
 
-    resource->shown.name = pipe->path;
+    resource->name = pipe->path;
     if (!reading && resource->process->scene->host->pipe_level(pipe, &queued, &capacity))
-        resource->shown.detail =
+        resource->detail =
             queued == capacity
                 ? resource_printf(resource, "full at %d bytes", capacity)
                 : resource_printf(resource, "full, with %d of %d bytes", queued, capacity);
@@ -114,17 +114,17 @@ void recognise_descriptor_wait(struct thread *thread)
     resource->reads_input = reading;
     resource->timeout_unseen = socket && !socket->timeouts_known;
     if (resource->timeout_unseen)
-        resource->shown.detail = "perhaps with a timeout";
+        resource->detail = "perhaps with a timeout";
     resource->socket = socket ? descriptor : NULL;
     resource->serves_clients = call->kind == CALL_ACCEPT;
-    resource->shown.name = socket ? socket->description : descriptor ? descriptor->path : NULL;
+    resource->name = socket ? socket->description : descriptor ? descriptor->path : NULL;
     if (type == DESCRIPTOR_PIPE)
         describe_pipe(resource, descriptor, reading);
     const char *awaited = action(call->kind, reading, is_socket || type == DESCRIPTOR_PIPE);
-    resource->shown.description =
-        resource->shown.name ? resource_printf(resource, "%s %s (descriptor %d%s)", awaited,
-                                               resource->shown.name, number, standard_name(number))
-                             : resource_printf(resource, "%s descriptor %d", awaited, number);
+    resource->description = resource->name
+                                ? resource_printf(resource, "%s %s (descriptor %d%s)", awaited,
+                                                  resource->name, number, standard_name(number))
+                                : resource_printf(resource, "%s descriptor %d", awaited, number);
     if ((socket || type == DESCRIPTOR_PIPE) && call->kind < CALL_ACCEPT)
         add_other_ends(resource, descriptor, reading);
 }
@@ -143,8 +143,8 @@ void recognise_open(struct thread *thread)
         wait_for(thread, is_fifo ? WAIT_PIPE : WAIT_IO, hash_string(args[1], path));
     if (!resource)
         return;
-    resource->shown.name = resource_printf(resource, "%s", path);
-    resource->shown.description =
+    resource->name = resource_printf(resource, "%s", path);
+    resource->description =
         is_fifo ? resource_printf(resource, "someone to open FIFO %s for %s", path,
                                   (args[1] & O_ACCMODE) == O_RDONLY ? "writing" : "reading")
                 : resource_printf(resource, "the opening of %s", path);

@@ -106,11 +106,11 @@ static void find_holders(struct resource *resource, const struct descriptor *fil
         }
     }
     /* Every lock in the way must go, but any process that shares an open file can drop its lock. */
-    resource->shown.needs_all = !shared_between_processes;
+    resource->analysis.needs_all = !shared_between_processes;
     /* A process that was not searched may share the holder's open file, and drop the lock. */
     if (openers->cut_short || !blockers.count) {
-        resource->unknown_party = true;
-        resource->shown.holder_note =
+        resource->analysis.unknown_party = true;
+        resource->analysis.holder_note =
             openers->cut_short ?: "its holder is hidden from us, or on another host";
     }
 }
@@ -130,10 +130,10 @@ void recognise_file_lock(struct thread *thread)
     struct resource *resource = wait_for(thread, WAIT_FILE_LOCK, key);
     if (!resource)
         return;
-    resource->shown.name = file ? file->path : resource_printf(resource, "descriptor %d", number);
-    resource->shown.description = resource_printf(resource, "a lock on %s", resource->shown.name);
-    resource->shown.detail = describe_range(resource, &wanted);
-    resource->unknown_party = !file;
+    resource->name = file ? file->path : resource_printf(resource, "descriptor %d", number);
+    resource->description = resource_printf(resource, "a lock on %s", resource->name);
+    resource->detail = describe_range(resource, &wanted);
+    resource->analysis.unknown_party = !file;
     if (file)
         find_holders(resource, file, &wanted);
 }

@@ -31,15 +31,15 @@ static bool is_lock(struct thread *thread, const struct lock_target *target)
 static void confirm_by_word(struct resource *resource)
 {
     enum { SMALLEST_BELIEVABLE_ID = 256 };
-    uint32_t id = peek32(resource->waiters.items[0], resource->shown.address) & FUTEX_TID_MASK;
+    uint32_t id = peek32(resource->waiters.items[0], resource->address) & FUTEX_TID_MASK;
     const struct thread *owner = map_get(&resource->process->by_inner_tid, id);
 
-    if (!owner || id < SMALLEST_BELIEVABLE_ID || resource->shown.holders.count)
+    if (!owner || id < SMALLEST_BELIEVABLE_ID || resource->analysis.holders.count)
         return;
-    resource->shown.candidates.count = 0;
-    resource->shown.holder_note = NULL;
+    resource->analysis.candidates.count = 0;
+    resource->analysis.holder_note = NULL;
     resource_add_holder(resource, inferred_holder(owner, "the lock word is its thread id"));
-    resource_witness(resource, resource->shown.address, 4);
+    resource_witness(resource, resource->address, 4);
 }
 
 bool recognise_handmade_lock(struct thread *thread, const struct futex_wait *futex)

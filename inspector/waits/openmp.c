@@ -22,12 +22,10 @@ static bool recognise_barrier(struct thread *thread, const struct futex_wait *fu
         return true;
     resource_entitle(resource, "an OpenMP barrier");
     if (awaited < total)
-        resource->shown.detail =
-            resource_printf(resource, "%u of %u arrived", total - awaited, total);
+        resource->detail = resource_printf(resource, "%u of %u arrived", total - awaited, total);
     if (awaited < total && awaited_final && awaited_final < total)
-        resource->shown.detail =
-            resource_printf(resource, "%s, and %u at the end of the parallel region",
-                            resource->shown.detail, total - awaited_final);
+        resource->detail = resource_printf(resource, "%s, and %u at the end of the parallel region",
+                                           resource->detail, total - awaited_final);
     return true;
 }
 

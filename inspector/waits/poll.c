@@ -106,19 +106,19 @@ static void follow(struct resource *resource, const struct watched_list *watched
 {
     struct host *host = resource->process->scene->host;
 
-    resource->unknown_party = !host || watched->count > MOST_FOLLOWED;
-    for (size_t i = 0; host && !resource->unknown_party && i < watched->count; i++) {
+    resource->analysis.unknown_party = !host || watched->count > MOST_FOLLOWED;
+    for (size_t i = 0; host && !resource->analysis.unknown_party && i < watched->count; i++) {
         const struct watched_descriptor *item = &watched->items[i];
         const struct descriptor *descriptor =
             host->descriptor(host, resource->process->snapshot, item->number);
-        resource->unknown_party =
+        resource->analysis.unknown_party =
             !descriptor ||
             (descriptor->type != DESCRIPTOR_PIPE && descriptor->type != DESCRIPTOR_SOCKET) ||
             !add_other_ends(resource, descriptor, item->for_reading || !item->for_writing);
         resource->reads_input &= !item->for_writing;
     }
-    if (resource->unknown_party)
-        resource->shown.holders.count = 0;
+    if (resource->analysis.unknown_party)
+        resource->analysis.holders.count = 0;
 }
 
 void recognise_poll(struct thread *thread)
@@ -145,10 +145,10 @@ void recognise_poll(struct thread *thread)
     resource->reads_input = true;
     resource->socket = first_socket(thread, &watched);
     resource->serves_clients = is_epoll || watched.count > 1;
-    resource->shown.description = describe(resource, &watched);
+    resource->description = describe(resource, &watched);
     thread->wait.timed = thread->wait.timed || has_running_timer(thread, &watched);
     if (!thread->wait.timed)
         follow(resource, &watched);
     /* Any thread may add a ready descriptor to an epoll set. */
-    resource->also_itself = is_epoll;
+    resource->analysis.also_itself = is_epoll;
 }

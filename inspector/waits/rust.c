@@ -27,10 +27,10 @@ static bool wait_for_rwlock(struct thread *thread, uint64_t address, bool reads)
 
     if (!resource)
         return true;
-    resource->shown.address = address;
+    resource->address = address;
     if (!holds)
         return true;
-    resource->shown.detail =
+    resource->detail =
         holds == WRITE_LOCKED
             ? "locked for writing"
             : resource_printf(resource, "locked by %u reader%s%s", holds, holds == 1 ? "" : "s",
@@ -39,7 +39,7 @@ static bool wait_for_rwlock(struct thread *thread, uint64_t address, bool reads)
         resource->prepare = blame_queued_writer;
         return true;
     }
-    resource->shown.needs_all = true;
+    resource->analysis.needs_all = true;
     resource_set_ownerless(resource, address, &rwlock)->holds = holds == WRITE_LOCKED ? 1 : holds;
     return true;
 }

@@ -164,9 +164,9 @@ static void find_wait(struct thread *thread, struct map *recognised)
  */
 static void mark_futile_retries(const struct resource *resource)
 {
-    const struct report_holder *holder = resource->shown.holders.items;
+    const struct report_holder *holder = resource->analysis.holders.items;
 
-    if (!resource->ownerless || resource->shown.holders.count != 1)
+    if (!resource->ownerless || resource->analysis.holders.count != 1)
         return;
     list_each(item, &resource->waiters) {
         struct thread *thread = *item;

@@ -9,13 +9,13 @@ enum { LOOKS = 10 };
 /* A thread that has woken between each two looks, and is found waiting for the GIL in all. */
 static enum activity watch_gil_waiter(uint64_t switches_between_looks)
 {
-    struct resource gil = { .shown = { .kind = WAIT_GIL, .address = 0x1000 } };
+    struct resource gil = { .kind = WAIT_GIL, .address = 0x1000 };
     struct thread_snapshot snapshot = { 0 };
     struct thread thread = { .snapshot = &snapshot, .wait = { .resource = &gil, .polling = true } };
 
     for (int look = 0; look < LOOKS; look++) {
         snapshot.reading++;
-        gil.witness.value += switches_between_looks;
+        gil.analysis.witness.value += switches_between_looks;
         judge_progress(&thread, &(struct look_time){ .now = look * SECOND / LOOKS,
                                                      .watch = SECOND,
                                                      .first = look == 0 });

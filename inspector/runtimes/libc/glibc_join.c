@@ -7,9 +7,9 @@ bool wait_for_exit(struct thread *thread, uint64_t word, const struct thread *ot
 
     if (!resource)
         return true;
-    resource->shown.address = word;
-    resource->shown.name = resource_printf(resource, "thread %d", other->tid);
-    resource->shown.description = resource_printf(resource, "thread %d to exit", other->tid);
+    resource->address = word;
+    resource->name = resource_printf(resource, "thread %d", other->tid);
+    resource->description = resource_printf(resource, "thread %d to exit", other->tid);
     /* One that is already on its way out will wake its joiner in a moment. */
     if (thread_is_alive(other))
         resource_add_holder(resource, proven_holder(other, "it is the thread being joined"));

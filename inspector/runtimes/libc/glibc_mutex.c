@@ -50,9 +50,9 @@ static void check_for_use_as_semaphore(struct resource *resource)
                                                    .release_calls = "*pthread_mutex_unlock",
                                                    .acquire_calls =
                                                        "*pthread_mutex_*lock *pthread_cond_*wait" };
-    const struct report_holder *owner = resource->shown.holders.items;
+    const struct report_holder *owner = resource->analysis.holders.items;
     const struct thread *holder = scene_thread(resource->process->scene, owner->pid, owner->tid);
-    uint64_t address = resource->shown.address;
+    uint64_t address = resource->address;
 
     if (owner->alive && (!holder || holder->wait.resource != resource))
         return;
@@ -60,17 +60,17 @@ static void check_for_use_as_semaphore(struct resource *resource)
         find_releaser(resource, &(struct lock_target){ &protocol, address, address });
     if (!poster)
         return;
-    resource->shown.holders.count = 0;
-    resource->shown.holder_note = resource_printf(
+    resource->analysis.holders.count = 0;
+    resource->analysis.holder_note = resource_printf(
         resource, "it serves as a semaphore: thread %d, not its owner, will unlock it",
         poster->tid);
-    resource->unknown_party = true;
+    resource->analysis.unknown_party = true;
 }
 
 static void describe(struct resource *resource, const struct mutex *mutex)
 {
     struct thread *thread = resource->waiters.items[0];
-    uint64_t address = resource->shown.address;
+    uint64_t address = resource->address;
     unsigned type = mutex->kind & KIND_TYPE;
 
     if (mutex->kind & (KIND_ROBUST | KIND_INHERIT))
@@ -78,10 +78,10 @@ static void describe(struct resource *resource, const struct mutex *mutex)
     else
         resource_set_owner(resource, mutex->owner, address + OWNER_FIELD);
     if (type == TYPE_RECURSIVE && mutex->count > 1)
-        resource->shown.detail = resource_printf(resource, "locked %u times", mutex->count);
+        resource->detail = resource_printf(resource, "locked %u times", mutex->count);
     resource->plain_mutex = type != TYPE_RECURSIVE && type != TYPE_ERROR_CHECKING &&
                             !(mutex->kind & (KIND_ROBUST | KIND_INHERIT));
-    if (resource->plain_mutex && resource->shown.holders.count)
+    if (resource->plain_mutex && resource->analysis.holders.count)
         resource->conclude = check_for_use_as_semaphore;
 
     struct module *module = space_module_at(thread->process->space, address);

@@ -72,7 +72,7 @@ static bool recognise_refused_mutex(struct thread *thread)
     if (!read_mutex(thread, address, &mutex) || (!others && (mutex.lock & FUTEX_WAITERS)))
         return false;
     wait_for_mutex(thread, address, &mutex);
-    list_each(holder, &thread->wait.resource->shown.holders) {
+    list_each(holder, &thread->wait.resource->analysis.holders) {
         holder->confidence = CONFIDENCE_INFERRED;
         holder->evidence = "the kernel refused the lock, and this is the one such mutex in the "
                            "waiter's frames";

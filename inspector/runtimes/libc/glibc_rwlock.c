@@ -68,19 +68,19 @@ static bool wait_for_rwlock(struct thread *thread, const struct rwlock_state *st
 
     if (!resource)
         return true;
-    resource->shown.address = state->address;
+    resource->address = state->address;
     if (state->write_locked) {
-        resource->shown.detail = "locked for writing";
+        resource->detail = "locked for writing";
         resource_set_owner(resource, state->writer, state->address + WRITER_FIELD);
         return true;
     }
-    resource->shown.detail = resource_printf(resource, "locked by %u reader%s%s", state->readers,
-                                             state->readers == 1 ? "" : "s",
-                                             state->queued ? ", with a writer queued" : "");
+    resource->detail = resource_printf(resource, "locked by %u reader%s%s", state->readers,
+                                       state->readers == 1 ? "" : "s",
+                                       state->queued ? ", with a writer queued" : "");
     if (state->queued) {
         resource->prepare = blame_queued_writer;
     } else if (state->readers) {
-        resource->shown.needs_all = true;
+        resource->analysis.needs_all = true;
         resource_set_ownerless(resource, state->readers_word, state->protocol)->holds =
             state->readers;
     }

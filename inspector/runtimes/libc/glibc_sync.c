@@ -99,8 +99,7 @@ static bool recognise_barrier(struct thread *thread, const struct futex_wait *fu
 
     struct resource *resource = wait_for_object(thread, WAIT_BARRIER, address, "barrier");
     if (resource && consistent)
-        resource->shown.detail =
-            resource_printf(resource, "%u of %u arrived", arrived, barrier.needed);
+        resource->detail = resource_printf(resource, "%u of %u arrived", arrived, barrier.needed);
     return true;
 }
 
@@ -137,9 +136,9 @@ static bool recognise_condvar_destruction(struct thread *thread, const struct fu
     struct resource *resource = wait_for(thread, WAIT_CONDVAR, futex->address);
     if (!resource)
         return true;
-    resource->shown.address = address;
+    resource->address = address;
     resource->noun = "condition variable";
-    resource->shown.detail = "to destroy it, once its waiters have left";
+    resource->detail = "to destroy it, once its waiters have left";
     resource->hint = "a condition variable cannot be destroyed while a thread waits on it: wake "
                      "and join its waiters first";
     return true;

@@ -57,7 +57,7 @@ static bool recognise_rwlock(struct thread *thread, const struct futex_wait *fut
     struct resource *resource = wait_for_object(thread, WAIT_RWLOCK, futex->address, "rwlock");
 
     if (resource && holds) {
-        resource->shown.needs_all = true;
+        resource->analysis.needs_all = true;
         resource_set_ownerless(resource, futex->address, &rwlock)->holds =
             holds == WRITE_LOCKED ? 1 : holds;
     }

@@ -25,7 +25,7 @@ static void find_holder(struct resource *resource, uint64_t thread_state)
                                           holder, "the GIL records its thread state"));
         return;
     }
-    resource->shown.holder_note = "the thread state that the GIL records names no live thread";
+    resource->analysis.holder_note = "the thread state that the GIL records names no live thread";
 }
 
 static bool recognise_gil(struct thread *thread, uint64_t condition)
@@ -48,7 +48,7 @@ static bool recognise_gil(struct thread *thread, uint64_t condition)
     resource_entitle(resource, "Python's GIL");
     resource->hint = "native code must release the GIL (Py_BEGIN_ALLOW_THREADS) before it waits "
                      "for anything that another Python thread may hold";
-    resource->may_change = true;
+    resource->analysis.may_change = true;
     resource_witness(resource, address + offsetof(struct gil, switch_count), 8);
     find_holder(resource, gil.last_holder);
     return true;

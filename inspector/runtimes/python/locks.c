@@ -39,8 +39,8 @@ static const struct owned_lock *owned_lock_at(const struct thread *thread, uint6
 /* The interpreter's own variables would say nothing to its user. */
 static void name_by_address(struct resource *resource)
 {
-    resource->shown.description =
-        resource_printf(resource, "the %s at 0x%" PRIx64, resource->noun, resource->shown.address);
+    resource->description =
+        resource_printf(resource, "the %s at 0x%" PRIx64, resource->noun, resource->address);
 }
 
 static bool wait_for_owned(struct thread *thread, const struct owned_lock *lock, uint64_t object,
@@ -98,7 +98,7 @@ bool recognise_python_lock(struct thread *thread, const struct futex_wait *futex
     if (!resource)
         return true;
     name_by_address(resource);
-    resource->shown.holder_note = "any thread may release a Python lock; Event, Queue and "
-                                  "Thread.join wait on one too";
+    resource->analysis.holder_note = "any thread may release a Python lock; Event, Queue and "
+                                     "Thread.join wait on one too";
     return true;
 }

@@ -73,7 +73,7 @@ static void name_lock(struct resource *resource)
     struct symbol variable = { 0 };
     const struct stack *previous = NULL;
 
-    space_symbol_at(resource->process->space, resource->shown.address, &variable);
+    space_symbol_at(resource->process->space, resource->address, &variable);
     list_each(thread, &resource->waiters) {
         const char *function = (*thread)->stack == previous ? NULL : asking_function(*thread);
         for (const struct known_lock *row = known_locks; row < best; row++)
@@ -97,7 +97,7 @@ static bool wait_for_lock(struct thread *thread, uint64_t address,
     if (!resource)
         return true;
     resource->noun = resource_printf(resource, "%s lock", runtimes->sanitizer_name);
-    resource->shown.needs_all = holds > 1;
+    resource->analysis.needs_all = holds > 1;
     resource->prepare = name_lock;
     resource->conclude = consult_report_lock;
     if (holds) {
@@ -127,8 +127,8 @@ static bool wait_for_creator(struct thread *thread, uint64_t word)
 
     if (!resource)
         return true;
-    resource->shown.address = word;
-    resource->shown.description = "its creator to finish pthread_create";
+    resource->address = word;
+    resource->description = "its creator to finish pthread_create";
     list_each(other, &process->threads)
         if (*other != thread && (*other)->stack->count &&
             word - (*other)->snapshot->registers.value[process->arch->stack_pointer] < FRAMES_BYTES)

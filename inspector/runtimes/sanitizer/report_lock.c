@@ -55,15 +55,15 @@ static const struct thread *find_forking_owner(struct process *process)
 {
     list_each(thread, &process->threads)
         if (is_forking(*thread) && !(*thread)->snapshot->running && (*thread)->wait.resource &&
-            (*thread)->wait.resource->shown.kind != WAIT_SANITIZER)
+            (*thread)->wait.resource->kind != WAIT_SANITIZER)
             return is_recorded_somewhere(process, *thread) ? *thread : NULL;
     return NULL;
 }
 
 static void settle(struct resource *resource, struct report_holder holder)
 {
-    resource->shown.candidates.count = 0;
-    resource->shown.holder_note = NULL;
+    resource->analysis.candidates.count = 0;
+    resource->analysis.holder_note = NULL;
     resource_add_holder(resource, holder);
 }
 
@@ -71,7 +71,7 @@ void consult_report_lock(struct resource *resource)
 {
     struct process *process = resource->process;
 
-    if (resource->shown.holders.count || !resource->ownerless)
+    if (resource->analysis.holders.count || !resource->ownerless)
         return;
     uint64_t field = find_report_lock_by_name(process);
     uint64_t descriptor = field ? peek64(resource->waiters.items[0], field) : 0;
@@ -80,20 +80,20 @@ void consult_report_lock(struct resource *resource)
 
     if (descriptor && !owner && process->snapshot->forked_without_exec) {
         settle(resource, lost_reporter());
-        resource->lost_in_fork = true;
+        resource->analysis.lost_in_fork = true;
     } else if (!owner || owner->wait.resource == resource) {
         return;
     } else if (is_forking(owner)) {
         settle(resource,
                inferred_holder(owner, "it is in fork, for which the runtime takes all its "
                                       "locks, and the report lock records it"));
-    } else if (string_ends_with(resource->shown.name, "thread registry") && owner->stack->count &&
+    } else if (string_ends_with(resource->name, "thread registry") && owner->stack->count &&
                !string_is(owner->stack->end, "complete")) {
         /* With a whole stack the walk would have seen it, unless this runtime unlocks first. */
         settle(resource, inferred_holder(owner, "the report lock records it, and a report is made "
                                                 "with the registry locked"));
-    } else if (!resource->shown.candidates.count) {
-        list_add(&process->scene->arena, &resource->shown.candidates,
+    } else if (!resource->analysis.candidates.count) {
+        list_add(&process->scene->arena, &resource->analysis.candidates,
                  inferred_holder(owner, "it holds the runtime's report lock"));
     }
 }
