@@ -9,6 +9,7 @@
 #include "inspector/driver/process_set.h"
 #include "inspector/explain/explain.h"
 #include "inspector/findings/findings.h"
+#include "inspector/findings/progress.h"
 #include "inspector/waits/waits.h"
 
 static const int64_t first_interval = 10 * MILLISECOND;

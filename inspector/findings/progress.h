@@ -4,56 +4,9 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "inspector/model/progress_state.h"
 
 struct thread;
-
-enum activity {
-    ACTIVITY_WORKING,
-    ACTIVITY_UNSURE, /* running; more looks will tell work from a spin */
-    ACTIVITY_STILL,  /* it has not run, or only to ask again for the same thing */
-    ACTIVITY_SPINNING,
-};
-
-enum { MOST_SPIN_SAMPLES = 8 };
-
-/* The places where a running thread has been seen since it last did something new. */
-struct spin_record {
-    struct {
-        uint64_t pc, digest;
-    } places[MOST_SPIN_SAMPLES];
-    uint8_t place_count;
-    unsigned samples, repeats, yields;
-    unsigned kernel_samples; /* which show only how it entered the kernel, and are not `samples` */
-    uint64_t callers;        /* a hash of the outer frames */
-    uint64_t yield_callers;  /* the same as seen from sched_yield, which is further in */
-    uint64_t sleeps, run_time, first_user_ticks, first_system_ticks;
-};
-
-struct progress {
-    enum activity activity;
-    int64_t since; /* it has been as it is now since this look */
-    bool spins;    /* whether or not it also has a wait */
-    bool seen;
-    unsigned reading;  /* of its snapshot, at the previous look */
-    unsigned moves;    /* in this inspection */
-    bool ran;          /* since the previous inspection */
-    uint64_t poll_key; /* what it was last seen polling for */
-    unsigned poll_looks, poll_misses;
-    bool poll_sleeps;        /* between polls, rather than spinning */
-    bool saw_holder;         /* of what it polls for, in any look */
-    uint64_t first_run_time; /* when this inspection began */
-    struct spin_record spin;
-};
-
-struct look_time {
-    int64_t now;
-    int64_t start; /* of this inspection */
-    int64_t watch;
-    bool first; /* look of it */
-};
 
 /* Call it once for each look, when the thread's wait is known. */
 void judge_progress(struct thread *thread, const struct look_time *when);

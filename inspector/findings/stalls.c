@@ -1,5 +1,6 @@
 /* In the graph of this file, "released" means that progress reaches a node. */
 #include "inspector/findings/stalls.h"
+#include "inspector/findings/progress.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

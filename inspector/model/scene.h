@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "inspector/capture/host.h"
 #include "inspector/capture/snapshot.h"
-#include "inspector/findings/progress.h"
+#include "inspector/model/progress_state.h"
 #include "inspector/model/stack.h"
 #include "inspector/report/report.h"
 #include "unwind/cpu/emulator.h"
