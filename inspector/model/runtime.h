@@ -1,0 +1,79 @@
+/*
+ * A runtime is code in the target whose insides we know: libc, a sanitizer, an interpreter or a
+ * virtual machine. Each has a folder in inspector/runtimes/ and an entry in the table there. The
+ * analysis asks the runtimes of a process through these hooks.
+ */
+#pragma once
+
+#include "base/map.h"
+
+struct futex_wait;
+struct module;
+struct polled_word;
+struct process;
+struct runtime_instance;
+struct source_frame;
+struct thread;
+
+enum frame_kind {
+    FRAME_UNKNOWN,     /* no runtime claims it */
+    FRAME_INTERPRETER, /* an interpreter's own, which is the same whatever its program does */
+    FRAME_LIBRARY,     /* not the user's code, so views may fold it away */
+};
+
+/* What a thread is in the middle of. A null `text` means nothing out of the ordinary. */
+struct situation {
+    const char *text, *hint;
+    bool decisive; /* its hint says more than that of the lock in question */
+};
+
+/* Every member but `probe` is optional. Where several runtimes could answer, the first one wins. */
+struct runtime {
+    /*
+     * Is offered each module with code. Returns whether the module is part of this runtime, and
+     * then fills in the instance's `module` and `state`. It goes by exports, SONAME, symbols and
+     * strings, never by a file's name. A file that no runtime wants is not offered again.
+     */
+    bool (*probe)(struct runtime_instance *instance, struct module *module);
+    size_t state_size;
+    /* It can be linked in where the probe cannot see it, so every process lists it. */
+    bool always_listed;
+
+    /* Says whose code a frame is. Either of `module` and `source` may be null. */
+    enum frame_kind (*classify_frame)(const struct process *process, struct module *module,
+                                      const struct source_frame *source);
+
+    /* Each of these returns true once it has given the thread a wait; see resource.h. */
+    bool (*recognise_futex)(struct thread *thread, const struct futex_wait *futex);
+    /* The thread runs or yields. This is asked before its loop is examined. */
+    bool (*recognise_running)(struct thread *thread);
+    /* The thread runs in a short loop that reads `word`. */
+    bool (*recognise_spin)(struct thread *thread, const struct polled_word *word);
+    /* The thread is blocked in anything but a futex wait. */
+    bool (*recognise_call)(struct thread *thread);
+
+    /* Whether it is one of the runtime's own threads, whose ticking is no progress. */
+    bool (*is_housekeeping)(const struct thread *thread);
+    struct situation (*situation)(const struct thread *thread);
+    /* True only if the runtime's records show that the process has never started a thread. */
+    bool (*never_had_threads)(struct process *process);
+    /* A sentence for the report, such as what we cannot see; or null. It must be a literal. */
+    const char *(*note)(const struct process *process);
+    /* Its threads can be deadlocked in what looks from outside like an idle or a timed wait. */
+    bool ticks_while_hung;
+};
+
+/* A runtime as one process has it. */
+struct runtime_instance {
+    const struct runtime *runtime;
+    struct process *process;
+    struct module *module; /* null only if the runtime is `always_listed` */
+    void *state;           /* private to the runtime: `state_size` bytes, zeroed at first */
+};
+
+/* The runtimes of one process. It is emptied when the program or its modules change. */
+struct runtime_set {
+    struct arena arena;                            /* for the states, and whatever they point to */
+    struct LIST_OF(struct runtime_instance) found; /* in the table's order */
+    bool probed;
+};
