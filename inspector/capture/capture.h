@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "inspector/capture/host.h"
 #include "inspector/capture/snapshot.h"
-#include "inspector/driver/inspect.h"
+#include "inspector/capture/stop_policy.h"
 
 struct look_request {
     enum stop_policy stop;

@@ -6,6 +6,16 @@
 
 enum { LOCK_PI2 = 13 }; /* older kernel headers lack it */
 
+void process_snapshot_note(const struct process_snapshot *process, const char *note)
+{
+    struct string_list *notes = (struct string_list *)&process->notes;
+
+    list_each(known, notes)
+        if (string_is(*known, note))
+            return;
+    list_add(process->notes_arena, notes, arena_strdup(process->notes_arena, note));
+}
+
 bool futex_wait_from_call(const struct system_call *call, struct futex_wait *ret)
 {
     int command = (int)call->args[1] & FUTEX_CMD_MASK;

@@ -41,6 +41,8 @@ struct thread_snapshot {
 
 struct process_snapshot {
     pid_t pid, parent, inner_pid;
+    pid_t living_tid;        /* whose folder in /proc to use: an exited main thread's is empty */
+    bool in_other_namespace; /* its PID namespace is not ours */
     const struct arch *arch; /* null if we cannot read its code; `notes` says why */
     const char *arch_name;
     struct string_list command;
@@ -48,6 +50,7 @@ struct process_snapshot {
     bool forked_without_exec; /* and with a copy of the memory, unlike a vfork child */
     bool crowds_spared;       /* some threads lack registers that a thorough look would read */
     struct string_list notes;
+    struct arena *notes_arena; /* of a live process; see process_snapshot_note() */
     struct LIST_OF(struct thread_snapshot *) threads; /* by rising tid */
     int64_t pause; /* how long the latest look held running threads; negative if it held none */
 
@@ -57,6 +60,12 @@ struct process_snapshot {
     unsigned mappings_reading; /* goes up when `mappings` is read anew */
     unsigned program_reading;  /* goes up after an exec */
 };
+
+/*
+ * Adds a copy of `note` to a live process's notes, unless it is there already. Notes are the one
+ * part of a snapshot that those who only read it may add to.
+ */
+void process_snapshot_note(const struct process_snapshot *process, const char *note);
 
 /* By a signal, a tracer or the freezer. Whatever it was waiting for may have come since. */
 static inline bool thread_is_suspended(const struct thread_snapshot *thread)

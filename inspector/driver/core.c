@@ -6,17 +6,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "inspector/capture/core/core_capture.h"
 #include "unwind/files/files.h"
-
-bool is_elf_file(const char *path)
-{
-    CLEANUP(close_descriptor) int descriptor = file_open_argument(path);
-    char magic[SELFMAG];
-
-    return descriptor >= 0 && read(descriptor, magic, SELFMAG) == SELFMAG &&
-           memcmp(magic, ELFMAG, SELFMAG) == 0;
-}
 
 struct error *inspect_core(const char *path, const struct core_options *core_options,
                            const struct inspect_options *options, struct report *ret)

@@ -5,13 +5,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "inspector/capture/stop_policy.h"
 #include "inspector/report/report.h"
-
-enum stop_policy {
-    STOP_HARMLESS, /* every thread whose call a stop cannot cut short */
-    STOP_NONE,     /* no ptrace call at all */
-    STOP_ALL,
-};
 
 /* What these point at must outlive the inspector. */
 struct inspect_options {

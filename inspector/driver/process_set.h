@@ -3,6 +3,7 @@
 #pragma once
 
 #include "inspector/capture/capture.h"
+#include "inspector/driver/inspect.h"
 #include "inspector/model/scene.h"
 
 /* Holders that are no targets join a report up to this count. */

@@ -1,6 +1,7 @@
 /* Core files, and so all of the analysis on memory and registers that make no sense. */
 #include "base/alloc.h"
 #include "inspector/capture/core/core_capture.h"
+#include "inspector/driver/inspect.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

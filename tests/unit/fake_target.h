@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inspector/capture/capture.h"
+#include "inspector/driver/inspect.h"
 
 /* Every address in the fake lies below FAKE_SIZE. A module takes two pages: code, then data. */
 enum { FAKE_SIZE = 0x40000, FAKE_PAGE = 0x1000, FAKE_CODE = 0x800, FAKE_STACKS = 0x30000 };

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "inspector/capture/core/core_space.h"
+#include "unwind/files/files.h"
 
 enum { MOST_TID = 1 << 22 };
 
@@ -204,6 +205,15 @@ static struct error *check_legible(const struct core_capture *source, const char
     }
     return error_create(EINVAL, "no thread in %s can be read: %s", path,
                         process->notes.count > 1 ? process->notes.items[0] : "it is damaged");
+}
+
+bool is_elf_file(const char *path)
+{
+    CLEANUP(close_descriptor) int descriptor = file_open_argument(path);
+    char magic[SELFMAG];
+
+    return descriptor >= 0 && read(descriptor, magic, SELFMAG) == SELFMAG &&
+           memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
 static struct error *check_options(const struct core_options *options)

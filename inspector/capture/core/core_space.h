@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "inspector/capture/core/core_file.h"
-#include "inspector/driver/core.h"
+#include "inspector/capture/core/core_options.h"
 
 struct core_space {
     struct arena arena;

@@ -12,15 +12,14 @@
 #include "base/alloc.h"
 #include "base/strings.h"
 #include "inspector/capture/host/live_host.h"
-#include "inspector/capture/live/live.h"
+#include "inspector/capture/proc/procfs.h"
 #include "unwind/files/files.h"
 #include "unwind/files/mounts.h"
 
 static const char *read_fdinfo(struct arena *arena, const struct descriptor *descriptor)
 {
-    const char *text =
-        procfs_read_all(arena, NULL, "/proc/%d/fdinfo/%d",
-                        live_process_of(descriptor->process)->living_tid, descriptor->number);
+    const char *text = procfs_read_all(arena, NULL, "/proc/%d/fdinfo/%d",
+                                       descriptor->process->living_tid, descriptor->number);
 
     return text ? text : "";
 }
@@ -54,8 +53,7 @@ const struct descriptor *live_descriptor(struct host *host, const struct process
     if (descriptor)
         return descriptor;
     char path[PATH_MAX];
-    const char *link =
-        arena_printf(&live->arena, "/proc/%d/fd/%d", live_process_of(process)->living_tid, number);
+    const char *link = arena_printf(&live->arena, "/proc/%d/fd/%d", process->living_tid, number);
     ssize_t length = readlink(link, path, sizeof path);
     if (length <= 0 || !file_identify(link, path, &file))
         return NULL;
@@ -79,13 +77,13 @@ static void note_unseen_timeouts(const struct descriptor *socket, int cause)
 {
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
 
-    live_process_note(live_process_of(socket->process),
-                      arena_printf(&scratch,
-                                   "a cycle through its sockets is at most a stall, since seeing "
-                                   "their timeouts needs %s",
-                                   cause == ENOSYS
-                                       ? "Linux 5.6"
-                                       : "CAP_SYS_PTRACE (docker run --cap-add=SYS_PTRACE)"));
+    process_snapshot_note(
+        socket->process,
+        arena_printf(&scratch,
+                     "a cycle through its sockets is at most a stall, since seeing "
+                     "their timeouts needs %s",
+                     cause == ENOSYS ? "Linux 5.6"
+                                     : "CAP_SYS_PTRACE (docker run --cap-add=SYS_PTRACE)"));
 }
 
 int borrow_descriptor(const struct descriptor *descriptor)
@@ -119,7 +117,7 @@ bool live_opens_fifo(const struct process_snapshot *process, pid_t tid)
 {
     char function[64];
 
-    return procfs_read(live_process_of(process)->tasks, function, sizeof function, "%d/wchan",
+    return procfs_read(AT_FDCWD, function, sizeof function, "/proc/%d/task/%d/wchan", process->pid,
                        tid) &&
            string_matches(function, "wait_for_partner* fifo_open* pipe_wait*");
 }

@@ -11,8 +11,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "inspector/capture/live/live.h"
-#include "inspector/capture/live/live_process.h"
+#include "inspector/capture/proc/memory_lock.h"
+#include "inspector/capture/proc/procfs.h"
 #include "unwind/files/files.h"
 
 static const int64_t mappings_scan_limit = 2 * SECOND;
@@ -63,7 +63,7 @@ static void children(struct host *host, const struct process_snapshot *process,
                          .pid = *pid,
                          .inner_pid = id_at_level(status, "NSpid", level),
                          .inner_group = id_at_level(status, "NSpgid", level),
-                         .shares_memory = share_memory(live_process_of(process)->living_tid, *pid),
+                         .shares_memory = share_memory(process->living_tid, *pid),
                      });
     }
 }
@@ -142,8 +142,8 @@ static enum presence find_thread(struct host *host, const struct process_snapsho
     struct thread_index *index = map_get(&live->thread_indexes, key);
     struct task_status status;
 
-    if (!shared && !live_process_of(process)->in_other_namespace) {
-        pid_t own_tid = live_process_of(process)->living_tid;
+    if (!shared && !process->in_other_namespace) {
+        pid_t own_tid = process->living_tid;
         if (!procfs_read_status(inner_tid, &status))
             return errno == ENOENT || errno == ESRCH ? THREAD_GONE : THREAD_UNSEEN;
         if (status.pid != process->pid && !share_memory(own_tid, inner_tid))
@@ -173,9 +173,8 @@ static enum presence find_thread(struct host *host, const struct process_snapsho
     }
     /* An owner that has unmapped the file may map it again; a vfork child's may be in its parent.
      */
-    bool may_live = shared
-                        ? found || index->hidden || procfs_read_status(inner_tid, &status)
-                        : may_share_memory(live_process_of(process)->living_tid, process->parent);
+    bool may_live = shared ? found || index->hidden || procfs_read_status(inner_tid, &status)
+                           : may_share_memory(process->living_tid, process->parent);
     return may_live ? THREAD_UNSEEN : THREAD_GONE;
 }
 

@@ -15,7 +15,6 @@
 #include "base/clock.h"
 #include "base/strings.h"
 #include "inspector/capture/host/live_host.h"
-#include "inspector/capture/live/live.h"
 #include "inspector/capture/proc/procfs.h"
 #include "unwind/files/files.h"
 
@@ -230,8 +229,8 @@ const struct openers *live_openers(struct host *host, const struct descriptor *d
     if (live->scan_cut_short)
         openers->cut_short = "this host has too many open descriptors to search them all in time";
     if (openers->cut_short)
-        live_process_note(
-            live_process_of(descriptor->process),
+        process_snapshot_note(
+            descriptor->process,
             arena_printf(&live->arena, "a deadlock may have been missed: %s", openers->cut_short));
     openers->complete = !openers->cut_short && !hidden_process_could_inherit(live, openers);
     openers->certain = !openers->cut_short && !live->strangers_hidden;

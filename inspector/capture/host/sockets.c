@@ -17,7 +17,7 @@
 #include "base/clock.h"
 #include "base/strings.h"
 #include "inspector/capture/host/live_host.h"
-#include "inspector/capture/live/live.h"
+#include "inspector/capture/proc/procfs.h"
 
 static ino_t network_namespace(const char *path)
 {
@@ -193,7 +193,7 @@ const struct socket_facts *live_socket(struct host *host, const struct descripto
     struct live_host *live = (struct live_host *)host;
     struct arena *arena = &live->arena;
     struct socket_facts *facts = map_get(&live->sockets, socket->inode);
-    pid_t tid = live_process_of(socket->process)->living_tid;
+    pid_t tid = socket->process->living_tid;
     char protocol[32] = "";
 
     if (facts)

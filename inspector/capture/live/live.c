@@ -10,6 +10,7 @@
 #include "inspector/capture/live/live_files.h"
 #include "inspector/capture/live/live_process.h"
 #include "inspector/capture/live/live_threads.h"
+#include "inspector/capture/proc/memory_lock.h"
 
 enum { EXEC_RETRIES = 3, MOST_KERNEL_FRAMES = 32 };
 
@@ -46,12 +47,13 @@ static struct error *open_process(struct capture *capture, pid_t id, struct proc
     struct live_process *process = alloc_zeroed(1, sizeof *process);
     pid_t inner_id = status.inner_tid, pid = status.pid;
     process->snapshot = (struct process_snapshot){
+        .notes_arena = &process->arena,
         .pid = pid,
         .inner_pid = procfs_read_status(pid, &status) ? status.inner_tid : pid,
         .rank = -1,
         .memory = { live_memory_read, &process->memory },
     };
-    process->in_other_namespace = inner_id != id || process->snapshot.inner_pid != pid;
+    process->snapshot.in_other_namespace = inner_id != id || process->snapshot.inner_pid != pid;
     process->host = capture->host;
     process->clocks = &((struct live_capture *)capture)->clocks;
     process->tasks = tasks;
@@ -78,16 +80,16 @@ static void close_process(struct process_snapshot *snapshot)
 /* Keeps the same one for as long as it lives. Returns whether it has changed. */
 static bool choose_living_thread(struct live_process *process)
 {
-    pid_t before = process->living_tid;
+    pid_t before = process->snapshot.living_tid;
 
-    process->living_tid = 0;
+    process->snapshot.living_tid = 0;
     list_each(item, &process->snapshot.threads) {
         const struct thread_snapshot *thread = *item;
-        if (!thread->exiting &&
-            (!process->living_tid || thread->tid == before || thread->tid == process->snapshot.pid))
-            process->living_tid = thread->tid;
+        if (!thread->exiting && (!process->snapshot.living_tid || thread->tid == before ||
+                                 thread->tid == process->snapshot.pid))
+            process->snapshot.living_tid = thread->tid;
     }
-    return process->living_tid != before;
+    return process->snapshot.living_tid != before;
 }
 
 static bool any_in_state(const struct live_thread_list *threads, char state)
@@ -106,7 +108,7 @@ static struct error *give_up_on_memory(struct live_process *process, const char 
         (*thread)->call.kind = CALL_NONE;
         live_thread_of(*thread)->moved = true;
     }
-    live_process_note(process, why);
+    process_snapshot_note(&process->snapshot, why);
     return NULL;
 }
 
@@ -139,13 +141,13 @@ static struct error *look_once(struct live_process *process, const struct look_r
     if (!survey_threads(process, &arena, &moved))
         return error_create(ESRCH, "process %d has exited", pid);
     bool changed = choose_living_thread(process);
-    if (!process->living_tid && process->snapshot.threads.items[0]->state == 'Z' &&
+    if (!process->snapshot.living_tid && process->snapshot.threads.items[0]->state == 'Z' &&
         process->snapshot.threads.count == 1)
         return error_create(ESRCH, "process %d has exited, and its parent %d has not waited for it",
                             pid, process->snapshot.parent);
-    if (!process->living_tid)
+    if (!process->snapshot.living_tid)
         return give_up_on_memory(process, "no stacks or waits: the process is exiting");
-    if (any_in_state(&moved, 'D') && !memory_answers(process->living_tid))
+    if (any_in_state(&moved, 'D') && !memory_answers(process->snapshot.living_tid))
         return give_up_on_memory(process,
                                  "no stacks or waits: a thread that is stuck in the kernel "
                                  "keeps the process's memory locked");
@@ -156,7 +158,7 @@ static struct error *look_once(struct live_process *process, const struct look_r
             return error;
         changed = true;
     }
-    live_files_set_thread(process->files, process->living_tid);
+    live_files_set_thread(process->files, process->snapshot.living_tid);
     if (!process->snapshot.arch)
         return NULL;
     if (changed || any_is_new(&moved) || (request->first && moved.count))
@@ -180,7 +182,7 @@ static struct error *look(struct process_snapshot *snapshot, const struct look_r
         live_thread_of(*thread)->moved |= request->thorough && live_thread_of(*thread)->spared;
     for (int attempt = 0; attempt <= EXEC_RETRIES; attempt++) {
         struct error *error = look_once(process, request);
-        if (error || process->memory.file < 0 || !process->living_tid ||
+        if (error || process->memory.file < 0 || !process->snapshot.living_tid ||
             !live_memory_is_stale(&process->memory))
             return error;
     }

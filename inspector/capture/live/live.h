@@ -49,9 +49,8 @@ struct live_process {
     struct host *host;
     struct cpu_clocks *clocks;
     struct arena arena, threads_arena, mappings_arena;
-    int tasks;        /* its /proc/PID/task, which never passes to a process with the same pid */
-    pid_t living_tid; /* whose folder in /proc to use: an exited main thread's is empty */
-    bool in_other_namespace, refusal_noted;
+    int tasks; /* its /proc/PID/task, which never passes to a process with the same pid */
+    bool refusal_noted;
     bool calls_hidden;       /* the kernel has no `syscall` files, as under gVisor */
     uint64_t signature_mask; /* learnt from any thread that stops */
     uint64_t mappings_digest;
@@ -68,6 +67,3 @@ static inline struct live_thread *live_thread_of(const struct thread_snapshot *s
 {
     return (struct live_thread *)snapshot;
 }
-
-/* Adds a note to the snapshot, unless it is there already. */
-void live_process_note(struct live_process *process, const char *note);

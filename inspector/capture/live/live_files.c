@@ -27,8 +27,8 @@ static int open_or_note(const struct live_files *live, const char *name,
 
     if (descriptor < 0 && (cause == ETIMEDOUT || cause == EFBIG) && live->process &&
         live->process->snapshot.notes.count < MOST_NOTES)
-        live_process_note(
-            live->process,
+        process_snapshot_note(
+            &live->process->snapshot,
             arena_printf(&scratch, "%s was not read, so names, lines or frames may be missing: %s",
                          name,
                          cause == EFBIG ? "it is not on a local file system, and too large to copy"

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/strings.h"
 #include "inspector/capture/cpus.h"
 #include "inspector/capture/live/live_files.h"
@@ -18,43 +17,11 @@
 
 enum { MOST_ARGUMENTS = 256, LONGEST_ARGUMENT = 4096 };
 
-void live_process_note(struct live_process *process, const char *note)
-{
-    list_each(known, &process->snapshot.notes)
-        if (string_is(*known, note))
-            return;
-    list_add(&process->arena, &process->snapshot.notes, arena_strdup(&process->arena, note));
-}
-
-static void *read_some_memory(void *tid)
-{
-    char text[64];
-
-    /* Not procfs_read, which would end the program if this blocked. */
-    snprintf(text, sizeof text, "/proc/%d/cmdline", (pid_t)(intptr_t)tid);
-    CLEANUP(close_descriptor) int file = open(text, O_RDONLY | O_CLOEXEC);
-    return file >= 0 && read(file, text, sizeof text) > 0 ? tid : NULL;
-}
-
-/* Whoever reads it waits for the address space's lock, and only death ends that wait. */
-bool memory_answers(pid_t tid)
-{
-    pthread_t reader;
-
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the reader may outlive anything we could lend it
-     */
-    if (!start_thread(&reader, read_some_memory, (void *)(intptr_t)tid) ||
-        join_within(reader, 2 * SECOND))
-        return true;
-    pthread_detach(reader);
-    return false;
-}
-
 void read_mappings(struct live_process *process)
 {
     struct arena arena = { 0 };
     size_t size = 0;
-    char *text = procfs_read_all(&arena, &size, "/proc/%d/maps", process->living_tid);
+    char *text = procfs_read_all(&arena, &size, "/proc/%d/maps", process->snapshot.living_tid);
     uint64_t digest = hash_bytes(process->snapshot.program_reading, text, size);
 
     /* Much is worked out from the mappings, so unchanged ones are kept. */
@@ -75,7 +42,8 @@ static void read_command(struct live_process *process)
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
     struct string_list *command = &process->snapshot.command;
     size_t size = 0;
-    const char *text = procfs_read_all(&scratch, &size, "/proc/%d/cmdline", process->living_tid);
+    const char *text =
+        procfs_read_all(&scratch, &size, "/proc/%d/cmdline", process->snapshot.living_tid);
 
     /* A program that rewrites its title pads it with NULs. */
     while (size > 0 && !text[size - 1])
@@ -121,7 +89,7 @@ static void identify_program(struct live_process *process)
 {
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
     struct process_snapshot *snapshot = &process->snapshot;
-    const char *link = arena_printf(&scratch, "/proc/%d/exe", process->living_tid);
+    const char *link = arena_printf(&scratch, "/proc/%d/exe", snapshot->living_tid);
     CLEANUP(close_descriptor)
     int file = file_open(&(struct file_request){ .path = link, .is_proc_link = true });
     const char *tool = hosting_tool(link);
@@ -138,15 +106,16 @@ static void identify_program(struct live_process *process)
         snapshot->arch_name = header.e_machine == EM_386   ? "i386"
                               : header.e_machine == EM_ARM ? "arm"
                                                            : "unknown";
-        live_process_note(process, arena_printf(&scratch,
-                                                "no stacks or waits: this is a program for %s, and "
-                                                "only 64-bit x86_64 and aarch64 ones can be read",
-                                                snapshot->arch_name));
+        process_snapshot_note(snapshot,
+                              arena_printf(&scratch,
+                                           "no stacks or waits: this is a program for %s, and "
+                                           "only 64-bit x86_64 and aarch64 ones can be read",
+                                           snapshot->arch_name));
     }
     if (tool) {
         snapshot->arch = NULL;
-        live_process_note(process,
-                          arena_printf(&scratch, "no stacks or waits: it runs under %s", tool));
+        process_snapshot_note(snapshot,
+                              arena_printf(&scratch, "no stacks or waits: it runs under %s", tool));
     }
 }
 
@@ -155,21 +124,21 @@ struct error *describe_process(struct live_process *process)
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
     struct process_snapshot *snapshot = &process->snapshot;
 
-    if (!live_memory_open(&process->memory, process->living_tid)) {
+    if (!live_memory_open(&process->memory, snapshot->living_tid)) {
         int cause = errno;
         if (cause == ENOENT || cause == ESRCH)
             return error_create(ESRCH, "process %d has exited", snapshot->pid);
         return error_create(cause, "cannot inspect process %d: %s", snapshot->pid,
-                            explain_refusal(&scratch, process->living_tid, cause));
+                            explain_refusal(&scratch, snapshot->living_tid, cause));
     }
     arena_deinit(&process->arena);
     snapshot->command = snapshot->notes = (struct string_list){ 0 };
     process->refusal_noted = false;
     read_command(process);
-    snapshot->rank = read_rank(process->living_tid);
+    snapshot->rank = read_rank(snapshot->living_tid);
     identify_program(process);
     if (!process->files)
-        snapshot->files = process->files = live_files_create(process->living_tid);
+        snapshot->files = process->files = live_files_create(snapshot->living_tid);
     live_files_note_in(process->files, process);
     process->memory.files = process->files;
     snapshot->program_reading++;

@@ -7,6 +7,3 @@
 struct error *describe_process(struct live_process *process) MUST_CHECK;
 
 void read_mappings(struct live_process *process);
-
-/* Whether its memory can be read without waiting on a thread that is stuck in the kernel. */
-bool memory_answers(pid_t tid);

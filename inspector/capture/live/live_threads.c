@@ -67,7 +67,7 @@ static bool may_wake_soon(const struct live_process *process, const struct live_
 /* In a container every process starts with the same filters, and can only add to them. */
 static bool has_only_our_filters(const struct live_process *process, struct seccomp_state seccomp)
 {
-    return seccomp.filters && !process->in_other_namespace &&
+    return seccomp.filters && !process->snapshot.in_other_namespace &&
            seccomp.filters == read_seccomp(gettid()).filters;
 }
 
@@ -119,9 +119,10 @@ static void plan_unseen(struct live_process *process, struct live_thread *thread
         return;
     }
     snapshot->note = "not read: this kernel does not show its system call";
-    live_process_note(process, "no stacks or waits, so a hang would go unseen: this kernel has no "
-                               "/proc/PID/syscall, as under gVisor. --stop-all reads them, at the "
-                               "risk of cutting a system call short");
+    process_snapshot_note(&process->snapshot,
+                          "no stacks or waits, so a hang would go unseen: this kernel has no "
+                          "/proc/PID/syscall, as under gVisor. --stop-all reads them, at the "
+                          "risk of cutting a system call short");
 }
 
 static void plan_thread(struct live_process *process, struct live_thread *thread,
@@ -259,9 +260,10 @@ static const char *explain_missed_stop(struct live_process *process, struct live
     CLEANUP(arena_deinit) struct arena arena = { 0 };
 
     if (!process->refusal_noted)
-        live_process_note(
-            process, arena_printf(&arena, "some threads were read in place: %s",
-                                  explain_refusal(&arena, thread->snapshot.tid, thread->refusal)));
+        process_snapshot_note(
+            &process->snapshot,
+            arena_printf(&arena, "some threads were read in place: %s",
+                         explain_refusal(&arena, thread->snapshot.tid, thread->refusal)));
     process->refusal_noted = true;
     return "read in place: ptrace was refused";
 }

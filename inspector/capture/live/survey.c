@@ -85,7 +85,7 @@ static bool read_state(struct live_process *process, struct live_thread *thread)
         return false;
     if (!snapshot->inner_tid)
         snapshot->inner_tid =
-            process->in_other_namespace && procfs_read_status(snapshot->tid, &status)
+            process->snapshot.in_other_namespace && procfs_read_status(snapshot->tid, &status)
                 ? status.inner_tid
                 : snapshot->tid;
     *snapshot = (struct thread_snapshot){
@@ -100,8 +100,9 @@ static bool read_state(struct live_process *process, struct live_thread *thread)
         .system_ticks = stat.system_ticks,
     };
     if (stat.state == 'S' && process->snapshot.arch && counts_no_turns(process, thread))
-        live_process_note(process, "a hang would go unseen: this kernel does not count context "
-                                   "switches, as under gVisor, so no thread is known to be still");
+        process_snapshot_note(&process->snapshot,
+                              "a hang would go unseen: this kernel does not count context "
+                              "switches, as under gVisor, so no thread is known to be still");
     if (snapshot->running && procfs_read_status(snapshot->tid, &status))
         snapshot->sleeps = status.sleeps;
     snprintf(snapshot->name, sizeof snapshot->name, "%.15s", stat.name);

@@ -10,7 +10,7 @@
 #include "base/alloc.h"
 #include "base/map.h"
 #include "base/strings.h"
-#include "inspector/capture/live/live_process.h"
+#include "inspector/capture/proc/memory_lock.h"
 #include "inspector/capture/proc/procfs.h"
 
 static int open_proc(void)
