@@ -40,7 +40,7 @@ void say(const char *format, ...)
         dprintf(STDERR_FILENO, "hangtrace: %s\n", line);
 }
 
-bool errand_begin(const char *work, int64_t deadline)
+bool fork_with_deadline(const char *work, int64_t deadline)
 {
     pid_t child = fork();
     int status = 0;
@@ -66,7 +66,7 @@ bool errand_begin(const char *work, int64_t deadline)
     return false;
 }
 
-void errand_end(void)
+void exit_forked_child(void)
 {
     fflush(NULL);
     _exit(0);

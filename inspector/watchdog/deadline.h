@@ -20,7 +20,8 @@ void say(const char *format, ...) PRINTF(1, 2);
 
 /*
  * Forks a process for work that may crash or block. Returns true in it, and it must then call
- * errand_end(). In the caller, returns false when the work is done or the deadline has ended it.
+ * exit_forked_child(). In the caller, returns false when the work is done or the deadline has ended
+ * it.
  */
-bool errand_begin(const char *work, int64_t deadline);
-_Noreturn void errand_end(void);
+bool fork_with_deadline(const char *work, int64_t deadline);
+_Noreturn void exit_forked_child(void);

@@ -36,7 +36,7 @@ void ending_send_to_tree(const struct pid_list *tree, int signal, struct arena *
         }
         list_add(arena, &direct, *pid);
         if (signal != SIGKILL && process_keeps_time_limit(*pid))
-            offspring_list(arena, *pid, &(struct pid_list){ 0 }, &below);
+            process_tree_list(arena, *pid, &(struct pid_list){ 0 }, &below);
         list_each(kept, &below)
             map_put(arena, &keepers, *kept, pid);
     }
@@ -72,7 +72,7 @@ void ending_kill_tree(const struct pid_list *spared)
         CLEANUP(arena_deinit) struct arena arena = { 0 };
         struct pid_list tree = { 0 };
 
-        offspring_list(&arena, getpid(), spared, &tree);
+        process_tree_list(&arena, getpid(), spared, &tree);
         empty = tree.count ? 0 : empty + 1;
         list_each(pid, &tree)
             kill(*pid, SIGKILL);

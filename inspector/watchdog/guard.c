@@ -21,11 +21,12 @@ enum { MOST_SILENT_TICKS = 240 };
 
 struct guard {
     const struct watchdog_options *options;
-    struct link *link;
+    struct shared_state *shared;
     struct arena arena;
     sigset_t signals;
     bool sees_tree;
-    struct pid_list strangers; /* children that we inherited, which are not the command's */
+    struct pid_list
+        inherited_children; /* children that we inherited, which are not the command's */
 
     pid_t watcher; /* 0 once it is gone */
     pid_t group;   /* the one that the command started in */
@@ -61,15 +62,15 @@ static void take_signals(struct guard *guard)
     sigemptyset(&guard->signals);
     for (size_t i = 0; i < COUNT_OF(taken); i++)
         sigaddset(&guard->signals, taken[i]);
-    if (guard->link->own_group)
+    if (guard->shared->own_group)
         sigaddset(&guard->signals, SIGTSTP);
 
     sigset_t blocked = guard->signals;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &blocked, &guard->link->first_mask);
+    sigprocmask(SIG_BLOCK, &blocked, &guard->shared->first_mask);
     sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
-              &guard->link->first_child_action);
+              &guard->shared->first_child_action);
 }
 
 static void list_tree(const struct guard *guard, struct arena *arena, struct pid_list *ret)
@@ -77,9 +78,9 @@ static void list_tree(const struct guard *guard, struct arena *arena, struct pid
     struct pid_list all = { 0 };
 
     if (guard->sees_tree && !guard->options->foreground)
-        offspring_list(arena, getpid(), &guard->strangers, &all);
+        process_tree_list(arena, getpid(), &guard->inherited_children, &all);
     list_each(pid, &all)
-        if (*pid != guard->watcher && (guard->exited || *pid != guard->link->command))
+        if (*pid != guard->watcher && (guard->exited || *pid != guard->shared->command))
             list_add(arena, ret, *pid);
 }
 
@@ -105,7 +106,7 @@ static void pass_on(const struct guard *guard, int signal)
     ending_announce(guard->options, signal, "the command");
     list_tree(guard, &arena, &tree);
     if (!guard->exited)
-        kill(guard->link->command, signal);
+        kill(guard->shared->command, signal);
     list_each(pid, &tree)
         if (getpgid(*pid) == guard->group)
             kill(*pid, signal);
@@ -118,10 +119,10 @@ static void end_tree(struct guard *guard, int signal)
 
     ending_announce(guard->options, signal, "the command");
     if (!guard->exited)
-        list_add(&arena, &tree, guard->link->command);
+        list_add(&arena, &tree, guard->shared->command);
     list_tree(guard, &arena, &tree);
     ending_send_to_tree(&tree, signal, &guard->arena, &guard->delegation);
-    if (!guard->sees_tree && guard->link->own_group)
+    if (!guard->sees_tree && guard->shared->own_group)
         ending_send(-guard->group, signal);
     guard->phase = ENDING;
     guard->limit_at = guard->report_by = NEVER;
@@ -132,7 +133,7 @@ static void kill_tree(struct guard *guard)
 {
     end_tree(guard, SIGKILL);
     if (guard->sees_tree && !guard->options->foreground)
-        ending_kill_tree(&guard->strangers);
+        ending_kill_tree(&guard->inherited_children);
     guard->killed = true;
     guard->kill_at = NEVER;
 }
@@ -145,9 +146,9 @@ static void begin_ending(struct guard *guard, enum incident_cause cause)
     guard->timed_out = cause == INCIDENT_TIMEOUT;
     guard->limit_at = NEVER;
     guard->report_by = deadline_after(clock_now(), guard->options->report_budget);
-    guard->link->request = cause;
+    guard->shared->request = cause;
     if (guard->watcher)
-        link_ring(guard->watcher);
+        shared_state_notify(guard->watcher);
     else
         say("%s; there is no report", guard->timed_out ? "the time limit is reached" : "got TERM");
 }
@@ -165,12 +166,12 @@ static void collect_children(struct guard *guard)
     int status;
 
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        if (pid == guard->link->command && !guard->exited) {
+        if (pid == guard->shared->command && !guard->exited) {
             guard->exited = true;
             guard->status = status;
         } else if (pid == guard->watcher) {
             guard->watcher = 0;
-            if (status && guard->link->command && !guard->killed)
+            if (status && guard->shared->command && !guard->killed)
                 say("the watcher failed (%s); the command goes on, under its time limit alone",
                     WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "out of memory");
         }
@@ -180,13 +181,13 @@ static void collect_children(struct guard *guard)
 /* We hear of it only when the watcher has gone too. */
 static bool command_has_exited(const struct guard *guard)
 {
-    return guard->exited || (guard->sees_tree && !process_birth(guard->link->command));
+    return guard->exited || (guard->sees_tree && !process_birth(guard->shared->command));
 }
 
 /* A watcher that is stuck must not keep the command's status, or its orphans, from us. */
 static void check_watcher(struct guard *guard)
 {
-    unsigned heartbeat = guard->link->heartbeat;
+    unsigned heartbeat = guard->shared->heartbeat;
     int64_t budget = guard->options->report_budget;
 
     guard->silent_ticks = heartbeat == guard->heartbeat ? guard->silent_ticks + 1 : 0;
@@ -194,7 +195,7 @@ static void check_watcher(struct guard *guard)
     guard->tick_at = clock_now() + tick;
     if (!guard->watcher || guard->phase == REPORTING || !guard->silent_ticks)
         return;
-    if (guard->link->reporting && (!budget || guard->silent_ticks <= budget / tick + 1))
+    if (guard->shared->reporting && (!budget || guard->silent_ticks <= budget / tick + 1))
         return;
     if (command_has_exited(guard)) {
         dismiss_watcher(guard);
@@ -209,7 +210,7 @@ static void handle_signal(struct guard *guard, const siginfo_t *info)
     const struct watchdog_options *options = guard->options;
     int signal = info->si_signo;
 
-    if (signal == SIGCHLD || (signal == SIGCONT && !guard->link->own_group))
+    if (signal == SIGCHLD || (signal == SIGCONT && !guard->shared->own_group))
         return;
     if (signal == SIGALRM) {
         begin_ending(guard, INCIDENT_TIMEOUT);
@@ -221,7 +222,7 @@ static void handle_signal(struct guard *guard, const siginfo_t *info)
             kill(guard->watcher, signal);
         if (signal == SIGTSTP)
             raise(SIGSTOP);
-    } else if (guard->link->own_group || info->si_code != SI_KERNEL ||
+    } else if (guard->shared->own_group || info->si_code != SI_KERNEL ||
                (signal == SIGHUP && getsid(0) == getpid())) {
         /* The terminal sends its keys to all of our group, but a hang-up to the leader alone. */
         pass_on(guard, signal);
@@ -229,7 +230,7 @@ static void handle_signal(struct guard *guard, const siginfo_t *info)
     if (!asks_to_end(signal) || is_ignored(signal))
         return;
     /* A group that is not the terminal's is stopped when it reads from there. */
-    if (guard->link->own_group)
+    if (guard->shared->own_group)
         pass_on(guard, SIGCONT);
     if (options->kill_after_given)
         guard->kill_at = MIN(guard->kill_at, deadline_after(clock_now(), options->kill_after));
@@ -237,21 +238,21 @@ static void handle_signal(struct guard *guard, const siginfo_t *info)
 
 static void keep_deadlines(struct guard *guard)
 {
-    const struct link *link = guard->link;
+    const struct shared_state *shared = guard->shared;
     int64_t now = clock_now();
 
     if (now >= guard->limit_at && command_has_exited(guard))
         guard->limit_at = NEVER;
-    if (link->idle || now >= guard->limit_at)
+    if (shared->idle || now >= guard->limit_at)
         begin_ending(guard, INCIDENT_TIMEOUT);
-    if (guard->phase == REPORTING && now >= guard->report_by && !link->reported) {
+    if (guard->phase == REPORTING && now >= guard->report_by && !shared->reported) {
         say("gave up the report: it took too long (see --report-budget)");
         dismiss_watcher(guard);
     }
-    if (guard->phase == REPORTING && (link->reported || !guard->watcher))
+    if (guard->phase == REPORTING && (shared->reported || !guard->watcher))
         end_tree(guard, guard->timed_out ? guard->options->signal : SIGTERM);
     /* They could keep the job's output open for ever, with no limit left to end them. */
-    if (guard->phase == RUNNING && guard->exited && link->made_orphans)
+    if (guard->phase == RUNNING && guard->exited && shared->made_orphans)
         end_tree(guard, guard->options->signal);
     ending_send_to_left_over(&guard->delegation);
     if (now >= guard->kill_at)
@@ -275,15 +276,15 @@ static bool is_over(const struct guard *guard)
 
 static void supervise(struct guard *guard)
 {
-    CLEANUP(tether_deinit) struct tether tether = { 0 };
+    CLEANUP(kill_on_exit_deinit) struct kill_on_exit killer = { 0 };
 
     for (int64_t give_up_at = NEVER;;) {
         siginfo_t info;
 
         collect_children(guard);
         /* Until now the watcher would have passed on a KILL to us, and to the whole tree. */
-        if (!guard->watcher && guard->link->own_group && !tether.tied)
-            tether_init(&tether, guard->group);
+        if (!guard->watcher && guard->shared->own_group && !killer.armed)
+            kill_on_exit_init(&killer, guard->group);
         keep_deadlines(guard);
         if (guard->killed && give_up_at == NEVER)
             give_up_at = clock_now() + 2 * tick;
@@ -296,18 +297,18 @@ static void supervise(struct guard *guard)
     }
     if (guard->phase == ENDING && guard->kill_at != NEVER && guard->sees_tree &&
         !guard->options->foreground)
-        ending_kill_tree(&guard->strangers);
+        ending_kill_tree(&guard->inherited_children);
 }
 
-static struct outcome judge_outcome(const struct guard *guard)
+static struct run_outcome judge_outcome(const struct guard *guard)
 {
     const struct watchdog_options *options = guard->options;
     int signal = !guard->exited               ? SIGKILL
                  : WIFSIGNALED(guard->status) ? WTERMSIG(guard->status)
                                               : 0;
-    struct outcome outcome = {
+    struct run_outcome outcome = {
         .exit_status = signal ? 128 + signal : WEXITSTATUS(guard->status),
-        .hung = guard->timed_out || guard->link->ended_early,
+        .hung = guard->timed_out || guard->shared->ended_early,
     };
     /* timeout(1) would have sent no KILL unless it was told to. */
     bool shows_kill = guard->timed_out && signal == SIGKILL &&
@@ -325,50 +326,51 @@ static struct outcome judge_outcome(const struct guard *guard)
 /* False if there is no command. */
 static bool start_watcher(struct guard *guard)
 {
-    sigset_t doorbell;
+    sigset_t wakeup;
 
     guard->watcher = fork();
     if (guard->watcher == 0)
-        watcher_main(guard->options, guard->link);
+        watcher_main(guard->options, guard->shared);
     if (guard->watcher < 0) {
         say("cannot start a process: %s", strerror(errno));
         return false;
     }
-    guard->group = guard->link->own_group ? guard->watcher : getpgrp();
-    sigemptyset(&doorbell);
-    sigaddset(&doorbell, SIGCHLD);
-    while (guard->watcher && !guard->link->command) {
-        await_signal(&doorbell, clock_now() + tick, NULL);
+    guard->group = guard->shared->own_group ? guard->watcher : getpgrp();
+    sigemptyset(&wakeup);
+    sigaddset(&wakeup, SIGCHLD);
+    while (guard->watcher && !guard->shared->command) {
+        await_signal(&wakeup, clock_now() + tick, NULL);
         collect_children(guard);
     }
-    return guard->link->command;
+    return guard->shared->command;
 }
 
-struct outcome watchdog_run(const struct watchdog_options *options)
+struct run_outcome watchdog_run(const struct watchdog_options *options)
 {
-    struct outcome outcome = { .exit_status = STATUS_OWN_FAILURE };
+    struct run_outcome outcome = { .exit_status = STATUS_OWN_FAILURE };
     int64_t start = clock_now();
     struct guard guard = {
         .options = options,
-        .link = mmap(NULL, sizeof *guard.link, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
-                     -1, 0),
-        .sees_tree = offspring_is_visible(),
+        .shared = mmap(NULL, sizeof *guard.shared, PROT_READ | PROT_WRITE,
+                       MAP_SHARED | MAP_ANONYMOUS, -1, 0),
+        .sees_tree = process_tree_is_visible(),
         .limit_at = deadline_after(start, options->timeout),
         .report_by = NEVER,
         .kill_at = NEVER,
         .tick_at = start + tick,
     };
 
-    if (guard.link == MAP_FAILED) {
+    if (guard.shared == MAP_FAILED) {
         say("cannot map memory: %s", strerror(errno));
         return outcome;
     }
-    guard.link->guard = getpid();
-    guard.link->start = start;
-    guard.link->own_group = !needs_our_group(options);
+    guard.shared->guard = getpid();
+    guard.shared->start = start;
+    guard.shared->own_group = !needs_our_group(options);
     take_signals(&guard);
     if (guard.sees_tree)
-        offspring_list(&guard.arena, getpid(), &(struct pid_list){ 0 }, &guard.strangers);
+        process_tree_list(&guard.arena, getpid(), &(struct pid_list){ 0 },
+                          &guard.inherited_children);
     else
         say("/proc is missing or is another PID namespace's, so only the time limit applies");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -378,16 +380,17 @@ struct outcome watchdog_run(const struct watchdog_options *options)
     }
     outcome.elapsed = clock_now() - start;
     if (options->finish &&
-        errand_begin("writing the result", deadline_after(clock_now(), options->report_budget))) {
+        fork_with_deadline("writing the result",
+                           deadline_after(clock_now(), options->report_budget))) {
         options->finish(options->context, &outcome);
-        errand_end();
+        exit_forked_child();
     }
     arena_deinit(&guard.arena);
-    munmap(guard.link, sizeof *guard.link);
+    munmap(guard.shared, sizeof *guard.shared);
     return outcome;
 }
 
-void watchdog_exit(const struct outcome *outcome)
+void watchdog_exit(const struct run_outcome *outcome)
 {
     /* A core dump of ours could replace the command's. */
     if (outcome->signal && prctl(PR_SET_DUMPABLE, 0) == 0) {

@@ -9,94 +9,94 @@
 static const int64_t spin_watch = 500 * MILLISECOND;
 static const int64_t longest_rest = 300 * SECOND;
 
-static struct charge *find_charge(const struct judge *judge, uint64_t key)
+static struct pending_finding *find_pending(const struct judge *judge, uint64_t key)
 {
-    list_each(charge, &judge->charges)
-        if (charge->key == key)
-            return charge;
+    list_each(pending, &judge->findings)
+        if (pending->key == key)
+            return pending;
     return NULL;
 }
 
-static bool is_ripe(const struct charge *charge, const struct watch *watch)
+static bool is_due(const struct pending_finding *pending, const struct watched_tree *tree)
 {
-    return charge_decide(charge, watch) == DECISION_END;
+    return pending_finding_decide(pending, tree) == DECISION_END;
 }
 
 /* Keeps the charges that are still open, and whose threads have not moved. */
-static void prune_charges(struct judge *judge, const struct watch *watch)
+static void prune_pending(struct judge *judge, const struct watched_tree *tree)
 {
     struct judge old = *judge;
 
     judge->arena = (struct arena){ 0 };
-    judge->charges = (__typeof__(judge->charges)){ 0 };
-    list_each(charge, &old.charges) {
-        if (charge_decide(charge, watch) == DECISION_IGNORE ||
-            map_get(&old.ended_findings, charge->key))
+    judge->findings = (__typeof__(judge->findings)){ 0 };
+    list_each(pending, &old.findings) {
+        if (pending_finding_decide(pending, tree) == DECISION_IGNORE ||
+            map_get(&old.ended_findings, pending->key))
             continue;
-        struct charge *kept = list_add(&judge->arena, &judge->charges, *charge);
+        struct pending_finding *kept = list_add(&judge->arena, &judge->findings, *pending);
         kept->parties = (__typeof__(kept->parties)){ 0 };
-        list_each(party, &charge->parties)
+        list_each(party, &pending->parties)
             list_add(&judge->arena, &kept->parties, *party);
     }
     arena_deinit(&old.arena);
 }
 
 /* Returns the finding's charge, brought up to date. It is valid until the next is added. */
-static const struct charge *note_finding(struct judge *judge, const struct watch *watch,
-                                         const struct report_index *index,
-                                         const struct report_finding *finding, int64_t seen_at)
+static const struct pending_finding *
+note_finding(struct judge *judge, const struct watched_tree *tree, const struct report_index *index,
+             const struct report_finding *finding, int64_t seen_at)
 {
-    struct charge fresh;
+    struct pending_finding fresh;
 
-    charge_init(&fresh, &judge->arena, watch, index, finding, seen_at);
-    if (charge_decide(&fresh, watch) == DECISION_IGNORE ||
+    pending_finding_init(&fresh, &judge->arena, tree, index, finding, seen_at);
+    if (pending_finding_decide(&fresh, tree) == DECISION_IGNORE ||
         map_get(&judge->ended_findings, fresh.key))
         return NULL;
 
-    struct charge *known = find_charge(judge, fresh.key);
+    struct pending_finding *known = find_pending(judge, fresh.key);
     if (!known)
-        return list_add(&judge->arena, &judge->charges, fresh);
+        return list_add(&judge->arena, &judge->findings, fresh);
     fresh.first_seen = known->first_seen;
     *known = fresh;
     return known;
 }
 
 /* A look that fails finds nothing; the report at the time limit will say why. */
-static void look_for_findings(struct judge *judge, struct watch *watch, const struct look *look,
-                              struct report *ret)
+static void look_for_findings(struct judge *judge, struct watched_tree *tree,
+                              const struct look *look, struct report *ret)
 {
     struct report_index index = { 0 };
-    int64_t seen_at = watch->pulse.time;
+    int64_t seen_at = tree->poll.time;
 
-    error_destroy(watch_look(watch, look, ret));
-    charge_index_report(&ret->arena, ret, &index);
+    error_destroy(watched_tree_look(tree, look, ret));
+    report_index_init(&ret->arena, ret, &index);
     list_each(finding, &ret->findings)
-        note_finding(judge, watch, &index, finding, seen_at);
+        note_finding(judge, tree, &index, finding, seen_at);
 }
 
-static bool has_ripe_charge(const struct judge *judge, const struct watch *watch)
+static bool has_due_finding(const struct judge *judge, const struct watched_tree *tree)
 {
-    list_each(charge, &judge->charges)
-        if (is_ripe(charge, watch))
+    list_each(pending, &judge->findings)
+        if (is_due(pending, tree))
             return true;
     return false;
 }
 
 /* A look can miss a hang by chance, as when a process that it cannot read comes and goes. */
-static bool is_look_due(const struct judge *judge, const struct watch *watch,
+static bool is_look_due(const struct judge *judge, const struct watched_tree *tree,
                         const struct suspects *suspects)
 {
-    bool changed = suspects->others_fresh || watch->pulse.last_departure > judge->looked_at;
-    int64_t rest = changed ? suspects_patience(watch->options) : judge->rest;
+    bool changed = suspects->others_fresh || tree->poll.last_departure > judge->looked_at;
+    int64_t rest = changed ? suspects_patience(tree->options) : judge->rest;
 
     if (!suspects->processes.count)
         return false;
     if (suspects->fresh)
-        return watch_can_afford(watch, true);
-    return watch->pulse.time - judge->looked_at >= rest && watch_can_afford(watch, false);
+        return watch_can_afford(tree, true);
+    return tree->poll.time - judge->looked_at >= rest && watch_can_afford(tree, false);
 }
 
-static void screen_suspects(struct judge *judge, struct watch *watch)
+static void screen_suspects(struct judge *judge, struct watched_tree *tree)
 {
     CLEANUP(report_deinit) struct report in_place = { 0 };
     CLEANUP(report_deinit) struct report stopped = { 0 };
@@ -104,48 +104,48 @@ static void screen_suspects(struct judge *judge, struct watch *watch)
     struct suspects suspects = { 0 };
     struct stop_plan plan = { 0 };
 
-    suspects_find(watch, &arena, &suspects);
-    if (!is_look_due(judge, watch, &suspects))
+    suspects_find(tree, &arena, &suspects);
+    if (!is_look_due(judge, tree, &suspects))
         return;
-    judge->rest = suspects.fresh || !judge->rest ? suspects_patience(watch->options)
+    judge->rest = suspects.fresh || !judge->rest ? suspects_patience(tree->options)
                                                  : MIN(2 * judge->rest, longest_rest);
-    judge->looked_at = watch->pulse.time;
-    suspects_note_look(watch);
-    look_for_findings(judge, watch,
+    judge->looked_at = tree->poll.time;
+    suspects_note_look(tree);
+    look_for_findings(judge, tree,
                       &(struct look){ .targets = &suspects.processes, .stop = STOP_NONE },
                       &in_place);
-    suspects_clear_harmless(watch, &in_place);
-    if (has_ripe_charge(judge, watch))
+    suspects_clear_harmless(tree, &in_place);
+    if (has_due_finding(judge, tree))
         return;
 
-    suspects_plan_stops(watch, &in_place, &arena, &plan);
+    suspects_plan_stops(tree, &in_place, &arena, &plan);
     if (!plan.threads.count || map_get(&judge->stopped_states, plan.state))
         return;
     map_put(&judge->lasting_arena, &judge->stopped_states, plan.state, judge);
-    look_for_findings(judge, watch,
+    look_for_findings(judge, tree,
                       &(struct look){ .targets = &plan.processes,
                                       .stop = STOP_HARMLESS,
                                       .stop_only = &plan.threads,
-                                      .watch = plan.runners ? spin_watch : 0 },
+                                      .duration = plan.runners ? spin_watch : 0 },
                       &stopped);
 }
 
 /* Leaves in the report only the findings that have stood: the others rest on a single look. */
-static void convict(struct judge *judge, const struct watch *watch, int64_t seen_at,
-                    struct report *report, struct incident *ret)
+static void keep_due_findings(struct judge *judge, const struct watched_tree *tree, int64_t seen_at,
+                              struct report *report, struct incident *ret)
 {
     struct report_index index = { 0 };
     size_t kept = 0;
 
-    charge_index_report(&report->arena, report, &index);
+    report_index_init(&report->arena, report, &index);
     list_each(finding, &report->findings) {
-        const struct charge *charge = note_finding(judge, watch, &index, finding, seen_at);
-        if (!charge || !is_ripe(charge, watch))
+        const struct pending_finding *pending = note_finding(judge, tree, &index, finding, seen_at);
+        if (!pending || !is_due(pending, tree))
             continue;
-        int64_t age = charge_age(charge, &watch->pulse);
+        int64_t age = pending_finding_age(pending, &tree->poll);
         ret->stood = kept ? MIN(ret->stood, age) : age;
-        charge_list_processes(charge, &watch->pulse, &report->arena, &ret->victims);
-        map_put(&judge->lasting_arena, &judge->ended_findings, charge->key, judge);
+        pending_finding_list_processes(pending, &tree->poll, &report->arena, &ret->victims);
+        map_put(&judge->lasting_arena, &judge->ended_findings, pending->key, judge);
         report->findings.items[kept++] = *finding;
     }
     report->findings.count = kept;
@@ -155,10 +155,11 @@ static void convict(struct judge *judge, const struct watch *watch, int64_t seen
 }
 
 /* A check stops the processes, so one that keeps failing must not go on for the same state. */
-static bool may_check(struct judge *judge, const struct charge *charge, const struct pulse *pulse)
+static bool may_check(struct judge *judge, const struct pending_finding *pending,
+                      const struct tree_poll *poll)
 {
     enum { MOST_CHECKS = 2 };
-    uint64_t state = hash_word(charge->key, pulse->time - charge_age(charge, pulse));
+    uint64_t state = hash_word(pending->key, poll->time - pending_finding_age(pending, poll));
 
     for (int checks = 0; checks < MOST_CHECKS; checks++) {
         if (!map_get(&judge->stopped_states, state + checks)) {
@@ -169,33 +170,33 @@ static bool may_check(struct judge *judge, const struct charge *charge, const st
     return false;
 }
 
-bool judge_review(struct judge *judge, struct watch *watch, struct report *report_ret,
+bool judge_review(struct judge *judge, struct watched_tree *tree, struct report *report_ret,
                   struct incident *ret)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
-    struct pid_list accused = { 0 };
-    struct look look = { .targets = &accused, .stop = STOP_HARMLESS };
+    struct pid_list to_check = { 0 };
+    struct look look = { .targets = &to_check, .stop = STOP_HARMLESS };
 
-    if (!suspects_patience(watch->options))
+    if (!suspects_patience(tree->options))
         return false;
-    prune_charges(judge, watch);
-    if (!has_ripe_charge(judge, watch))
-        screen_suspects(judge, watch);
-    list_each(charge, &judge->charges) {
-        if (!is_ripe(charge, watch))
+    prune_pending(judge, tree);
+    if (!has_due_finding(judge, tree))
+        screen_suspects(judge, tree);
+    list_each(pending, &judge->findings) {
+        if (!is_due(pending, tree))
             continue;
-        charge->open = false; /* unless a look finds it again */
-        if (!may_check(judge, charge, &watch->pulse))
+        pending->open = false; /* unless a look finds it again */
+        if (!may_check(judge, pending, &tree->poll))
             continue;
-        charge_list_processes(charge, &watch->pulse, &arena, &accused);
-        if (charge_needs_watching(charge))
-            look.watch = spin_watch;
+        pending_finding_list_processes(pending, &tree->poll, &arena, &to_check);
+        if (pending_finding_needs_watching(pending))
+            look.duration = spin_watch;
     }
 
-    int64_t seen_at = watch->pulse.time;
-    if (accused.count) {
-        error_destroy(watch_look(watch, &look, report_ret));
-        convict(judge, watch, seen_at, report_ret, ret);
+    int64_t seen_at = tree->poll.time;
+    if (to_check.count) {
+        error_destroy(watched_tree_look(tree, &look, report_ret));
+        keep_due_findings(judge, tree, seen_at, report_ret, ret);
     }
     return ret->victims.count;
 }

@@ -9,7 +9,7 @@
 /* A zeroed judge is ready. */
 struct judge {
     struct arena arena; /* of the charges */
-    struct LIST_OF(struct charge) charges;
+    struct LIST_OF(struct pending_finding) findings;
     struct arena lasting_arena;
     struct map stopped_states, ended_findings;
     int64_t looked_at;
@@ -20,5 +20,5 @@ struct judge {
  * To be called after each poll. Returns true if a finding has stood; then `report_ret` shows it,
  * and `victims` and `stood` are filled in.
  */
-bool judge_review(struct judge *judge, struct watch *watch, struct report *report_ret,
+bool judge_review(struct judge *judge, struct watched_tree *tree, struct report *report_ret,
                   struct incident *ret);

@@ -10,22 +10,22 @@
  * Whichever end of a pipe closes first, the other gets an I/O event, and fcntl(2) lets us choose
  * that event's signal and who gets it. A later group with the same id is safe from it.
  */
-void tether_init(struct tether *tether, pid_t group)
+void kill_on_exit_init(struct kill_on_exit *killer, pid_t group)
 {
-    tether->tied = pipe2(tether->ends, O_CLOEXEC) == 0;
-    for (size_t i = 0; tether->tied && i < COUNT_OF(tether->ends); i++) {
-        fcntl(tether->ends[i], F_SETOWN, -group);
-        fcntl(tether->ends[i], F_SETSIG, SIGKILL);
-        fcntl(tether->ends[i], F_SETFL, O_ASYNC);
+    killer->armed = pipe2(killer->ends, O_CLOEXEC) == 0;
+    for (size_t i = 0; killer->armed && i < COUNT_OF(killer->ends); i++) {
+        fcntl(killer->ends[i], F_SETOWN, -group);
+        fcntl(killer->ends[i], F_SETSIG, SIGKILL);
+        fcntl(killer->ends[i], F_SETFL, O_ASYNC);
     }
 }
 
-void tether_deinit(struct tether *tether)
+void kill_on_exit_deinit(struct kill_on_exit *killer)
 {
-    if (!tether->tied)
+    if (!killer->armed)
         return;
-    for (size_t i = 0; i < COUNT_OF(tether->ends); i++)
-        fcntl(tether->ends[i], F_SETFL, 0);
-    close(tether->ends[0]);
-    close(tether->ends[1]);
+    for (size_t i = 0; i < COUNT_OF(killer->ends); i++)
+        fcntl(killer->ends[i], F_SETFL, 0);
+    close(killer->ends[0]);
+    close(killer->ends[1]);
 }

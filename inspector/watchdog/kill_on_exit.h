@@ -5,11 +5,11 @@
 #include <sys/types.h>
 
 /* A zeroed tether ties nothing, and neither does one that could not be made. */
-struct tether {
-    bool tied;
+struct kill_on_exit {
+    bool armed;
     int ends[2];
 };
 
-void tether_init(struct tether *tether, pid_t group);
+void kill_on_exit_init(struct kill_on_exit *killer, pid_t group);
 /* Lets the group live on. */
-void tether_deinit(struct tether *tether);
+void kill_on_exit_deinit(struct kill_on_exit *killer);

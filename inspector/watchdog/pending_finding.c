@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "inspector/watchdog/deadline.h"
 
-void charge_index_report(struct arena *arena, const struct report *report, struct report_index *ret)
+void report_index_init(struct arena *arena, const struct report *report, struct report_index *ret)
 {
     list_each(process, &report->processes) {
         list_each(thread, &process->threads) {
@@ -15,29 +15,30 @@ void charge_index_report(struct arena *arena, const struct report *report, struc
     }
 }
 
-static void add_party(struct charge *charge, struct arena *arena, const struct watch *watch,
-                      const struct report_index *index, pid_t tid, bool culprit)
+static void add_party(struct pending_finding *pending, struct arena *arena,
+                      const struct watched_tree *tree, const struct report_index *index, pid_t tid,
+                      bool culprit)
 {
     const struct report_thread *thread = map_get(&index->threads, tid);
     const struct report_process *process = map_get(&index->processes, tid);
-    const struct pulse_thread *known = pulse_find(&watch->pulse, tid);
+    const struct polled_thread *known = tree_poll_find(&tree->poll, tid);
 
     if (!thread)
         return;
     bool restless = waits_in_a_loop(thread, known);
-    struct party party = {
+    struct pending_party party = {
         .pid = process->pid, .tid = tid, .culprit = culprit, .followed = known && !restless
     };
     if (!known && !restless && thread->idle_seconds >= 0)
-        party.not_before = charge->last_seen - (int64_t)(thread->idle_seconds * (double)SECOND);
-    charge->spins |= culprit && known && thread->spinning;
-    list_add(arena, &charge->parties, party);
+        party.not_before = pending->last_seen - (int64_t)(thread->idle_seconds * (double)SECOND);
+    pending->spins |= culprit && known && thread->spinning;
+    list_add(arena, &pending->parties, party);
 }
 
-static bool has_party_in_tree(const struct charge *charge, const struct pulse *pulse)
+static bool has_party_in_tree(const struct pending_finding *pending, const struct tree_poll *poll)
 {
-    list_each(party, &charge->parties)
-        if (pulse_find(pulse, party->tid))
+    list_each(party, &pending->parties)
+        if (tree_poll_find(poll, party->tid))
             return true;
     return false;
 }
@@ -61,25 +62,26 @@ static bool is_holder(const struct report_wait *wait, const struct report_index 
  * The victims of a finding include the shells and test runners above it, which must go on. Its own
  * waiters are those that wait for a culprit's lock, or else the nearest victim.
  */
-static void add_waiters(struct charge *charge, struct arena *arena, const struct watch *watch,
-                        const struct report_index *index, const struct report_finding *finding)
+static void add_waiters(struct pending_finding *pending, struct arena *arena,
+                        const struct watched_tree *tree, const struct report_index *index,
+                        const struct report_finding *finding)
 {
-    size_t culprits = charge->parties.count;
+    size_t culprits = pending->parties.count;
 
-    if (finding->kind != VERDICT_STALLED && has_party_in_tree(charge, &watch->pulse))
+    if (finding->kind != VERDICT_STALLED && has_party_in_tree(pending, &tree->poll))
         return;
     list_each(tid, &finding->blocked) {
         const struct report_thread *thread = map_get(&index->threads, *tid);
         if (thread && thread->wait && wait_kind_is_lock(thread->wait->kind) &&
-            pulse_find(&watch->pulse, *tid) &&
+            tree_poll_find(&tree->poll, *tid) &&
             (!thread->wait->holders.count || is_holder(thread->wait, index, finding)))
-            add_party(charge, arena, watch, index, *tid, false);
+            add_party(pending, arena, tree, index, *tid, false);
     }
-    if (charge->parties.count > culprits || has_party_in_tree(charge, &watch->pulse))
+    if (pending->parties.count > culprits || has_party_in_tree(pending, &tree->poll))
         return;
     list_each(tid, &finding->blocked)
-        if (charge->parties.count == culprits && pulse_find(&watch->pulse, *tid))
-            add_party(charge, arena, watch, index, *tid, false);
+        if (pending->parties.count == culprits && tree_poll_find(&tree->poll, *tid))
+            add_party(pending, arena, tree, index, *tid, false);
 }
 
 /* Whether the report leaves open which thread of `process` holds what `waiter` waits for. */
@@ -96,25 +98,25 @@ static bool may_be_held_by_any(const struct report_thread *waiter, pid_t waiters
 }
 
 /* In a stall, every thread that could be the holder must stand too. */
-static void add_possible_holders(struct charge *charge, struct arena *arena,
-                                 const struct watch *watch, const struct report_index *index)
+static void add_possible_holders(struct pending_finding *pending, struct arena *arena,
+                                 const struct watched_tree *tree, const struct report_index *index)
 {
-    const struct party root = charge->parties.items[0];
+    const struct pending_party root = pending->parties.items[0];
     const struct report_process *process = map_get(&index->processes, root.tid);
     bool any = false;
 
-    list_each(party, &charge->parties)
+    list_each(party, &pending->parties)
         any |= may_be_held_by_any(map_get(&index->threads, party->tid), party->pid, root.pid);
     list_each(thread, &process->threads)
         if (any && !thread->helper && thread->state != 'Z' && thread->tid != root.tid)
-            add_party(charge, arena, watch, index, thread->tid, true);
+            add_party(pending, arena, tree, index, thread->tid, true);
 }
 
-void charge_init(struct charge *charge, struct arena *arena, const struct watch *watch,
-                 const struct report_index *index, const struct report_finding *finding,
-                 int64_t seen_at)
+void pending_finding_init(struct pending_finding *pending, struct arena *arena,
+                          const struct watched_tree *tree, const struct report_index *index,
+                          const struct report_finding *finding, int64_t seen_at)
 {
-    *charge = (struct charge){
+    *pending = (struct pending_finding){
         .kind = finding->kind,
         .confidence = finding->confidence,
         .has_way_out = finding->way_out != NULL,
@@ -124,65 +126,65 @@ void charge_init(struct charge *charge, struct arena *arena, const struct watch 
         .last_seen = seen_at,
     };
     list_each(tid, &finding->threads)
-        add_party(charge, arena, watch, index, *tid, true);
-    add_waiters(charge, arena, watch, index, finding);
+        add_party(pending, arena, tree, index, *tid, true);
+    add_waiters(pending, arena, tree, index, finding);
 
     /* A sum, since a cycle may be told from any of its threads. */
-    list_each(party, &charge->parties)
+    list_each(party, &pending->parties)
         if (party->culprit)
-            charge->key += hash_word(0, party->tid);
-    if (finding->kind == VERDICT_STALLED && charge->parties.count)
-        add_possible_holders(charge, arena, watch, index);
-    charge->open = has_party_in_tree(charge, &watch->pulse);
+            pending->key += hash_word(0, party->tid);
+    if (finding->kind == VERDICT_STALLED && pending->parties.count)
+        add_possible_holders(pending, arena, tree, index);
+    pending->open = has_party_in_tree(pending, &tree->poll);
 }
 
 /* NEVER if it has moved since the finding was seen. */
-static int64_t party_since(const struct charge *charge, const struct party *party,
-                           const struct pulse *pulse)
+static int64_t party_since(const struct pending_finding *pending, const struct pending_party *party,
+                           const struct tree_poll *poll)
 {
-    const struct pulse_thread *thread = pulse_find(pulse, party->tid);
+    const struct polled_thread *thread = tree_poll_find(poll, party->tid);
 
     if (!party->followed)
-        return MAX(charge->first_seen, party->not_before);
-    return thread && thread->still_since <= charge->last_seen ? thread->still_since : NEVER;
+        return MAX(pending->first_seen, party->not_before);
+    return thread && thread->still_since <= pending->last_seen ? thread->still_since : NEVER;
 }
 
-int64_t charge_age(const struct charge *charge, const struct pulse *pulse)
+int64_t pending_finding_age(const struct pending_finding *pending, const struct tree_poll *poll)
 {
     /* Threads that stood still were in this state before we saw it, unless one has left since. */
-    int64_t since = MIN(charge->first_seen, pulse->last_departure), first_waiter = NEVER;
+    int64_t since = MIN(pending->first_seen, poll->last_departure), first_waiter = NEVER;
     bool has_waiters = false;
 
-    if (charge->kind == VERDICT_DEADLOCK && charge->parties.count > 1)
+    if (pending->kind == VERDICT_DEADLOCK && pending->parties.count > 1)
         since = 0;
-    list_each(party, &charge->parties) {
+    list_each(party, &pending->parties) {
         if (party->culprit)
-            since = MAX(since, party_since(charge, party, pulse));
+            since = MAX(since, party_since(pending, party, poll));
         else
-            first_waiter = MIN(first_waiter, party_since(charge, party, pulse));
+            first_waiter = MIN(first_waiter, party_since(pending, party, poll));
         has_waiters |= !party->culprit;
     }
     if (has_waiters)
         since = MAX(since, first_waiter);
-    return since == NEVER ? -1 : MAX(pulse->time - since, 0);
+    return since == NEVER ? -1 : MAX(poll->time - since, 0);
 }
 
 /*
  * The last poll at which a thread may have worked in the finding's processes or below them. If a
  * signal or a FIFO is a way out, any process of the tree may be about to use it, so all count.
  */
-static int64_t last_other_work(const struct charge *charge, const struct pulse *pulse)
+static int64_t last_other_work(const struct pending_finding *pending, const struct tree_poll *poll)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
     struct map involved = { 0 }, parties = { 0 };
-    int64_t last = pulse->hidden.count ? pulse->time : 0;
+    int64_t last = poll->hidden.count ? poll->time : 0;
 
-    list_each(party, &charge->parties) {
+    list_each(party, &pending->parties) {
         map_put(&arena, &involved, party->pid, party);
         map_put(&arena, &parties, party->tid, party);
     }
-    list_each(process, &pulse->processes) {
-        if (!charge->has_way_out && !map_get(&involved, process->pid) &&
+    list_each(process, &poll->processes) {
+        if (!pending->has_way_out && !map_get(&involved, process->pid) &&
             !map_get(&involved, process->parent))
             continue;
         map_put(&arena, &involved, process->pid, process);
@@ -194,33 +196,35 @@ static int64_t last_other_work(const struct charge *charge, const struct pulse *
     return last;
 }
 
-enum decision charge_decide(const struct charge *charge, const struct watch *watch)
+enum decision pending_finding_decide(const struct pending_finding *pending,
+                                     const struct watched_tree *tree)
 {
-    struct finding_state state = { .kind = charge->kind,
-                                   .confidence = charge->confidence,
-                                   .spins = charge->spins,
-                                   .timer_may_end = charge->timer_may_end,
-                                   .age = charge_age(charge, &watch->pulse) };
+    struct finding_state state = { .kind = pending->kind,
+                                   .confidence = pending->confidence,
+                                   .spins = pending->spins,
+                                   .timer_may_end = pending->timer_may_end,
+                                   .age = pending_finding_age(pending, &tree->poll) };
 
-    if (!charge->open || state.age < 0)
+    if (!pending->open || state.age < 0)
         return DECISION_IGNORE;
-    if (charge->confidence != CONFIDENCE_PROVEN)
-        state.rest_quiet = watch->pulse.time - last_other_work(charge, &watch->pulse);
-    return decide(watch->options, &state);
+    if (pending->confidence != CONFIDENCE_PROVEN)
+        state.rest_quiet = tree->poll.time - last_other_work(pending, &tree->poll);
+    return decide(tree->options, &state);
 }
 
-bool charge_needs_watching(const struct charge *charge)
+bool pending_finding_needs_watching(const struct pending_finding *pending)
 {
-    list_each(party, &charge->parties)
+    list_each(party, &pending->parties)
         if (!party->followed)
             return true;
-    return charge->kind < VERDICT_ABANDONED;
+    return pending->kind < VERDICT_ABANDONED;
 }
 
-void charge_list_processes(const struct charge *charge, const struct pulse *pulse,
-                           struct arena *arena, struct pid_list *ret)
+void pending_finding_list_processes(const struct pending_finding *pending,
+                                    const struct tree_poll *poll, struct arena *arena,
+                                    struct pid_list *ret)
 {
-    list_each(party, &charge->parties)
-        if (pulse_find(pulse, party->tid) && !pid_list_has(ret, party->pid))
+    list_each(party, &pending->parties)
+        if (tree_poll_find(poll, party->tid) && !pid_list_has(ret, party->pid))
             list_add(arena, ret, party->pid);
 }

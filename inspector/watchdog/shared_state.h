@@ -6,7 +6,7 @@
 
 #include "inspector/watchdog/watchdog.h"
 
-struct link {
+struct shared_state {
     /* Set by the guard before the watcher starts. */
     pid_t guard;
     int64_t start;
@@ -27,10 +27,10 @@ struct link {
     atomic_bool idle;     /* that report was the watcher's own idea */
 };
 
-static inline void link_ring(pid_t pid)
+static inline void shared_state_notify(pid_t pid)
 {
     kill(pid, SIGCHLD);
 }
 
 /* The life of the watcher process. Every signal that could end it must be blocked. */
-_Noreturn void watcher_main(const struct watchdog_options *options, struct link *link);
+_Noreturn void watcher_main(const struct watchdog_options *options, struct shared_state *shared);

@@ -30,7 +30,7 @@ int64_t suspects_patience(const struct watchdog_options *options)
  * sequence number. The rwlock waits on a few flags; or, where writers are preferred, on its count
  * of readers with "write-locked" and "readers wait" below it (nptl/pthread_rwlock_common.c).
  */
-static bool may_be_rwlock(const struct pulse_process *process, uint32_t value)
+static bool may_be_rwlock(const struct polled_process *process, uint32_t value)
 {
     enum { FLAGS = 3, READER_SHIFT = 3, READERS_HELD_BACK = 6 };
 
@@ -38,8 +38,8 @@ static bool may_be_rwlock(const struct pulse_process *process, uint32_t value)
                                          value >> READER_SHIFT <= process->threads.count);
 }
 
-static enum call_class classify_futex(const struct watch *watch,
-                                      const struct pulse_process *process,
+static enum call_class classify_futex(const struct watched_tree *tree,
+                                      const struct polled_process *process,
                                       const struct task_call *call)
 {
     const uint64_t *args = call->args;
@@ -48,7 +48,7 @@ static enum call_class classify_futex(const struct watch *watch,
     bool glibc_cancellable =
         (operation & ~FUTEX_PRIVATE_FLAG) == (FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME);
 
-    if (args[3] && !(watch->options->stall && value))
+    if (args[3] && !(tree->options->stall && value))
         return CALM;
     if (futex_may_be_parking(args[0], value, call->sp))
         return LOCKING;
@@ -56,11 +56,12 @@ static enum call_class classify_futex(const struct watch *watch,
         return LOCKING;
     if (!value || (operation & FUTEX_PRIVATE_FLAG))
         return process->only_native ? CALM : PARKED;
-    return pulse_find(&watch->pulse, (pid_t)value) ? JOINING : LOCKING;
+    return tree_poll_find(&tree->poll, (pid_t)value) ? JOINING : LOCKING;
 }
 
-static enum call_class classify(const struct watch *watch, const struct pulse_process *process,
-                                const struct pulse_thread *thread)
+static enum call_class classify(const struct watched_tree *tree,
+                                const struct polled_process *process,
+                                const struct polled_thread *thread)
 {
     struct system_call call;
 
@@ -69,7 +70,7 @@ static enum call_class classify(const struct watch *watch, const struct pulse_pr
     arch_identify_call(arch_of_host(), thread->call.number, &call);
     switch (call.kind) {
     case CALL_FUTEX:
-        return classify_futex(watch, process, &thread->call);
+        return classify_futex(tree, process, &thread->call);
     case CALL_FUTEX_WAITV:
     case CALL_WRITE:
     case CALL_WRITE_VECTOR:
@@ -98,53 +99,53 @@ static enum call_class classify(const struct watch *watch, const struct pulse_pr
     }
 }
 
-static bool stands(const struct watch *watch, const struct pulse_thread *thread)
+static bool is_still(const struct watched_tree *tree, const struct polled_thread *thread)
 {
-    return watch_stood(watch, thread) >= suspects_patience(watch->options);
+    return time_still(tree, thread) >= suspects_patience(tree->options);
 }
 
-static bool is_busy(const struct watch *watch, const struct pulse_thread *thread)
+static bool is_busy(const struct watched_tree *tree, const struct polled_thread *thread)
 {
     return thread->busy.since &&
-           watch->pulse.time - thread->busy.since >= suspects_patience(watch->options);
+           tree->poll.time - thread->busy.since >= suspects_patience(tree->options);
 }
 
-static bool yields(const struct watch *watch, const struct pulse_thread *thread)
+static bool yields(const struct watched_tree *tree, const struct polled_thread *thread)
 {
-    return is_busy(watch, thread) && thread->busy.like_yielding;
+    return is_busy(tree, thread) && thread->busy.like_yielding;
 }
 
 /* Whether the user has asked for this running thread to be stopped, to see if it spins. */
-static bool is_due_for_probe(const struct watch *watch, const struct pulse_thread *thread)
+static bool is_due_for_probe(const struct watched_tree *tree, const struct polled_thread *thread)
 {
-    const struct watchdog_options *options = watch->options;
+    const struct watchdog_options *options = tree->options;
     bool probed = thread->probed_at >= thread->busy.since;
 
-    if (options->spin && is_busy(watch, thread))
-        return !probed || watch->pulse.time - thread->probed_at >= options->spin;
-    return options->stall && yields(watch, thread) && !probed;
+    if (options->spin && is_busy(tree, thread))
+        return !probed || tree->poll.time - thread->probed_at >= options->spin;
+    return options->stall && yields(tree, thread) && !probed;
 }
 
 /* A runtime's helper wakes often, and does next to nothing. */
-static bool may_be_helper(const struct pulse_process *process, const struct pulse_thread *thread)
+static bool may_be_helper(const struct polled_process *process, const struct polled_thread *thread)
 {
     return thread->tid != process->pid && thread->recent_run_time < (uint64_t)MILLISECOND;
 }
 
-void suspects_find(const struct watch *watch, struct arena *arena, struct suspects *ret)
+void suspects_find(const struct watched_tree *tree, struct arena *arena, struct suspects *ret)
 {
-    list_each(process, &watch->pulse.processes) {
+    list_each(process, &tree->poll.processes) {
         size_t counts[LOCKING + 1] = { 0 }, moving = 0, ticking = 0;
         bool fresh = false, probe = false;
 
         list_each(thread, &process->threads) {
-            probe |= is_due_for_probe(watch, thread);
-            if (!stands(watch, thread)) {
+            probe |= is_due_for_probe(tree, thread);
+            if (!is_still(tree, thread)) {
                 moving += !may_be_helper(process, thread);
                 ticking += !(thread->lasting_marks & MARK_HELPER);
                 continue;
             }
-            counts[classify(watch, process, thread)]++;
+            counts[classify(tree, process, thread)]++;
             fresh |= !(thread->marks & MARK_LOOKED_AT);
         }
         if (probe || counts[LOCKING] || counts[JOINING] > 1 || (counts[READING] && !moving) ||
@@ -161,37 +162,37 @@ void suspects_find(const struct watch *watch, struct arena *arena, struct suspec
 }
 
 /* Hand-made mutexes sleep on their owner's id, or on a 2 for "locked, with waiters". */
-static bool may_be_lock(const struct watch *watch, const struct report_wait *wait,
-                        const struct pulse_thread *thread)
+static bool may_be_lock(const struct watched_tree *tree, const struct report_wait *wait,
+                        const struct polled_thread *thread)
 {
     uint32_t value = (uint32_t)thread->call.args[2];
 
     return wait && (wait_kind_is_lock(wait->kind) ||
                     (wait->kind == WAIT_FUTEX &&
-                     (value == 2 || pulse_find(&watch->pulse, (pid_t)(value & FUTEX_TID_MASK)))));
+                     (value == 2 || tree_poll_find(&tree->poll, (pid_t)(value & FUTEX_TID_MASK)))));
 }
 
-static bool is_harmless(const struct watch *watch, const struct report_wait *wait,
-                        const struct pulse_thread *thread)
+static bool is_harmless(const struct watched_tree *tree, const struct report_wait *wait,
+                        const struct polled_thread *thread)
 {
-    return wait && !may_be_lock(watch, wait, thread) && !wait->holders.count &&
+    return wait && !may_be_lock(tree, wait, thread) && !wait->holders.count &&
            wait->kind != WAIT_JOIN && wait->kind != WAIT_PIPE && wait->kind != WAIT_SOCKET;
 }
 
-void suspects_note_look(struct watch *watch)
+void suspects_note_look(struct watched_tree *tree)
 {
-    list_each(process, &watch->pulse.processes)
+    list_each(process, &tree->poll.processes)
         list_each(thread, &process->threads)
-            if (stands(watch, thread))
+            if (is_still(tree, thread))
                 thread->marks |= MARK_LOOKED_AT;
 }
 
-void suspects_clear_harmless(struct watch *watch, const struct report *report)
+void suspects_clear_harmless(struct watched_tree *tree, const struct report *report)
 {
     list_each(process, &report->processes) {
         list_each(thread, &process->threads) {
-            struct pulse_thread *known = pulse_find(&watch->pulse, thread->tid);
-            if (known && stands(watch, known) && is_harmless(watch, thread->wait, known))
+            struct polled_thread *known = tree_poll_find(&tree->poll, thread->tid);
+            if (known && is_still(tree, known) && is_harmless(tree, thread->wait, known))
                 known->marks |= MARK_HARMLESS;
         }
     }
@@ -204,48 +205,48 @@ struct open_questions {
     struct pid_list busy_holders;
 };
 
-static void list_questions(const struct watch *watch, const struct report_process *process,
+static void list_questions(const struct watched_tree *tree, const struct report_process *process,
                            struct arena *arena, struct open_questions *ret)
 {
     list_each(thread, &process->threads) {
-        const struct pulse_thread *known = pulse_find(&watch->pulse, thread->tid);
+        const struct polled_thread *known = tree_poll_find(&tree->poll, thread->tid);
         const struct report_wait *wait = thread->wait;
 
-        ret->yielder |= known && yields(watch, known);
-        if (!known || !stands(watch, known) || !may_be_lock(watch, wait, known) ||
+        ret->yielder |= known && yields(tree, known);
+        if (!known || !is_still(tree, known) || !may_be_lock(tree, wait, known) ||
             wait->kind == WAIT_FILE_LOCK)
             continue;
         ret->lock_waiter = true;
         ret->unknown_holder |= !wait->holders.count;
         list_each(holder, &wait->holders) {
-            const struct pulse_thread *busy = pulse_find(&watch->pulse, holder->tid);
-            if (watch->options->stall && busy && is_busy(watch, busy) &&
+            const struct polled_thread *busy = tree_poll_find(&tree->poll, holder->tid);
+            if (tree->options->stall && busy && is_busy(tree, busy) &&
                 !pid_list_has(&ret->busy_holders, holder->tid))
                 list_add(arena, &ret->busy_holders, holder->tid);
         }
     }
 }
 
-static void plan_process(struct watch *watch, const struct report_process *process,
+static void plan_process(struct watched_tree *tree, const struct report_process *process,
                          struct arena *arena, struct stop_plan *ret)
 {
     struct open_questions open = { 0 };
     size_t planned = ret->threads.count;
 
-    list_questions(watch, process, arena, &open);
+    list_questions(tree, process, arena, &open);
     bool all_standing = open.lock_waiter && (open.unknown_holder || open.yielder);
     list_each(thread, &process->threads) {
-        struct pulse_thread *known = pulse_find(&watch->pulse, thread->tid);
+        struct polled_thread *known = tree_poll_find(&tree->poll, thread->tid);
         if (!known)
             continue;
-        bool probe = is_due_for_probe(watch, known);
-        if (probe || (open.lock_waiter && yields(watch, known)) ||
+        bool probe = is_due_for_probe(tree, known);
+        if (probe || (open.lock_waiter && yields(tree, known)) ||
             pid_list_has(&open.busy_holders, thread->tid)) {
             ret->state = hash_word(hash_word(ret->state, thread->tid),
-                                   probe ? watch->pulse.time : known->busy.since);
-            known->probed_at = probe ? watch->pulse.time : known->probed_at;
+                                   probe ? tree->poll.time : known->busy.since);
+            known->probed_at = probe ? tree->poll.time : known->probed_at;
             ret->runners = true;
-        } else if (all_standing && stands(watch, known)) {
+        } else if (all_standing && is_still(tree, known)) {
             /* One that naps is stopped with the rest, but its waking makes no new state. */
             if (thread->wait && !thread->wait->timed)
                 ret->state = hash_word(hash_word(ret->state, thread->tid), known->still_since);
@@ -258,9 +259,9 @@ static void plan_process(struct watch *watch, const struct report_process *proce
         list_add(arena, &ret->processes, process->pid);
 }
 
-void suspects_plan_stops(struct watch *watch, const struct report *report, struct arena *arena,
-                         struct stop_plan *ret)
+void suspects_plan_stops(struct watched_tree *tree, const struct report *report,
+                         struct arena *arena, struct stop_plan *ret)
 {
     list_each(process, &report->processes)
-        plan_process(watch, process, arena, ret);
+        plan_process(tree, process, arena, ret);
 }

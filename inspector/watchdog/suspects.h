@@ -1,7 +1,7 @@
 /* Which processes deserve a look, and which threads a stop: decided from the pulse, at no cost. */
 #pragma once
 
-#include "inspector/watchdog/look_budget.h"
+#include "inspector/watchdog/watched_tree.h"
 
 struct suspects {
     struct pid_list processes;
@@ -12,12 +12,12 @@ struct suspects {
 /* How long a thread must stand before it is looked at; 0 if no option calls for looks. */
 int64_t suspects_patience(const struct watchdog_options *options);
 
-void suspects_find(const struct watch *watch, struct arena *arena, struct suspects *ret);
+void suspects_find(const struct watched_tree *tree, struct arena *arena, struct suspects *ret);
 
 /* Before a look: the threads that stand now are fresh no more. */
-void suspects_note_look(struct watch *watch);
+void suspects_note_look(struct watched_tree *tree);
 /* After it: those with a harmless wait are suspect no more, until they move. */
-void suspects_clear_harmless(struct watch *watch, const struct report *report);
+void suspects_clear_harmless(struct watched_tree *tree, const struct report *report);
 
 struct stop_plan {
     struct pid_list processes, threads;
@@ -26,5 +26,5 @@ struct stop_plan {
 };
 
 /* The stops that could settle what a look in place has left open. */
-void suspects_plan_stops(struct watch *watch, const struct report *report, struct arena *arena,
-                         struct stop_plan *ret);
+void suspects_plan_stops(struct watched_tree *tree, const struct report *report,
+                         struct arena *arena, struct stop_plan *ret);

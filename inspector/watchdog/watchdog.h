@@ -45,7 +45,7 @@ struct incident {
     pid_t latest_thread; /* the busiest of those that ran last; or 0 */
 };
 
-struct outcome {
+struct run_outcome {
     int exit_status;
     int signal; /* if not 0, the one that killed the command, and that we should die of too */
     bool hung;  /* something was ended for a finding, for idleness or at the time limit */
@@ -69,12 +69,12 @@ struct watchdog_options {
 
     /* Each runs in a process of its own, which is killed when the budget is spent. */
     void (*report)(void *context, const struct incident *incident);
-    void (*finish)(void *context, const struct outcome *outcome); /* may be null */
+    void (*finish)(void *context, const struct run_outcome *outcome); /* may be null */
     void *context;
 };
 
 /* Takes over the signals and children of the calling process, which should exit afterwards. */
-struct outcome watchdog_run(const struct watchdog_options *options);
+struct run_outcome watchdog_run(const struct watchdog_options *options);
 
 /* Ends the calling process in the way that the outcome says. */
-_Noreturn void watchdog_exit(const struct outcome *outcome);
+_Noreturn void watchdog_exit(const struct run_outcome *outcome);

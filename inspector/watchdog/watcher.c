@@ -12,9 +12,9 @@
 #include "inspector/capture/proc/process_tree.h"
 #include "inspector/watchdog/deadline.h"
 #include "inspector/watchdog/ending.h"
-#include "inspector/watchdog/idle.h"
 #include "inspector/watchdog/judge.h"
 #include "inspector/watchdog/shared_state.h"
+#include "inspector/watchdog/tree_activity.h"
 
 /* Polls are spaced to use at most 1 part in this many of a core. */
 enum { POLL_SHARE = 200 };
@@ -22,7 +22,7 @@ static const int64_t shortest_interval = 20 * MILLISECOND, usual_interval = 250 
                      longest_interval = 10 * SECOND;
 
 /* A process that has had its first signal, and gets KILL if it stays. */
-struct doomed {
+struct signalled_process {
     pid_t pid;
     uint64_t birth;
     int64_t kill_at;
@@ -30,20 +30,21 @@ struct doomed {
 
 struct watcher {
     const struct watchdog_options *options;
-    struct link *link;
+    struct shared_state *shared;
     struct arena arena;
-    struct watch watch;
+    struct watched_tree tree;
     struct judge judge;
-    struct LIST_OF(struct doomed) doomed;
+    struct LIST_OF(struct signalled_process) signalled;
     int64_t poll_at;
     bool sees_tree, command_exited, concluding;
 };
 
-static _Noreturn void become_command(const struct watchdog_options *options, struct link *link)
+static _Noreturn void become_command(const struct watchdog_options *options,
+                                     struct shared_state *shared)
 {
-    link->command = getpid();
-    sigaction(SIGCHLD, &link->first_child_action, NULL);
-    sigprocmask(SIG_SETMASK, &link->first_mask, NULL);
+    shared->command = getpid();
+    sigaction(SIGCHLD, &shared->first_child_action, NULL);
+    sigprocmask(SIG_SETMASK, &shared->first_mask, NULL);
     execvp(options->command[0], options->command);
 
     int cause = errno;
@@ -58,7 +59,7 @@ static void collect_orphans(struct watcher *watcher)
         siginfo_t info = { 0 };
         if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || !info.si_pid)
             return;
-        if (info.si_pid == watcher->link->command && info.si_code != CLD_TRAPPED)
+        if (info.si_pid == watcher->shared->command && info.si_code != CLD_TRAPPED)
             watcher->command_exited = true;
         else
             waitpid(info.si_pid, NULL, WNOHANG);
@@ -67,7 +68,8 @@ static void collect_orphans(struct watcher *watcher)
 
 static bool is_needed_elsewhere(const struct watcher *watcher)
 {
-    return watcher->command_exited || watcher->link->request || getppid() != watcher->link->guard;
+    return watcher->command_exited || watcher->shared->request ||
+           getppid() != watcher->shared->guard;
 }
 
 static bool keep_looking(void *context, __attribute__((unused)) const char *activity,
@@ -75,7 +77,7 @@ static bool keep_looking(void *context, __attribute__((unused)) const char *acti
 {
     struct watcher *watcher = context;
 
-    watcher->link->heartbeat++;
+    watcher->shared->heartbeat++;
     if (watcher->concluding)
         return true;
     collect_orphans(watcher);
@@ -86,31 +88,32 @@ static void report(struct watcher *watcher, struct incident *incident)
 {
     const struct watchdog_options *options = watcher->options;
 
-    incident->elapsed = watcher->watch.pulse.time - watcher->link->start;
-    watcher->link->reporting = true;
-    watcher->link->heartbeat++;
-    if (errand_begin("writing the report", deadline_after(clock_now(), options->report_budget))) {
+    incident->elapsed = watcher->tree.poll.time - watcher->shared->start;
+    watcher->shared->reporting = true;
+    watcher->shared->heartbeat++;
+    if (fork_with_deadline("writing the report",
+                           deadline_after(clock_now(), options->report_budget))) {
         options->report(options->context, incident);
-        errand_end();
+        exit_forked_child();
     }
-    watcher->link->reporting = false;
+    watcher->shared->reporting = false;
 }
 
 static void report_on_tree(struct watcher *watcher, enum incident_cause cause)
 {
     CLEANUP(report_deinit) struct report whole = { 0 };
     struct incident incident = { .cause = cause };
-    int64_t elapsed = clock_now() - watcher->link->start;
+    int64_t elapsed = clock_now() - watcher->shared->start;
     /* Whoever sends TERM may follow it with KILL after a second. */
     int64_t longest = cause == INCIDENT_TERMINATED ? 400 * MILLISECOND : SECOND;
 
     watcher->concluding = true;
     if (cause == INCIDENT_IDLE)
-        watcher->link->idle = true;
-    link_ring(watcher->link->guard);
+        watcher->shared->idle = true;
+    shared_state_notify(watcher->shared->guard);
     CLEANUP(error_cleanup)
-    struct error *error = idle_inspect_tree(
-        &watcher->watch, elapsed, MIN(longest, MAX(elapsed / 4, longest / 10)), &whole, &incident);
+    struct error *error = tree_inspect_activity(
+        &watcher->tree, elapsed, MIN(longest, MAX(elapsed / 4, longest / 10)), &whole, &incident);
     incident.report = error ? NULL : &whole;
     incident.failure = error ? error->message : NULL;
     report(watcher, &incident);
@@ -123,20 +126,21 @@ static bool has_dependants(const struct watcher *watcher, const struct pid_list 
     struct pid_list below = { 0 };
 
     list_each(pid, victims)
-        offspring_list(&arena, *pid, victims, &below);
-    return below.count || pid_list_has(victims, watcher->link->command);
+        process_tree_list(&arena, *pid, victims, &below);
+    return below.count || pid_list_has(victims, watcher->shared->command);
 }
 
 static void end_finding(struct watcher *watcher, struct incident *incident)
 {
     const struct watchdog_options *options = watcher->options;
-    struct LIST_OF(struct doomed) victims = { 0 };
+    struct LIST_OF(struct signalled_process) victims = { 0 };
 
     list_each(pid, &incident->victims)
-        list_add(&watcher->arena, &victims, (struct doomed){ *pid, process_birth(*pid), 0 });
-    watcher->link->ended_early = true;
+        list_add(&watcher->arena, &victims,
+                 (struct signalled_process){ *pid, process_birth(*pid), 0 });
+    watcher->shared->ended_early = true;
     if (has_dependants(watcher, &incident->victims))
-        watcher->link->made_orphans = true;
+        watcher->shared->made_orphans = true;
     report(watcher, incident);
     ending_announce(options, options->signal, "the processes of the finding");
     list_each(victim, &victims) {
@@ -145,28 +149,28 @@ static void end_finding(struct watcher *watcher, struct incident *incident)
         ending_send(victim->pid, options->signal);
         victim->kill_at = deadline_after(clock_now(), options->kill_after);
         if (victim->kill_at != NEVER)
-            list_add(&watcher->arena, &watcher->doomed, *victim);
+            list_add(&watcher->arena, &watcher->signalled, *victim);
     }
 }
 
 /* Kills those whose time is up by `now`, and returns when the next one's is. */
-static int64_t kill_doomed(struct watcher *watcher, int64_t now)
+static int64_t kill_overdue(struct watcher *watcher, int64_t now)
 {
     int64_t next = NEVER;
     size_t kept = 0;
 
-    list_each(doomed, &watcher->doomed) {
-        if (process_birth(doomed->pid) != doomed->birth)
+    list_each(signalled, &watcher->signalled) {
+        if (process_birth(signalled->pid) != signalled->birth)
             continue;
-        if (doomed->kill_at > now) {
-            next = MIN(next, doomed->kill_at);
-            watcher->doomed.items[kept++] = *doomed;
+        if (signalled->kill_at > now) {
+            next = MIN(next, signalled->kill_at);
+            watcher->signalled.items[kept++] = *signalled;
             continue;
         }
         ending_announce(watcher->options, SIGKILL, "a process of the finding");
-        kill(doomed->pid, SIGKILL);
+        kill(signalled->pid, SIGKILL);
     }
-    watcher->doomed.count = kept;
+    watcher->signalled.count = kept;
     return next;
 }
 
@@ -187,51 +191,51 @@ static void poll_tree(struct watcher *watcher)
     struct incident incident = { .cause = INCIDENT_FINDING, .report = &found };
     int64_t spent = own_cpu_time();
 
-    pulse_poll(&watcher->watch.pulse, getpid());
+    tree_poll_update(&watcher->tree.poll, getpid());
     watcher->poll_at = clock_now() + poll_interval(watcher->options, own_cpu_time() - spent);
-    if (judge_review(&watcher->judge, &watcher->watch, &found, &incident)) {
+    if (judge_review(&watcher->judge, &watcher->tree, &found, &incident)) {
         end_finding(watcher, &incident);
-    } else if (watcher->options->idle && idle_is_reached(&watcher->watch) &&
+    } else if (watcher->options->idle && tree_is_idle(&watcher->tree) &&
                !is_needed_elsewhere(watcher)) {
         report_on_tree(watcher, INCIDENT_IDLE);
-        watcher->link->reported = true;
-        link_ring(watcher->link->guard);
+        watcher->shared->reported = true;
+        shared_state_notify(watcher->shared->guard);
     }
 }
 
 static void watch_command(struct watcher *watcher)
 {
-    struct link *link = watcher->link;
-    sigset_t doorbell;
+    struct shared_state *shared = watcher->shared;
+    sigset_t wakeup;
 
-    sigemptyset(&doorbell);
-    sigaddset(&doorbell, SIGCHLD);
-    for (;; link->heartbeat++) {
+    sigemptyset(&wakeup);
+    sigaddset(&wakeup, SIGCHLD);
+    for (;; shared->heartbeat++) {
         collect_orphans(watcher);
-        if (link->request && !link->reported && watcher->sees_tree && !watcher->command_exited)
-            report_on_tree(watcher, link->request);
-        if (link->request && !link->reported) {
-            link->reported = true;
-            link_ring(link->guard);
+        if (shared->request && !shared->reported && watcher->sees_tree && !watcher->command_exited)
+            report_on_tree(watcher, shared->request);
+        if (shared->request && !shared->reported) {
+            shared->reported = true;
+            shared_state_notify(shared->guard);
         }
-        if (watcher->command_exited || getppid() != link->guard)
+        if (watcher->command_exited || getppid() != shared->guard)
             return;
-        if (!link->reported && clock_now() >= watcher->poll_at) {
+        if (!shared->reported && clock_now() >= watcher->poll_at) {
             poll_tree(watcher);
             continue;
         }
-        int64_t wake_at = MIN(kill_doomed(watcher, clock_now()), clock_now() + longest_interval);
-        await_signal(&doorbell, link->reported ? wake_at : MIN(wake_at, watcher->poll_at), NULL);
+        int64_t wake_at = MIN(kill_overdue(watcher, clock_now()), clock_now() + longest_interval);
+        await_signal(&wakeup, shared->reported ? wake_at : MIN(wake_at, watcher->poll_at), NULL);
     }
 }
 
-void watcher_main(const struct watchdog_options *options, struct link *link)
+void watcher_main(const struct watchdog_options *options, struct shared_state *shared)
 {
-    bool sees_tree = offspring_is_visible();
+    bool sees_tree = process_tree_is_visible();
     struct watcher watcher = {
         .options = options,
-        .link = link,
-        .watch = { .options = options, .progress = keep_looking, .progress_context = &watcher },
+        .shared = shared,
+        .tree = { .options = options, .progress = keep_looking, .progress_context = &watcher },
         .sees_tree = sees_tree,
     };
     sigset_t blocked;
@@ -240,29 +244,29 @@ void watcher_main(const struct watchdog_options *options, struct link *link)
     sigfillset(&blocked);
     sigdelset(&blocked, SIGTSTP);
     sigprocmask(SIG_BLOCK, &blocked, NULL);
-    if (link->own_group)
+    if (shared->own_group)
         setpgid(0, 0);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, SIGCHLD);
 
     pid_t command = fork();
     if (command == 0)
-        become_command(options, link);
+        become_command(options, shared);
     if (command < 0) {
         say("cannot start a process: %s", strerror(errno));
         _exit(STATUS_OWN_FAILURE);
     }
-    link->command = command;
-    link_ring(link->guard);
-    watcher.watch.sees_moves = sees_tree && pulse_counters_work();
-    watcher.poll_at = watcher.watch.sees_moves ? link->start + shortest_interval : NEVER;
-    if (sees_tree && !watcher.watch.sees_moves)
+    shared->command = command;
+    shared_state_notify(shared->guard);
+    watcher.tree.sees_moves = sees_tree && tree_poll_counters_work();
+    watcher.poll_at = watcher.tree.sees_moves ? shared->start + shortest_interval : NEVER;
+    if (sees_tree && !watcher.tree.sees_moves)
         say("/proc here does not show when a thread runs, so only the time limit applies");
     watch_command(&watcher);
-    kill_doomed(&watcher, NEVER);
+    kill_overdue(&watcher, NEVER);
 
     /* A KILL for the guard's process group was meant for the command too. */
-    if (getppid() != link->guard && link->own_group && sees_tree)
+    if (getppid() != shared->guard && shared->own_group && sees_tree)
         ending_kill_tree(&(struct pid_list){ 0 });
     _exit(0);
 }

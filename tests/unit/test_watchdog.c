@@ -86,17 +86,17 @@ static bool is_suspect(uint32_t value, bool only_native)
 {
     enum { OPERATION = FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME };
     CLEANUP(arena_deinit) struct arena arena = { 0 };
-    struct watch watch = { .options = &usual, .pulse.time = 60 * SECOND };
-    struct pulse_process process = { .pid = 100, .only_native = only_native };
+    struct watched_tree tree = { .options = &usual, .poll.time = 60 * SECOND };
+    struct polled_process process = { .pid = 100, .only_native = only_native };
     struct suspects suspects = { 0 };
 
     for (pid_t tid = 100; tid < 102; tid++)
         list_add(&arena, &process.threads,
-                 (struct pulse_thread){
+                 (struct polled_thread){
                      .tid = tid,
                      .call = { .number = SYS_futex, .args = { 0x1000, OPERATION, value } } });
-    list_add(&arena, &watch.pulse.processes, process);
-    suspects_find(&watch, &arena, &suspects);
+    list_add(&arena, &tree.poll.processes, process);
+    suspects_find(&tree, &arena, &suspects);
     return suspects.processes.count;
 }
 

@@ -134,7 +134,7 @@ static const char *describe_place(struct arena *arena, const struct incident *in
     return place;
 }
 
-void account_write(const struct account *account, FILE *out, bool color)
+void account_write(const struct incident_account *account, FILE *out, bool color)
 {
     fprintf(out, "hangtrace: %s\n", account->headline);
     if (account->place)
@@ -146,7 +146,8 @@ void account_write(const struct account *account, FILE *out, bool color)
     }
 }
 
-static const char *render(struct arena *arena, const struct account *account, bool cause_only)
+static const char *render(struct arena *arena, const struct incident_account *account,
+                          bool cause_only)
 {
     CLEANUP(free_pointer) char *text = NULL;
     size_t size;
@@ -161,14 +162,14 @@ static const char *render(struct arena *arena, const struct account *account, bo
     return arena_strdup(arena, text);
 }
 
-void account_init(struct account *account, struct arena *arena, const struct ci *ci,
+void account_init(struct incident_account *account, struct arena *arena, const struct ci *ci,
                   const struct incident *incident)
 {
     const char *headline = incident->cause == INCIDENT_FINDING
                                ? finding_headline(arena, incident)
                                : tree_headline(arena, ci->watchdog, incident);
 
-    *account = (struct account){
+    *account = (struct incident_account){
         .incident = incident,
         .headline = text_printable(arena, headline),
         .place = text_printable(arena, describe_place(arena, incident)),

@@ -56,7 +56,7 @@ static void write_to_stderr(const char *text, size_t size)
     }
 }
 
-static void write_log(const struct ci *ci, const struct account *account)
+static void write_log(const struct ci *ci, const struct incident_account *account)
 {
     CLEANUP(free_pointer) char *text = NULL;
     size_t size;
@@ -78,14 +78,14 @@ void ci_report(void *context, const struct incident *incident)
     const struct ci *ci = context;
     struct error *errors[3] = { 0 };
     const char *stem = NULL;
-    struct account account;
+    struct incident_account account;
 
     account_init(&account, &arena, ci, incident);
     if (ci->report_directory)
         errors[0] = report_folder_save(ci, &account, &arena, &stem);
     /* It is written again at the end, if we live that long. */
     if (ci->junit_path && dprintf(ci->journal, "%s\n", account.text) > 0)
-        errors[1] = junit_save(ci, &(struct outcome){ .elapsed = incident->elapsed });
+        errors[1] = junit_save(ci, &(struct run_outcome){ .elapsed = incident->elapsed });
     if (github_is_here())
         errors[2] = github_add_summary(ci, &account);
 
@@ -96,7 +96,7 @@ void ci_report(void *context, const struct incident *incident)
         complain("saved as %s.%s", stem, incident->report ? "{txt,json,html}" : "txt");
 }
 
-void ci_finish(void *context, const struct outcome *outcome)
+void ci_finish(void *context, const struct run_outcome *outcome)
 {
     complain_of(junit_save(context, outcome));
 }

@@ -13,7 +13,7 @@ struct ci {
 };
 
 /* An incident, in words that are safe to print. */
-struct account {
+struct incident_account {
     const struct incident *incident;
     const char *headline; /* one line: what happened */
     const char *place;    /* one line: where the program is; or null */
@@ -25,14 +25,14 @@ struct account {
 void ci_prepare(struct ci *ci);
 /* The watchdog's callbacks. What cannot be written is complained of. */
 void ci_report(void *context, const struct incident *incident);
-void ci_finish(void *context, const struct outcome *outcome);
+void ci_finish(void *context, const struct run_outcome *outcome);
 
 /* The parts of those. */
 
-void account_init(struct account *account, struct arena *arena, const struct ci *ci,
+void account_init(struct incident_account *account, struct arena *arena, const struct ci *ci,
                   const struct incident *incident);
 /* The report as text, with the headline and place before it. */
-void account_write(const struct account *account, FILE *out, bool color);
+void account_write(const struct incident_account *account, FILE *out, bool color);
 /* The innermost frame of the thread that is the program's own, or else the innermost; or null. */
 const struct report_frame *own_frame(const struct report *report, pid_t tid);
 const char *command_line(struct arena *arena, char *const *command);
@@ -40,17 +40,18 @@ const char *command_line(struct arena *arena, char *const *command);
 /* Makes the folder and those above it. */
 struct error *make_folders(const char *path) MUST_CHECK;
 /* Writes text, JSON and HTML. `stem_ret` is their path without the extension. */
-struct error *report_folder_save(const struct ci *ci, const struct account *account,
+struct error *report_folder_save(const struct ci *ci, const struct incident_account *account,
                                  struct arena *arena, const char **stem_ret) MUST_CHECK;
 
 /* One test case, which fails if the journal has text or the status is not 0. */
-struct error *junit_save(const struct ci *ci, const struct outcome *outcome) MUST_CHECK;
+struct error *junit_save(const struct ci *ci, const struct run_outcome *outcome) MUST_CHECK;
 
 bool github_is_here(void);
 /* At the start of a line, writes `text` so that it cannot issue workflow commands, and then the
  * annotations. */
-void github_write_log(FILE *out, const struct account *account);
-struct error *github_add_summary(const struct ci *ci, const struct account *account) MUST_CHECK;
+void github_write_log(FILE *out, const struct incident_account *account);
+struct error *github_add_summary(const struct ci *ci, const struct incident_account *account)
+    MUST_CHECK;
 
 /* Hex digits that no other run has and no target can guess. */
 const char *random_token(struct arena *arena, size_t digits);

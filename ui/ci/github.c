@@ -80,7 +80,7 @@ static const struct report_frame *culprit_frame(const struct report *report,
     return NULL;
 }
 
-void github_write_log(FILE *out, const struct account *account)
+void github_write_log(FILE *out, const struct incident_account *account)
 {
     static const char *const activities[] = {
         [TREE_STUCK] = "stuck", [TREE_WORKING] = "slow", [TREE_UNKNOWN] = "slow or stuck"
@@ -124,7 +124,7 @@ static const char *fenced(struct arena *arena, const char *text)
                         text[length] ? "(cut short; the log has the rest)\n" : "", fence);
 }
 
-struct error *github_add_summary(const struct ci *ci, const struct account *account)
+struct error *github_add_summary(const struct ci *ci, const struct incident_account *account)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
     const char *path = getenv("GITHUB_STEP_SUMMARY");

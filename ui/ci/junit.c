@@ -31,7 +31,7 @@ static void write_attribute(FILE *out, const char *name, const char *value)
 }
 
 static void write_failure(FILE *out, struct arena *arena, char *journal,
-                          const struct outcome *outcome)
+                          const struct run_outcome *outcome)
 {
     const char *message = journal + strcspn(journal, " ") + (*journal != '\0');
 
@@ -56,7 +56,7 @@ static void write_failure(FILE *out, struct arena *arena, char *journal,
     fputs("</failure>\n", out);
 }
 
-struct error *junit_save(const struct ci *ci, const struct outcome *outcome)
+struct error *junit_save(const struct ci *ci, const struct run_outcome *outcome)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
     const char *path = ci->junit_path;

@@ -76,7 +76,7 @@ static struct error *save_text(const char *path, const char *text)
     return output_file_commit(&file);
 }
 
-struct error *report_folder_save(const struct ci *ci, const struct account *account,
+struct error *report_folder_save(const struct ci *ci, const struct incident_account *account,
                                  struct arena *arena, const char **stem_ret)
 {
     const struct render_options plain = { 0 };

@@ -16,7 +16,7 @@
 
 struct dump {
     struct inspect_options inspect;
-    struct selection selection;
+    struct process_selection selection;
     bool all;
     int repeat;
     int64_t interval;

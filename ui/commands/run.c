@@ -162,7 +162,7 @@ static int run(int argc, char **argv)
     }
     ci_prepare(&settings.ci);
 
-    struct outcome outcome = watchdog_run(&settings.watchdog);
+    struct run_outcome outcome = watchdog_run(&settings.watchdog);
     watchdog_exit(&outcome);
 }
 

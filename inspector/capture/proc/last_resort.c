@@ -14,15 +14,15 @@
 /* In seconds; docs/limits.md states it. */
 enum { LIMIT = 10 };
 
-struct access {
+struct proc_access {
     _Atomic(const char *) what; /* null between accesses */
     _Atomic unsigned serial;
     _Atomic pid_t tid;
 };
 
 /* Of the main thread, and of the one short-lived thread that it may be waiting for. */
-static struct access accesses[2];
-static _Thread_local struct access *own;
+static struct proc_access accesses[2];
+static _Thread_local struct proc_access *own;
 static atomic_flag supervised = ATOMIC_FLAG_INIT;
 
 static _Noreturn void give_up(const char *what)

@@ -10,7 +10,7 @@
 #include "base/strings.h"
 #include "inspector/capture/proc/procfs.h"
 
-bool offspring_is_visible(void)
+bool process_tree_is_visible(void)
 {
     char self[16] = "";
 
@@ -44,8 +44,8 @@ bool process_keeps_time_limit(pid_t pid)
            (string_matches(stat.name, "timeout hangtrace") || string_is(stat.name, own_name));
 }
 
-void offspring_list(struct arena *arena, pid_t root, const struct pid_list *spared,
-                    struct pid_list *ret)
+void process_tree_list(struct arena *arena, pid_t root, const struct pid_list *spared,
+                       struct pid_list *ret)
 {
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
     struct pid_list queue = { 0 };

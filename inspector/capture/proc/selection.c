@@ -132,7 +132,7 @@ static void scan(struct arena *arena, const regex_t *name, const char *cgroup, s
     }
 }
 
-static struct error *nothing_fits(const struct selection *selection)
+static struct error *nothing_fits(const struct process_selection *selection)
 {
     if (selection->name && selection->cgroup)
         return error_create(ESRCH, "no process in cgroup %s has a name that matches '%s'",
@@ -145,7 +145,7 @@ static struct error *nothing_fits(const struct selection *selection)
     return error_create(ESRCH, "there is no process but hangtrace and its ancestors");
 }
 
-struct error *select_processes(struct arena *arena, const struct selection *selection,
+struct error *select_processes(struct arena *arena, const struct process_selection *selection,
                                struct pid_list *ret)
 {
     size_t before = ret->count;

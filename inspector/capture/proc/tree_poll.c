@@ -13,25 +13,25 @@
 enum { MOST_EXCUSED_TURNS = 12 };
 enum { FEWEST_TELLING_TICKS = 5 };
 
-struct poll {
-    const struct pulse *before;
-    struct pulse now;
+struct poll_pass {
+    const struct tree_poll *before;
+    struct tree_poll now;
     struct pid_list queue;
     bool lists_children; /* the kernel has a `children` file for each thread */
     size_t survivors;
 };
 
-void pulse_deinit(struct pulse *pulse)
+void tree_poll_deinit(struct tree_poll *poll)
 {
-    arena_deinit(&pulse->arena);
+    arena_deinit(&poll->arena);
 }
 
-struct pulse_thread *pulse_find(const struct pulse *pulse, pid_t tid)
+struct polled_thread *tree_poll_find(const struct tree_poll *poll, pid_t tid)
 {
-    return map_get(&pulse->threads, tid);
+    return map_get(&poll->threads, tid);
 }
 
-bool pulse_counters_work(void)
+bool tree_poll_counters_work(void)
 {
     enum { TRIES = 5 }; /* a sleep can be over before the thread has left its CPU */
     CLEANUP(close_descriptor) int tasks = procfs_open_tasks(getpid());
@@ -54,7 +54,7 @@ static uint64_t number_in(const char *text, const char *name)
     return value ? strtoull(value, NULL, 10) : 0;
 }
 
-static void follow_busy_spell(int tasks, struct pulse_thread *thread, int64_t now)
+static void follow_busy_spell(int tasks, struct polled_thread *thread, int64_t now)
 {
     struct busy_spell *spell = &thread->busy, fresh = { .since = now };
     struct task_stat stat = { 0 };
@@ -87,7 +87,7 @@ static void read_call(int tasks, pid_t tid, struct task_call *ret)
 }
 
 /* False if the thread is gone. */
-static bool update_thread(int tasks, struct pulse_thread *thread, int64_t now)
+static bool update_thread(int tasks, struct polled_thread *thread, int64_t now)
 {
     struct task_counters counters;
     struct task_call call = { .number = -1 };
@@ -124,13 +124,13 @@ static bool update_thread(int tasks, struct pulse_thread *thread, int64_t now)
     return true;
 }
 
-static void queue_children(struct poll *poll, pid_t pid, pid_t tid)
+static void queue_children(struct poll_pass *pass, pid_t pid, pid_t tid)
 {
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
     char *at = procfs_read_all(&scratch, NULL, "/proc/%d/task/%d/children", pid, tid);
 
     for (pid_t child; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
-        list_add(&poll->now.arena, &poll->queue, child);
+        list_add(&pass->now.arena, &pass->queue, child);
 }
 
 static uint64_t read_code_size(int tasks, pid_t tid)
@@ -142,30 +142,30 @@ static uint64_t read_code_size(int tasks, pid_t tid)
 }
 
 /* Only a thread that has run can have forked; orphans go to a main thread. */
-static void read_threads(struct poll *poll, struct pulse_process *process)
+static void read_threads(struct poll_pass *pass, struct polled_process *process)
 {
     CLEANUP(close_descriptor) int tasks = procfs_open_tasks(process->pid);
-    struct arena *arena = &poll->now.arena;
+    struct arena *arena = &pass->now.arena;
     struct pid_list tids = { 0 };
-    int64_t now = poll->now.time;
+    int64_t now = pass->now.time;
 
     procfs_list(arena, &tids, "/proc/%d/task", process->pid);
     list_each(tid, &tids) {
-        const struct pulse_thread *known = pulse_find(poll->before, *tid);
-        struct pulse_thread thread = { .tid = *tid, .first_seen = now };
+        const struct polled_thread *known = tree_poll_find(pass->before, *tid);
+        struct polled_thread thread = { .tid = *tid, .first_seen = now };
         if (known)
             thread = *known;
         if (!update_thread(tasks, &thread, now))
             continue;
         list_add(arena, &process->threads, thread);
-        poll->survivors += known != NULL;
-        if (poll->lists_children && (thread.still_since == now || *tid == process->pid))
-            queue_children(poll, process->pid, *tid);
+        pass->survivors += known != NULL;
+        if (pass->lists_children && (thread.still_since == now || *tid == process->pid))
+            queue_children(pass, process->pid, *tid);
     }
     if (tids.count)
         process->code_size = read_code_size(tasks, tids.items[tids.count - 1]);
-    if (!poll->lists_children)
-        procfs_children(arena, process->pid, &poll->queue);
+    if (!pass->lists_children)
+        procfs_children(arena, process->pid, &pass->queue);
 }
 
 /* Of all its threads together, or -1. One call, however many they are. */
@@ -179,7 +179,7 @@ static int64_t read_cpu_time(pid_t pid)
     return time.tv_sec * SECOND + time.tv_nsec;
 }
 
-static bool is_at_rest(const struct pulse_process *known, int64_t cpu_time)
+static bool is_at_rest(const struct polled_process *known, int64_t cpu_time)
 {
     if (cpu_time < 0 || cpu_time != known->cpu_time)
         return false;
@@ -197,49 +197,49 @@ static pid_t read_parent(pid_t pid)
     return procfs_read_stat(tasks, pid, &stat) ? stat.parent : 0;
 }
 
-static void read_process(struct poll *poll, pid_t pid, const struct pulse_process *known)
+static void read_process(struct poll_pass *pass, pid_t pid, const struct polled_process *known)
 {
-    struct arena *arena = &poll->now.arena;
-    struct pulse_process process = { .pid = pid, .cpu_time = read_cpu_time(pid) };
+    struct arena *arena = &pass->now.arena;
+    struct polled_process process = { .pid = pid, .cpu_time = read_cpu_time(pid) };
 
     if (known && is_at_rest(known, process.cpu_time)) {
         list_each(thread, &known->threads)
             list_add(arena, &process.threads, *thread);
         process.code_size = known->code_size;
-        poll->survivors += process.threads.count;
-        queue_children(poll, pid, pid);
+        pass->survivors += process.threads.count;
+        queue_children(pass, pid, pid);
     } else {
-        read_threads(poll, &process);
+        read_threads(pass, &process);
     }
     process.parent = known ? known->parent : read_parent(pid);
     process.only_native = known && known->only_native && known->code_size == process.code_size;
     list_each(thread, &process.threads)
-        map_put(arena, &poll->now.threads, thread->tid, thread);
+        map_put(arena, &pass->now.threads, thread->tid, thread);
     if (process.threads.count)
-        list_add(arena, &poll->now.processes, process);
-    else if (read_cpu_time(pid) >= 0 && !pid_list_has(&poll->now.hidden, pid))
-        list_add(arena, &poll->now.hidden, pid);
+        list_add(arena, &pass->now.processes, process);
+    else if (read_cpu_time(pid) >= 0 && !pid_list_has(&pass->now.hidden, pid))
+        list_add(arena, &pass->now.hidden, pid);
 }
 
-void pulse_poll(struct pulse *pulse, pid_t root)
+void tree_poll_update(struct tree_poll *poll, pid_t root)
 {
-    struct poll poll = {
-        .before = pulse,
-        .now = { .time = clock_now(), .last_departure = pulse->last_departure },
+    struct poll_pass pass = {
+        .before = poll,
+        .now = { .time = clock_now(), .last_departure = poll->last_departure },
         .lists_children = access("/proc/thread-self/children", R_OK) == 0,
     };
 
     /* Under a subreaper, a descendant stays one for as long as it lives. */
-    list_each(known, &pulse->processes)
-        read_process(&poll, known->pid, known);
-    list_each(pid, &pulse->hidden)
-        list_add(&poll.now.arena, &poll.queue, *pid);
-    procfs_children(&poll.now.arena, root, &poll.queue);
-    for (size_t i = 0; i < poll.queue.count; i++)
-        if (!pulse_find(&poll.now, poll.queue.items[i]))
-            read_process(&poll, poll.queue.items[i], NULL);
-    if (poll.survivors < pulse->threads.count)
-        poll.now.last_departure = poll.now.time;
-    pulse_deinit(pulse);
-    *pulse = poll.now;
+    list_each(known, &poll->processes)
+        read_process(&pass, known->pid, known);
+    list_each(pid, &poll->hidden)
+        list_add(&pass.now.arena, &pass.queue, *pid);
+    procfs_children(&pass.now.arena, root, &pass.queue);
+    for (size_t i = 0; i < pass.queue.count; i++)
+        if (!tree_poll_find(&pass.now, pass.queue.items[i]))
+            read_process(&pass, pass.queue.items[i], NULL);
+    if (pass.survivors < poll->threads.count)
+        pass.now.last_departure = pass.now.time;
+    tree_poll_deinit(poll);
+    *poll = pass.now;
 }

@@ -14,7 +14,7 @@ struct busy_spell {
     bool like_yielding; /* much of it was spent in the kernel, with no reading or writing */
 };
 
-struct pulse_thread {
+struct polled_thread {
     pid_t tid;
     struct task_counters counters;
     struct task_call call;
@@ -29,35 +29,35 @@ struct pulse_thread {
     int64_t probed_at;
 };
 
-struct pulse_process {
+struct polled_process {
     pid_t pid;
     pid_t parent; /* when it was first seen */
     int64_t cpu_time;
     uint64_t code_size; /* of its executable mappings, which an exec or a dlopen changes */
     bool only_native;   /* for the user of the pulse; cleared when `code_size` changes */
-    struct LIST_OF(struct pulse_thread) threads;
+    struct LIST_OF(struct polled_thread) threads;
 };
 
 /* A zeroed pulse is ready. Each poll replaces all that it points at. */
-struct pulse {
+struct tree_poll {
     struct arena arena;
-    struct LIST_OF(struct pulse_process) processes; /* parents first */
+    struct LIST_OF(struct polled_process) processes; /* parents first */
     struct pid_list hidden; /* alive, but /proc does not show them, as under hidepid */
     struct map threads;
     int64_t time;           /* of the last poll */
     int64_t last_departure; /* the last poll that missed a thread; 0 if none has */
 };
 
-void pulse_deinit(struct pulse *pulse);
+void tree_poll_deinit(struct tree_poll *poll);
 
 /*
  * Whether this kernel counts a thread's turns on a CPU. gVisor does not, so that there every thread
  * would seem to stand still. It takes a millisecond, or a few if the answer is no.
  */
-bool pulse_counters_work(void);
+bool tree_poll_counters_work(void);
 
 /* Reads the descendants of `root`, which must be a subreaper. */
-void pulse_poll(struct pulse *pulse, pid_t root);
+void tree_poll_update(struct tree_poll *poll, pid_t root);
 
 /* Null if the thread is not in the tree. */
-struct pulse_thread *pulse_find(const struct pulse *pulse, pid_t tid);
+struct polled_thread *tree_poll_find(const struct tree_poll *poll, pid_t tid);

@@ -1,4 +1,4 @@
-#include "inspector/watchdog/look_budget.h"
+#include "inspector/watchdog/watched_tree.h"
 
 #include <sys/param.h>
 #include <time.h>
@@ -20,39 +20,39 @@ int64_t own_cpu_time(void)
     return time.tv_sec * SECOND + time.tv_nsec;
 }
 
-static int64_t present_debt(const struct watch *watch)
+static int64_t present_debt(const struct watched_tree *tree)
 {
-    int64_t repaid = (clock_now() - watch->debt_time) / LOOK_SHARE;
+    int64_t repaid = (clock_now() - tree->debt_time) / LOOK_SHARE;
 
-    return MAX(watch->debt - repaid, 0);
+    return MAX(tree->debt - repaid, 0);
 }
 
-bool watch_can_afford(const struct watch *watch, bool urgent)
+bool watch_can_afford(const struct watched_tree *tree, bool urgent)
 {
-    if (urgent && clock_now() - watch->debt_time > longest_delay)
+    if (urgent && clock_now() - tree->debt_time > longest_delay)
         return true;
-    return present_debt(watch) <= (urgent ? large_debt : small_debt);
+    return present_debt(tree) <= (urgent ? large_debt : small_debt);
 }
 
-static void excuse_stops(struct watch *watch, const struct look *look)
+static void excuse_stops(struct watched_tree *tree, const struct look *look)
 {
     if (look->stop == STOP_NONE)
         return;
     if (look->stop_only) {
         list_each(tid, look->stop_only) {
-            struct pulse_thread *thread = pulse_find(&watch->pulse, *tid);
+            struct polled_thread *thread = tree_poll_find(&tree->poll, *tid);
             if (thread)
                 thread->excused = true;
         }
         return;
     }
-    list_each(process, &watch->pulse.processes)
+    list_each(process, &tree->poll.processes)
         if (pid_list_has(look->targets, process->pid))
             list_each(thread, &process->threads)
                 thread->excused = true;
 }
 
-bool waits_in_a_loop(const struct report_thread *thread, const struct pulse_thread *known)
+bool waits_in_a_loop(const struct report_thread *thread, const struct polled_thread *known)
 {
     const struct report_wait *wait = thread->wait;
 
@@ -60,11 +60,11 @@ bool waits_in_a_loop(const struct report_thread *thread, const struct pulse_thre
            (wait && wait_kind_is_lock(wait->kind) && !wait->timed && known && known->busy.since);
 }
 
-static void mark_threads(const struct pulse *pulse, const struct report_process *process,
+static void mark_threads(const struct tree_poll *poll, const struct report_process *process,
                          const struct map *stuck)
 {
     list_each(thread, &process->threads) {
-        struct pulse_thread *known = pulse_find(pulse, thread->tid);
+        struct polled_thread *known = tree_poll_find(poll, thread->tid);
         if (known)
             known->lasting_marks |= MARK_REPORTED;
         /* One that was running may have shown no stack. */
@@ -80,7 +80,7 @@ static void mark_threads(const struct pulse *pulse, const struct report_process 
     }
 }
 
-static void learn_from(const struct pulse *pulse, struct inspector *inspector,
+static void learn_from(const struct tree_poll *poll, struct inspector *inspector,
                        const struct report *report)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
@@ -93,34 +93,35 @@ static void learn_from(const struct pulse *pulse, struct inspector *inspector,
             map_put(&arena, &stuck, *tid, tid);
     }
     list_each(process, &report->processes)
-        mark_threads(pulse, process, &stuck);
-    list_each(process, &pulse->processes)
+        mark_threads(poll, process, &stuck);
+    list_each(process, &poll->processes)
         process->only_native |= inspector_found_only_native(inspector, process->pid);
 }
 
-struct error *watch_look(struct watch *watch, const struct look *look, struct report *ret)
+struct error *watched_tree_look(struct watched_tree *tree, const struct look *look,
+                                struct report *ret)
 {
-    struct inspect_options options = watch->options->inspect;
+    struct inspect_options options = tree->options->inspect;
     int64_t spent = own_cpu_time();
 
     options.tree = false;
-    options.watch = look->watch;
+    options.watch = look->duration;
     options.stop = options.stop == STOP_NONE ? STOP_NONE : look->stop;
     options.stop_only = look->stop_only;
-    options.progress = watch->progress;
-    options.progress_context = watch->progress_context;
+    options.progress = tree->progress;
+    options.progress_context = tree->progress_context;
 
     struct inspector *inspector = inspector_create(&options);
     list_each(pid, look->targets)
         inspector_add_target(inspector, *pid);
     struct error *error = inspector_inspect(inspector, ret);
     if (!error)
-        learn_from(&watch->pulse, inspector, ret);
+        learn_from(&tree->poll, inspector, ret);
     inspector_destroy(inspector);
 
-    excuse_stops(watch, look);
-    pulse_poll(&watch->pulse, getpid());
-    watch->debt = present_debt(watch) + own_cpu_time() - spent;
-    watch->debt_time = clock_now();
+    excuse_stops(tree, look);
+    tree_poll_update(&tree->poll, getpid());
+    tree->debt = present_debt(tree) + own_cpu_time() - spent;
+    tree->debt_time = clock_now();
     return error;
 }

@@ -1,14 +1,14 @@
 /* Whether the tree as a whole still works. A runtime's helper threads do not count. */
 #pragma once
 
-#include "inspector/watchdog/look_budget.h"
+#include "inspector/watchdog/watched_tree.h"
 
 /* Whether nothing has run for `--idle`. It may read threads in place, to tell the helpers. */
-bool idle_is_reached(struct watch *watch);
+bool tree_is_idle(struct watched_tree *tree);
 
 /*
  * Inspects every process, watching suspicions for `duration`, and fills in `stood`, `activity` and
  * `latest_thread`. `elapsed` is the command's age.
  */
-struct error *idle_inspect_tree(struct watch *watch, int64_t elapsed, int64_t duration,
-                                struct report *report_ret, struct incident *ret) MUST_CHECK;
+struct error *tree_inspect_activity(struct watched_tree *tree, int64_t elapsed, int64_t duration,
+                                    struct report *report_ret, struct incident *ret) MUST_CHECK;

@@ -4,12 +4,12 @@
 #include "inspector/capture/proc/tree_poll.h"
 #include "inspector/watchdog/watchdog.h"
 
-/* For pulse_thread.marks. */
+/* For polled_thread.marks. */
 enum {
     MARK_LOOKED_AT = 1, /* it has been taken into account since it stood still */
     MARK_HARMLESS = 2,  /* its wait has no holder that could complete a cycle */
 };
-/* For pulse_thread.lasting_marks. */
+/* For polled_thread.lasting_marks. */
 enum {
     MARK_IDENTIFIED = 1,    /* a look has seen its stack */
     MARK_HELPER = 2,        /* a runtime's own thread, which ticks in a hung process too */
@@ -17,10 +17,10 @@ enum {
     MARK_REPORTED = 8,      /* a look has seen it, with or without its stack */
 };
 
-struct watch {
+struct watched_tree {
     const struct watchdog_options *options;
-    struct pulse pulse;
-    bool sees_moves; /* see pulse_counters_work() */
+    struct tree_poll poll;
+    bool sees_moves; /* see tree_poll_counters_work() */
     bool (*progress)(void *context, const char *activity, size_t done, size_t total);
     void *progress_context;
 
@@ -32,25 +32,26 @@ struct look {
     const struct pid_list *targets;
     enum stop_policy stop;
     const struct pid_list *stop_only;
-    int64_t watch;
+    int64_t duration;
 };
 
 /*
  * Inspects, marks the pulse with what that showed of threads and runtimes, and polls again. The
  * stops that it makes do not count as moves.
  */
-struct error *watch_look(struct watch *watch, const struct look *look, struct report *ret)
-    MUST_CHECK;
+struct error *watched_tree_look(struct watched_tree *tree, const struct look *look,
+                                struct report *ret) MUST_CHECK;
 
 /* Whether the thread wakes or spins as part of its wait. `known` is null if it is not ours. */
-bool waits_in_a_loop(const struct report_thread *thread, const struct pulse_thread *known);
+bool waits_in_a_loop(const struct report_thread *thread, const struct polled_thread *known);
 
 /* Whether looks have left room in their share of a core. Urgent ones may overdraw it. */
-bool watch_can_afford(const struct watch *watch, bool urgent);
+bool watch_can_afford(const struct watched_tree *tree, bool urgent);
 
-static inline int64_t watch_stood(const struct watch *watch, const struct pulse_thread *thread)
+static inline int64_t time_still(const struct watched_tree *tree,
+                                 const struct polled_thread *thread)
 {
-    return watch->pulse.time - thread->still_since;
+    return tree->poll.time - thread->still_since;
 }
 
 int64_t own_cpu_time(void);
