@@ -120,7 +120,6 @@ static const char *summarise_spin(const struct suspicion *finding, struct arena 
                              ? name_global_object(thread->process->space, word.address, arena)
                              : NULL;
 
-    thread->process->overlay = NULL;
     return arena_printf(arena, "%s %s%s%s%s", who(thread, arena),
                         thread->progress.spin.yields ? "loops on sched_yield"
                                                      : "burns CPU without getting anywhere",

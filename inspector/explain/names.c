@@ -3,6 +3,7 @@
 
 #include "base/strings.h"
 #include "inspector/model/resource.h"
+#include "inspector/model/thread_view.h"
 #include "inspector/waits/waits.h"
 #include "unwind/variables/variables.h"
 
@@ -28,9 +29,10 @@ static void name_resource(struct resource *resource, int *searches)
 
     resource->name = file ? file : name_global_object(process->space, resource->address, arena);
     if (!resource->name && (*searches)++ < MOST_SEARCHES) {
-        resource->name = name_object_from_frames(
-            process->space, thread_frames(resource->waiters.items[0]), resource->address, arena);
-        process->overlay = NULL;
+        CLEANUP(thread_view_deinit)
+        struct thread_view view = view_thread(resource->waiters.items[0]);
+        resource->name = name_object_from_frames(process->space, &view.memory, &view.frames,
+                                                 resource->address, arena);
     }
     if (resource->name)
         resource->description = resource_printf(resource, "%s %s", resource->noun, resource->name);

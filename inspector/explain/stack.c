@@ -1,5 +1,6 @@
 #include "base/strings.h"
 #include "inspector/explain/explain.h"
+#include "inspector/model/thread_view.h"
 #include "inspector/runtimes/runtimes.h"
 #include "unwind/dwarf/source.h"
 #include "unwind/symbols/symbols.h"
@@ -99,7 +100,8 @@ void explain_arguments(struct thread *thread, struct arena *arena, struct report
 {
     enum { MOST_FRAMES = 256 };
     struct space *space = thread->process->space;
-    const struct frames *frames = thread_frames(thread);
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
+    const struct frames *frames = &view.frames;
     size_t shown = 0;
 
     /* A thread that has moved on may unwind differently now. */
@@ -107,7 +109,7 @@ void explain_arguments(struct thread *thread, struct arena *arena, struct report
                        frames->items[i].registers.pc == thread->stack->frames[i].pc;
          i++) {
         struct argument_list arguments = { 0 };
-        frame_arguments(space, frames, i, arena, &arguments);
+        frame_arguments(space, &view.memory, frames, i, arena, &arguments);
         list_each(argument, &arguments)
             list_add(arena, &ret->args,
                      (struct report_argument){ shown + argument->depth,
@@ -115,5 +117,4 @@ void explain_arguments(struct thread *thread, struct arena *arena, struct report
                                                argument->value });
         shown += space_locate(space, thread->stack->frames[i].code)->count;
     }
-    thread->process->overlay = NULL;
 }

@@ -13,7 +13,7 @@ static bool is_import_stub(struct process *process, uint64_t address, struct sym
 
     emulator_init(&emulator, &(struct registers){ .pc = address });
     for (int i = 0; i < LONGEST_STUB && step.flow == FLOW_NEXT; i++)
-        emulator_step(&emulator, &process->code, &process->scene->arena, &step);
+        emulator_step(&emulator, &process->code, &process->memory, &process->scene->arena, &step);
     return step.flow == FLOW_INDIRECT && emulator.last_load &&
            space_import_at(process->space, emulator.last_load, ret);
 }
@@ -88,6 +88,6 @@ bool is_generic_system_call(struct process *process, uint64_t pc)
     emulator_init(&emulator, &(struct registers){ .pc = start });
     emulator_set(&emulator, process->arch->argument_registers[0], mark);
     for (int i = 0; i < LONGEST_WRAPPER && step.flow == FLOW_NEXT; i++)
-        emulator_step(&emulator, &process->code, &process->scene->arena, &step);
+        emulator_step(&emulator, &process->code, &process->memory, &process->scene->arena, &step);
     return step.flow == FLOW_SYSTEM_CALL && step.target.known && step.target.bits == mark.bits;
 }

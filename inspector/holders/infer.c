@@ -57,14 +57,15 @@ static uint64_t function_start(const struct thread *thread, const struct frame *
  * Inlining can put the release of an older hold into the same frame; every path must then come to
  * it.
  */
-static enum strength find_second_release(struct thread *thread, const struct frame *frame,
+static enum strength find_second_release(const struct thread_view *view, struct step_budget *budget,
+                                         const struct frame *frame,
                                          const struct ownerless_lock *lock,
                                          struct walk_result *result)
 {
     if (!result->releases && !result->acquires)
         return CLAIM_NONE;
 
-    struct walk_result later = walk_frame_once_held(thread->process, frame, &lock->target);
+    struct walk_result later = walk_frame_once_held(view, frame, &lock->target, budget);
     result->releases |= later.gives_back;
     /* One that backs off and tries again, as std::lock does, may yet return with the lock. */
     result->returns |= later.gives_back && later.acquires;
@@ -77,9 +78,11 @@ static enum strength find_second_release(struct thread *thread, const struct fra
  * Goes outwards through the frames, as the thread will. An acquire that is still to come, or the
  * one that a waiter is in, takes the next release for itself.
  */
-static struct claim find_claim(struct thread *thread, const struct ownerless_lock *lock, bool waits)
+static struct claim find_claim(struct thread *thread, const struct ownerless_lock *lock, bool waits,
+                               struct step_budget *budget)
 {
-    const struct frames *frames = thread_frames(thread);
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
+    const struct frames *frames = &view.frames;
     enum {
         NOTHING,
         ACQUIRING,
@@ -95,10 +98,11 @@ static struct claim find_claim(struct thread *thread, const struct ownerless_loc
         if (!is_walked(thread, frames, i, lock))
             continue;
         walked++;
-        struct walk_result result = walk_frame(thread->process, frame, &lock->target);
+        struct walk_result result = walk_frame(&view, frame, &lock->target, budget);
         unsettled |= result.may_release;
-        enum strength twice =
-            ahead == ACQUIRING ? find_second_release(thread, frame, lock, &result) : CLAIM_NONE;
+        enum strength twice = ahead == ACQUIRING
+                                  ? find_second_release(&view, budget, frame, lock, &result)
+                                  : CLAIM_NONE;
         if (twice != CLAIM_NONE)
             return (struct claim){ twice, i, false };
         if (result.releases && ahead == ACQUIRING) {
@@ -120,15 +124,17 @@ static struct claim find_claim(struct thread *thread, const struct ownerless_loc
     return (struct claim){ CLAIM_NONE, 0, unsettled };
 }
 
-bool uses_word_as_lock(struct thread *thread, const struct lock_target *target)
+bool uses_word_as_lock(struct thread *thread, const struct lock_target *target,
+                       struct step_budget *budget)
 {
     enum { DEEPEST = 8 };
-    const struct frames *frames = thread_frames(thread);
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
+    const struct frames *frames = &view.frames;
     bool taken = false;
 
     for (size_t i = 0; i < frames->count && i < DEEPEST; i++) {
         struct walk_result result =
-            (taken ? walk_frame : walk_frame_once_free)(thread->process, &frames->items[i], target);
+            (taken ? walk_frame : walk_frame_once_free)(&view, &frames->items[i], target, budget);
         if (result.releases)
             return !taken || !result.acquires;
         if (!result.returns)
@@ -138,7 +144,8 @@ bool uses_word_as_lock(struct thread *thread, const struct lock_target *target)
     return false;
 }
 
-const struct thread *find_releaser(struct resource *resource, const struct lock_target *target)
+const struct thread *find_releaser(struct resource *resource, const struct lock_target *target,
+                                   struct step_budget *budget)
 {
     const struct ownerless_lock lock = { .target = *target };
     struct scene *scene = resource->process->scene;
@@ -146,12 +153,12 @@ const struct thread *find_releaser(struct resource *resource, const struct lock_
 
     list_each(item, &resource->process->threads) {
         struct thread *thread = *item;
-        if (scene->walk_budget-- <= 0)
+        if (budget->left-- <= 0)
             break;
         if (thread->wait.resource == resource || map_get(&asked, thread->stack->hash))
             continue;
         map_put(&scene->arena, &asked, thread->stack->hash, thread);
-        if (find_claim(thread, &lock, false).strength == CLAIM_CLEAR)
+        if (find_claim(thread, &lock, false, budget).strength == CLAIM_CLEAR)
             return thread;
     }
     return NULL;
@@ -186,11 +193,11 @@ static void note_mentions(struct mentions *mentions, struct thread *thread)
     const struct registers *registers = &thread->snapshot->registers;
     uint64_t sp = registers->value[process->arch->stack_pointer], word;
 
-    process->overlay = &thread->snapshot->stack;
+    struct memory memory = thread_memory(thread);
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (register_known(registers, number) && (process->arch->callee_saved >> number & 1))
             note_word(mentions, thread, registers->value[number]);
-    for (size_t i = 0; i < STACK_WORDS && memory_read_u64(&process->memory, sp + 8 * i, &word); i++)
+    for (size_t i = 0; i < STACK_WORDS && memory_read_u64(&memory, sp + 8 * i, &word); i++)
         note_word(mentions, thread, word);
 }
 
@@ -231,6 +238,7 @@ static struct mentions find_mentions(struct process *process)
 struct holder_search {
     struct resource *resource;
     struct arena *arena;
+    struct step_budget *budget;
     struct map asked;
     struct holder_list clear, doubtful;
     bool runner_may_hold;
@@ -270,7 +278,7 @@ static void ask(struct holder_search *search, struct thread *thread, bool waiter
         return;
     map_put(search->arena, &search->asked, key, thread);
 
-    struct claim claim = find_claim(thread, search->resource->ownerless, waits);
+    struct claim claim = find_claim(thread, search->resource->ownerless, waits, search->budget);
     search->runner_may_hold |= claim.unsettled && (thread->snapshot->running || thread->wait.timed);
     if (claim.strength != CLAIM_NONE)
         list_add(search->arena, claim.strength == CLAIM_CLEAR ? &search->clear : &search->doubtful,
@@ -280,7 +288,7 @@ static void ask(struct holder_search *search, struct thread *thread, bool waiter
 static void ask_all(struct holder_search *search, const struct thread_list *threads, bool waiters)
 {
     list_each(thread, threads)
-        if ((*thread)->process->scene->walk_budget > 0)
+        if (search->budget->left > 0)
             ask(search, *thread, waiters);
 }
 
@@ -373,18 +381,21 @@ static bool has_unread_runner(const struct process *process)
     return false;
 }
 
-static void infer(struct resource *resource, const struct mentions *mentions)
+static void infer(struct resource *resource, const struct mentions *mentions,
+                  struct step_budget *budget)
 {
     struct scene *scene = resource->process->scene;
     const struct ownerless_lock *lock = resource->ownerless;
-    struct holder_search search = { .resource = resource, .arena = &scene->arena };
+    struct holder_search search = { .resource = resource,
+                                    .arena = &scene->arena,
+                                    .budget = budget };
     struct resource_analysis *analysis = &resource->analysis;
 
     ask_everyone_likely(&search, mentions, false);
     if (!lock->holds || search.clear.count < lock->holds)
         ask_everyone_likely(&search, mentions, true);
 
-    if (scene->walk_budget <= 0) {
+    if (budget->left <= 0) {
         analysis->candidates = search.clear;
         analysis->holder_note = "the lock records no owner, and the search for one ran out of time";
     } else if (search.clear.count && !lock->module &&
@@ -424,9 +435,9 @@ void infer_holders(struct scene *scene)
             *mentions = find_mentions(resource->process);
             map_put(&scene->arena, &by_process, resource->process->snapshot->pid, mentions);
         }
-        int64_t granted = scene->walk_budget = left < STEPS_PER_LOCK ? left : STEPS_PER_LOCK;
-        infer(resource, mentions);
-        left -= granted - scene->walk_budget;
-        resource->process->overlay = NULL;
+        int64_t granted = left < STEPS_PER_LOCK ? left : STEPS_PER_LOCK;
+        struct step_budget budget = { granted };
+        infer(resource, mentions, &budget);
+        left -= granted - budget.left;
     }
 }

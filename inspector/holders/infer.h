@@ -16,10 +16,12 @@ struct ownerless_lock {
 void infer_holders(struct scene *scene);
 
 /* Whether the thread, once its wait is over, will take the word and later release it. */
-bool uses_word_as_lock(struct thread *thread, const struct lock_target *target);
+bool uses_word_as_lock(struct thread *thread, const struct lock_target *target,
+                       struct step_budget *budget);
 
 /* A thread that does not wait for the resource and will release `target` next; or null. */
-const struct thread *find_releaser(struct resource *resource, const struct lock_target *target);
+const struct thread *find_releaser(struct resource *resource, const struct lock_target *target,
+                                   struct step_budget *budget);
 
 /* Releases by writing zero to a 32-bit word, as most locks do. */
 extern const struct lock_protocol zero_when_free;

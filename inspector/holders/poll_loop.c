@@ -1,12 +1,14 @@
 #include "inspector/holders/poll_loop.h"
 
 #include "inspector/holders/callee.h"
+#include "inspector/model/thread_view.h"
 #include "unwind/symbols/symbols.h"
 
 enum { DEEPEST_LOOP = 4, MOST_STEPS = 400, MOST_CALL_DEPTH = 2, LONGEST_HELPER = 160 };
 
 struct turn {
     struct process *process;
+    const struct memory *memory;
     struct arena arena;
     struct map visited;
     uint64_t stack_low, stack_high; /* the frame's own variables, which are not what it polls */
@@ -77,7 +79,7 @@ static bool run_turn(struct turn *turn, bool until_atomic)
         if (!turn->depth && map_get(&turn->visited, turn->emulator.pc))
             return true;
         map_put(&turn->arena, &turn->visited, turn->emulator.pc, turn);
-        emulator_step(&turn->emulator, &turn->process->code, &turn->arena, &step);
+        emulator_step(&turn->emulator, &turn->process->code, turn->memory, &turn->arena, &step);
         note_access(turn, &step.access);
         if (step.flow == FLOW_BRANCH) {
             take_branch(turn, &step);
@@ -94,12 +96,14 @@ static bool run_turn(struct turn *turn, bool until_atomic)
     return false;
 }
 
-static bool find_in_frame(struct process *process, const struct frame *frame,
+static bool find_in_frame(const struct thread_view *view, const struct frame *frame,
                           struct polled_word *ret)
 {
     enum { CALLEES_STACK = 4096 };
+    struct process *process = view->process;
     uint64_t sp = frame->registers.value[process->arch->stack_pointer];
     struct turn turn = { .process = process,
+                         .memory = &view->memory,
                          .stack_low = sp - CALLEES_STACK,
                          .stack_high = frame->cfa ? frame->cfa : sp };
 
@@ -123,10 +127,11 @@ static bool find_in_frame(struct process *process, const struct frame *frame,
 
 bool find_polled_word(struct thread *thread, struct polled_word *ret)
 {
-    const struct frames *frames = thread_frames(thread);
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
+    const struct frames *frames = &view.frames;
 
     for (size_t i = 0; i < frames->count && i < DEEPEST_LOOP; i++) {
-        if (find_in_frame(thread->process, &frames->items[i], ret)) {
+        if (find_in_frame(&view, &frames->items[i], ret)) {
             ret->frame = i;
             return true;
         }

@@ -1,10 +1,12 @@
 #include "inspector/holders/vector_loop.h"
+#include "inspector/model/thread_view.h"
 
 /* A spin's loop spans 512 bytes at most (progress.c), and each way through it is tried. */
 enum { MOST_STEPS = 1024 };
 
 struct loop_search {
     struct process *process;
+    struct memory memory;
     struct arena arena;
     struct map visited;
     struct LIST_OF(struct emulator) paths; /* that are yet to be followed */
@@ -26,7 +28,7 @@ static bool comes_back(struct loop_search *search, struct emulator emulator)
             return false;
         }
         map_put(&search->arena, &search->visited, emulator.pc, search);
-        emulator_step(&emulator, &process->code, &search->arena, &step);
+        emulator_step(&emulator, &process->code, &search->memory, &search->arena, &step);
         if (step.flow == FLOW_BRANCH) {
             if (!step.taken.known)
                 emulator_take_branch(list_add(&search->arena, &search->paths, emulator), &step,
@@ -50,16 +52,16 @@ static bool comes_back(struct loop_search *search, struct emulator emulator)
 bool loops_in_vector_registers(struct thread *thread)
 {
     const struct registers *registers = &thread->snapshot->registers;
-    struct loop_search search = { .process = thread->process, .start = registers->pc };
+    struct loop_search search = { .process = thread->process,
+                                  .memory = thread_memory(thread),
+                                  .start = registers->pc };
     struct emulator first;
     bool plain = false;
 
-    thread->process->overlay = &thread->snapshot->stack;
     emulator_init(&first, registers);
     list_add(&search.arena, &search.paths, first);
     while (!plain && search.paths.count)
         plain = comes_back(&search, search.paths.items[--search.paths.count]);
-    thread->process->overlay = NULL;
     arena_deinit(&search.arena);
     return !plain && search.met_vectors;
 }

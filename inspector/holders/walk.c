@@ -35,6 +35,8 @@ struct path {
 struct path_list LIST_OF(struct path *);
 
 struct walker {
+    const struct memory *memory;
+    struct step_budget *budget;
     struct process *process;
     const struct lock_target *target;
     struct module *module; /* that holds the lock, if it is a global */
@@ -79,8 +81,8 @@ static void give_back(struct activation *activation, struct path *path)
     const struct lock_target *target = walker->target;
     struct value word = { 0 };
 
-    word.known = memory_read_sized(&walker->process->memory, target->word, target->protocol->size,
-                                   &word.bits);
+    word.known =
+        memory_read_sized(walker->memory, target->word, target->protocol->size, &word.bits);
     emulator_store(&path->emulator, &walker->arena, target->word, target->protocol->size, word);
     path->has_new_hold = false;
     activation->result.gives_back = true;
@@ -104,7 +106,7 @@ static bool judge_access(struct activation *activation, struct path *path,
         return !follows;
     }
     if (!access->expected.known)
-        memory_read_sized(&walker->process->memory, access->address, protocol->size, &before);
+        memory_read_sized(walker->memory, access->address, protocol->size, &before);
     bool releases = access->written.known && protocol->releases(before, after);
     if (walker->once_free && !releases) {
         walker->taken |= access->kind == ACCESS_ATOMIC;
@@ -154,7 +156,7 @@ static bool is_given_lock(const struct walker *walker, const struct emulator *em
     }
     return is_near_lock(walker, first) ||
            (first.known &&
-            is_near_lock(walker, emulator_load(emulator, &process->memory, first.bits, 8)));
+            is_near_lock(walker, emulator_load(emulator, walker->memory, first.bits, 8)));
 }
 
 enum naming { NAME_SAYS_NOTHING, NAME_ENDS_PATH, NAME_GIVES_BACK };
@@ -319,7 +321,7 @@ static bool take_step(struct activation *activation, struct path *path)
     struct walker *walker = activation->walker;
     struct step step;
 
-    emulator_step(&path->emulator, &walker->process->code, &walker->arena, &step);
+    emulator_step(&path->emulator, &walker->process->code, walker->memory, &walker->arena, &step);
     if (judge_access(activation, path, &step.access))
         return false;
     path->in_exchange |= step.access.kind == ACCESS_EXCLUSIVE_LOAD &&
@@ -403,7 +405,7 @@ static struct walk_result walk(struct walker *walker, const struct frame *frame)
 {
     struct process *process = walker->process;
     const struct lock_target *target = walker->target;
-    int64_t steps = MIN(process->scene->walk_budget, FRAME_STEPS);
+    int64_t steps = MIN(walker->budget->left, FRAME_STEPS);
     struct activation activation = { .walker = walker };
     struct path path = { .has_new_hold = walker->once_held };
 
@@ -419,21 +421,27 @@ static struct walk_result walk(struct walker *walker, const struct frame *frame)
     }
     if (path.emulator.pc < path.end)
         run_activation(&activation, &path);
-    process->scene->walk_budget -= steps - walker->steps;
+    walker->budget->left -= steps - walker->steps;
     arena_deinit(&walker->arena);
     return activation.result;
 }
 
-struct walk_result walk_frame(struct process *process, const struct frame *frame,
-                              const struct lock_target *target)
+struct walk_result walk_frame(const struct thread_view *view, const struct frame *frame,
+                              const struct lock_target *target, struct step_budget *budget)
 {
-    return walk(&(struct walker){ .process = process, .target = target }, frame);
+    return walk(
+        &(struct walker){
+            .process = view->process, .memory = &view->memory, .budget = budget, .target = target },
+        frame);
 }
 
-struct walk_result walk_frame_once_free(struct process *process, const struct frame *frame,
-                                        const struct lock_target *target)
+struct walk_result walk_frame_once_free(const struct thread_view *view, const struct frame *frame,
+                                        const struct lock_target *target,
+                                        struct step_budget *budget)
 {
-    struct walker walker = { .process = process,
+    struct walker walker = { .process = view->process,
+                             .memory = &view->memory,
+                             .budget = budget,
                              .target = target,
                              .once_free = true,
                              .assumed_value = target->protocol->when_free };
@@ -443,8 +451,9 @@ struct walk_result walk_frame_once_free(struct process *process, const struct fr
     return result;
 }
 
-struct walk_result walk_frame_once_held(struct process *process, const struct frame *frame,
-                                        const struct lock_target *target)
+struct walk_result walk_frame_once_held(const struct thread_view *view, const struct frame *frame,
+                                        const struct lock_target *target,
+                                        struct step_budget *budget)
 {
     const uint64_t *values = target->protocol->when_held;
     struct walk_result result = { 0 };
@@ -453,10 +462,13 @@ struct walk_result walk_frame_once_held(struct process *process, const struct fr
     for (size_t i = 0;
          i < COUNT_OF(target->protocol->when_held) && !result.gives_back && (!i || values[i]);
          i++) {
-        struct walker walker = {
-            .process = process, .target = target, .once_held = true, .assumed_value = values[i]
-        };
-        process->arch->follows_call(&process->memory, frame->registers.pc, &walker.acquirer);
+        struct walker walker = { .process = view->process,
+                                 .memory = &view->memory,
+                                 .budget = budget,
+                                 .target = target,
+                                 .once_held = true,
+                                 .assumed_value = values[i] };
+        view->process->arch->follows_call(&view->memory, frame->registers.pc, &walker.acquirer);
         result = walk(&walker, frame);
     }
     return result;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "inspector/model/scene.h"
+#include "inspector/model/thread_view.h"
 
 /* What acquiring and releasing look like in one family of locks. */
 struct lock_protocol {
@@ -34,20 +34,21 @@ struct walk_result {
     bool gives_back;      /* see walk_frame_once_held */
 };
 
-/* Draws on `process->scene->walk_budget`. */
-struct walk_result walk_frame(struct process *process, const struct frame *frame,
-                              const struct lock_target *target);
+struct walk_result walk_frame(const struct thread_view *view, const struct frame *frame,
+                              const struct lock_target *target, struct step_budget *budget);
 
 /*
  * The same for a waiter, as if the lock had just come free. `acquires` says that it then takes the
  * word with an atomic write, and `releases` that it goes on to give it back in this same frame.
  */
-struct walk_result walk_frame_once_free(struct process *process, const struct frame *frame,
-                                        const struct lock_target *target);
+struct walk_result walk_frame_once_free(const struct thread_view *view, const struct frame *frame,
+                                        const struct lock_target *target,
+                                        struct step_budget *budget);
 
 /*
  * The same for a waiter, as if it had just got the lock. `gives_back` says that it then releases
  * that hold in this frame. The rest tells what comes after: a release is of a hold that it has now.
  */
-struct walk_result walk_frame_once_held(struct process *process, const struct frame *frame,
-                                        const struct lock_target *target);
+struct walk_result walk_frame_once_held(const struct thread_view *view, const struct frame *frame,
+                                        const struct lock_target *target,
+                                        struct step_budget *budget);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "inspector/model/thread_view.h"
 #include "inspector/runtimes/runtimes.h"
 
 void scene_init(struct scene *scene, struct host *host, const struct debug_options *debug)
@@ -15,20 +16,8 @@ void scene_deinit(struct scene *scene)
     while (scene->processes.count)
         scene_remove_process(scene, scene->processes.items[scene->processes.count - 1]);
     image_cache_destroy(scene->images);
-    frames_deinit(&scene->frames);
     arena_deinit(&scene->processes_arena);
     arena_deinit(&scene->arena);
-}
-
-static bool read_through_overlay(void *context, uint64_t address, void *buffer, size_t size)
-{
-    const struct process *process = context;
-    const struct stack_copy *copy = process->overlay;
-
-    if (!copy || size > copy->size || address - copy->address > copy->size - size)
-        return memory_read(&process->snapshot->memory, address, buffer, size);
-    memcpy(buffer, copy->bytes + (address - copy->address), size);
-    return true;
 }
 
 /* Stands in the map for a process that has left, since a map cannot forget. */
@@ -40,7 +29,7 @@ struct process *scene_add_process(struct scene *scene, struct process_snapshot *
 
     process->scene = scene;
     process->snapshot = snapshot;
-    process->memory = (struct memory){ read_through_overlay, process };
+    process->memory = snapshot->memory;
     list_add(&scene->processes_arena, &scene->processes, process);
     map_put(&scene->processes_arena, &scene->by_pid, snapshot->pid, process);
     return process;
@@ -191,7 +180,6 @@ void process_update(struct process *process)
 {
     enum { SPARE_STACKS = 4096 };
 
-    process->overlay = NULL;
     update_thread_list(process);
     update_space(process);
     /* A busy process that is sampled for long would otherwise pile up stacks without end. */
@@ -201,21 +189,8 @@ void process_update(struct process *process)
         struct thread *thread = *item;
         if (thread->stack && thread->reading == thread->snapshot->reading)
             continue;
-        thread->stack = stack_table_add(&process->stacks, thread_frames(thread));
+        CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
+        thread->stack = stack_table_add(&process->stacks, &view.frames);
         thread->reading = thread->snapshot->reading;
     }
-    process->overlay = NULL;
-}
-
-const struct frames *thread_frames(struct thread *thread)
-{
-    struct process *process = thread->process;
-    struct frames *frames = &process->scene->frames;
-
-    process->overlay = &thread->snapshot->stack;
-    frames->count = 0;
-    frames->end[0] = '\0';
-    if (process->space && thread->snapshot->registers.known)
-        unwind_thread(process->space, &thread->snapshot->registers, frames);
-    return frames;
 }

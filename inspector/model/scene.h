@@ -105,8 +105,7 @@ struct process {
     bool awaited;            /* by a target, directly or not */
     const struct arch *arch; /* null if its code cannot be read; then so is `space` */
     struct space *space;
-    struct memory memory;             /* the snapshot's, under `overlay` */
-    const struct stack_copy *overlay; /* of the thread that was unwound last */
+    struct memory memory; /* the snapshot's; for a thread's stack, use thread_memory */
     struct code_reader code;
     struct map callees; /* the holder walk's knowledge of functions, in `code.arena` */
     struct runtimes runtimes;
@@ -129,16 +128,16 @@ struct scene {
     struct LIST_OF(struct process *) processes;
     struct map by_pid;
     struct map ordinary_code; /* mapped files with no runtime, which no other process need open */
-    struct frames frames;     /* see thread_frames */
 
     /* These last for one look. */
     struct arena arena;
     struct LIST_OF(struct resource *) resources;
     struct map resources_by_key;
-    struct map lock_words;     /* that have proved to be hand-made locks */
-    struct map children;       /* see process_children */
-    struct map no_lock_stacks; /* stacks whose word has proved to be no lock */
-    int64_t walk_budget;
+    struct map lock_words;                   /* that have proved to be hand-made locks */
+    struct map children;                     /* see process_children */
+    struct map no_lock_stacks;               /* stacks whose word has proved to be no lock */
+    struct step_budget handmade_lock_budget; /* for uses_word_as_lock */
+    struct step_budget releaser_budget;      /* for find_releaser */
 };
 
 #define each_thread(item, scene)                                                                   \
@@ -163,12 +162,6 @@ struct child_list process_children(const struct process *process);
 void scene_begin_look(struct scene *scene);
 /* Takes in a new snapshot: unwinds the threads that are new or have moved. */
 void process_update(struct process *process);
-
-/*
- * A thread's frames with their registers, which are too large to keep for all. They are valid, and
- * the process's memory shows that thread's stack as it was, until the next call.
- */
-const struct frames *thread_frames(struct thread *thread);
 
 static inline bool thread_is_alive(const struct thread *thread)
 {

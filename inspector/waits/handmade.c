@@ -18,7 +18,7 @@ static bool is_lock(struct thread *thread, const struct lock_target *target)
         return true;
     if (map_get(&scene->no_lock_stacks, key))
         return false;
-    bool confirmed = uses_word_as_lock(thread, target);
+    bool confirmed = uses_word_as_lock(thread, target, &scene->handmade_lock_budget);
     if (confirmed)
         map_put(&scene->arena, &scene->lock_words, word_key, thread);
     /* One that was read in place may have failed for want of a register. */

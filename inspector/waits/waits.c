@@ -2,6 +2,7 @@
 
 #include "inspector/findings/ways_out.h"
 #include "inspector/holders/callee.h"
+#include "inspector/model/thread_view.h"
 #include "inspector/waits/families.h"
 
 enum { RECOGNITION_STEPS = 500 * 1000 };
@@ -155,7 +156,6 @@ static void find_wait(struct thread *thread, struct map *recognised)
         recognise_call(thread);
     if (!thread->wait.resource && kind != CALL_YIELD)
         recognise_other_call(thread);
-    thread->process->overlay = NULL;
 }
 
 /*
@@ -178,7 +178,7 @@ static void mark_futile_retries(const struct resource *resource)
 
 void find_waits(struct scene *scene)
 {
-    scene->walk_budget = RECOGNITION_STEPS;
+    scene->handmade_lock_budget.left = scene->releaser_budget.left = RECOGNITION_STEPS;
     list_each(process, &scene->processes) {
         struct map recognised = { 0 };
         list_each(thread, &(*process)->threads)
@@ -188,12 +188,10 @@ void find_waits(struct scene *scene)
         if ((*resource)->prepare)
             (*resource)->prepare(*resource);
     infer_holders(scene);
-    scene->walk_budget = RECOGNITION_STEPS;
     list_each(resource, &scene->resources) {
         if ((*resource)->conclude)
             (*resource)->conclude(*resource);
         mark_futile_retries(*resource);
-        (*resource)->process->overlay = NULL;
     }
     find_interrupters(scene);
 }
@@ -202,7 +200,8 @@ struct address_list addresses_in_frames(struct thread *thread, size_t depth)
 {
     enum { MOST_WORDS = 256 };
     struct process *process = thread->process;
-    const struct frames *frames = thread_frames(thread);
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
+    const struct frames *frames = &view.frames;
     struct address_list words = { 0 }, addresses = { 0 };
     struct arena *arena = &process->scene->arena;
     uint64_t word;
@@ -214,7 +213,7 @@ struct address_list addresses_in_frames(struct thread *thread, size_t depth)
             if (register_known(registers, number))
                 list_add(arena, &words, registers->value[number]);
         for (; i < depth && at < frames->items[i].cfa && words.count < MOST_WORDS; at += 8)
-            if (memory_read_u64(&process->memory, at, &word))
+            if (memory_read_u64(&view.memory, at, &word))
                 list_add(arena, &words, word);
     }
     list_each(item, &words)

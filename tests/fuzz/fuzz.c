@@ -64,7 +64,7 @@ void fake_target_unwind(const struct fake_target *target, const struct arch *arc
         register_set(&registers, arch->link_register, FAKE_CODE + 8);
     register_set(&registers, arch->stack_pointer, FAKE_STACK + 16);
     ret->end[0] = '\0';
-    unwind_thread(target->space, &registers, ret);
+    unwind_thread(target->space, &target->memory, &registers, ret);
     if (!ret->count || !ret->end[0])
         abort();
     for (size_t i = 0; i < ret->count; i++) {

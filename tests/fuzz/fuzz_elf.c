@@ -21,8 +21,8 @@ static void probe(const struct fake_target *target, uint64_t address, bool stopp
     uint64_t start, end;
 
     fake_target_unwind(target, arch_of_host(), address, stopped, &frames);
-    frame_arguments(target->space, &frames, 0, &arena, &arguments);
-    name_object_from_frames(target->space, &frames, FAKE_STACK + 64, &arena);
+    frame_arguments(target->space, &target->memory, &frames, 0, &arena, &arguments);
+    name_object_from_frames(target->space, &target->memory, &frames, FAKE_STACK + 64, &arena);
     name_global_object(target->space, address, &arena);
     space_import_at(target->space, address & -8, &symbol);
     space_function_bounds(target->space, address, &start, &end);

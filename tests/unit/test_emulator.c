@@ -36,7 +36,7 @@ static struct bench *run(const struct arch *arch, const void *code, size_t size)
     emulator_init(&bench.emulator, &(struct registers){ .pc = CODE });
     emulator_set(&bench.emulator, arch->argument_registers[0], (struct value){ WORD, true });
     while (bench.emulator.pc < CODE + size && bench.step.flow == FLOW_NEXT)
-        emulator_step(&bench.emulator, &bench.code, &bench.code.arena, &bench.step);
+        emulator_step(&bench.emulator, &bench.code, &bench.memory, &bench.code.arena, &bench.step);
     return &bench;
 }
 

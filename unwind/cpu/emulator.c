@@ -323,8 +323,8 @@ static void run_jump(struct emulator *emulator, const struct operation *operatio
     }
 }
 
-static void run(struct emulator *emulator, struct code_reader *code, struct arena *arena,
-                const struct operation *operation, struct step *step)
+static void run(struct emulator *emulator, struct code_reader *code, const struct memory *memory,
+                struct arena *arena, const struct operation *operation, struct step *step)
 {
     struct value result;
 
@@ -339,10 +339,10 @@ static void run(struct emulator *emulator, struct code_reader *code, struct aren
         break;
     case OP_LOAD:
     case OP_LOAD_EXCLUSIVE:
-        run_load(emulator, code->memory, operation, &step->access);
+        run_load(emulator, memory, operation, &step->access);
         break;
     case OP_STORE ... OP_COMPARE_AND_SWAP:
-        run_store(emulator, code->memory, arena, operation, &step->access);
+        run_store(emulator, memory, arena, operation, &step->access);
         break;
     case OP_JUMP ... OP_JUMP_NONZERO:
         run_jump(emulator, operation, step);
@@ -367,8 +367,8 @@ static void run(struct emulator *emulator, struct code_reader *code, struct aren
     }
 }
 
-void emulator_step(struct emulator *emulator, struct code_reader *code, struct arena *arena,
-                   struct step *ret)
+void emulator_step(struct emulator *emulator, struct code_reader *code, const struct memory *memory,
+                   struct arena *arena, struct step *ret)
 {
     uint64_t pc = emulator->pc;
     const struct instruction *instruction = code_reader_get(code, pc);
@@ -378,7 +378,7 @@ void emulator_step(struct emulator *emulator, struct code_reader *code, struct a
         return;
     emulator->pc += instruction->length;
     for (unsigned i = 0; i < instruction->count; i++)
-        run(emulator, code, arena, &instruction->operations[i], ret);
+        run(emulator, code, memory, arena, &instruction->operations[i], ret);
     /* Any other instruction may change the register, and so may the rest of a compare-and-swap. */
     if (instruction->count != 1 || (instruction->operations[0].kind != OP_COMPARE &&
                                     instruction->operations[0].kind != OP_TEST))

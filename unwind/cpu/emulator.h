@@ -21,6 +21,11 @@ void code_reader_deinit(struct code_reader *code);
 /* Null if the bytes there are unreadable or no instruction. */
 const struct instruction *code_reader_get(struct code_reader *code, uint64_t address);
 
+/* How many more instructions may be run. Whoever starts a search owns one, and passes it down. */
+struct step_budget {
+    int64_t left;
+};
+
 struct value {
     uint64_t bits;
     bool known;
@@ -80,9 +85,9 @@ struct value emulator_load(const struct emulator *emulator, const struct memory 
 void emulator_store(struct emulator *emulator, struct arena *arena, uint64_t address, unsigned size,
                     struct value value);
 
-/* Runs the instruction at pc. The overlay grows in `arena`. */
-void emulator_step(struct emulator *emulator, struct code_reader *code, struct arena *arena,
-                   struct step *ret);
+/* Runs the instruction at pc. Loads read `memory`, and the overlay grows in `arena`. */
+void emulator_step(struct emulator *emulator, struct code_reader *code, const struct memory *memory,
+                   struct arena *arena, struct step *ret);
 /*
  * After FLOW_BRANCH: goes one way, whatever the condition. Compilers rely on what that way implies,
  * as when a register that has just tested zero is stored to unlock.

@@ -199,7 +199,7 @@ static void run_path(struct walker *walker, struct path *path)
             return;
         code->steps++;
         before = *path;
-        emulator_step(&path->emulator, &code->reader, &walker->arena, &step.step);
+        emulator_step(&path->emulator, &code->reader, &code->memory, &walker->arena, &step.step);
         walker->stopped = walker->walk->visit(&step, walker->walk->context);
         if (walker->stopped || !follow(walker, path, &step.step))
             return;

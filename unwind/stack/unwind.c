@@ -244,12 +244,13 @@ static uint64_t address_mask(const struct space *space, const struct registers *
     return UINT64_MAX >> __builtin_clzll((mappings->items[mappings->count - 1].end - 1) | 1);
 }
 
-void unwind_thread(struct space *space, const struct registers *registers, struct frames *ret)
+void unwind_thread(struct space *space, const struct memory *memory,
+                   const struct registers *registers, struct frames *ret)
 {
     struct unwinder unwinder = {
         .space = space,
         .arch = space->source.arch,
-        .memory = space->source.memory,
+        .memory = memory,
         .address_mask = address_mask(space, registers),
         .floor = registers->value[space->source.arch->stack_pointer],
         .caller = { .registers = *registers, .found_by = "registers", .exact_pc = true },

@@ -21,8 +21,9 @@ struct frames {
 
 void frames_deinit(struct frames *frames);
 
-/* Needs pc and the stack pointer; any other register may be unknown. */
-void unwind_thread(struct space *space, const struct registers *registers, struct frames *ret);
+/* Reads the stack from `memory`. Of the registers, only pc and the stack pointer must be known. */
+void unwind_thread(struct space *space, const struct memory *memory,
+                   const struct registers *registers, struct frames *ret);
 
 /* An address inside the instruction that the frame is executing: use it for every look-up. */
 static inline uint64_t frame_code_address(const struct frame *frame)

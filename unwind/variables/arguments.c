@@ -67,18 +67,19 @@ static void add_arguments(const struct frame_scope *scope, Dwarf_Die *function, 
             (place.number >= REGISTER_COUNT || !(callee_saved >> place.number & 1)))
             place.kind = PLACE_NONE;
         list_add(arena, ret,
-                 (struct argument){ depth, arena_strdup(arena, name),
-                                    format_value(scope->space, &type, place, arena) });
+                 (struct argument){
+                     depth, arena_strdup(arena, name),
+                     format_value(scope->space, scope->context.memory, &type, place, arena) });
     }
 }
 
-void frame_arguments(struct space *space, const struct frames *frames, size_t index,
-                     struct arena *arena, struct argument_list *ret)
+void frame_arguments(struct space *space, const struct memory *memory, const struct frames *frames,
+                     size_t index, struct arena *arena, struct argument_list *ret)
 {
     struct frame_scope scope;
     size_t depth = 0;
 
-    if (!frame_scope_init(&scope, space, frames, index))
+    if (!frame_scope_init(&scope, space, memory, frames, index))
         return;
     for (size_t i = scope.scopes.count; i-- > 0;)
         if (dwarf_tag(&scope.scopes.items[i]) != DW_TAG_lexical_block)

@@ -98,7 +98,8 @@ static bool entry_value(const void *owner, unsigned number, uint64_t *ret)
     struct frame_scope caller;
 
     if (number == REGISTER_NONE || scope->callers_asked == MAX_CALLERS_ASKED ||
-        !frame_scope_init(&caller, scope->space, scope->frames, scope->index + 1))
+        !frame_scope_init(&caller, scope->space, scope->context.memory, scope->frames,
+                          scope->index + 1))
         return false;
     caller.callers_asked = scope->callers_asked + 1;
 
@@ -108,8 +109,8 @@ static bool entry_value(const void *owner, unsigned number, uint64_t *ret)
            passed_value(&caller, &search.call, number, ret);
 }
 
-bool frame_scope_init(struct frame_scope *scope, struct space *space, const struct frames *frames,
-                      size_t index)
+bool frame_scope_init(struct frame_scope *scope, struct space *space, const struct memory *memory,
+                      const struct frames *frames, size_t index)
 {
     if (index >= frames->count)
         return false;
@@ -124,7 +125,7 @@ bool frame_scope_init(struct frame_scope *scope, struct space *space, const stru
     scope->module = module;
     scope->address = frame_code_address(frame) - module->bias;
     scope->callers_asked = 0;
-    scope->context = (struct expression_context){ .memory = space->source.memory,
+    scope->context = (struct expression_context){ .memory = memory,
                                                   .registers = &frame->registers,
                                                   .cfa = frame->cfa,
                                                   .bias = module->bias,

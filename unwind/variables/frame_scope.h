@@ -17,7 +17,7 @@ struct frame_scope {
 };
 
 /* False if no DWARF describes the frame's function. The result must not be moved. */
-bool frame_scope_init(struct frame_scope *scope, struct space *space, const struct frames *frames,
-                      size_t index);
+bool frame_scope_init(struct frame_scope *scope, struct space *space, const struct memory *memory,
+                      const struct frames *frames, size_t index);
 
 struct place frame_scope_locate(const struct frame_scope *scope, Dwarf_Die *variable);

@@ -77,7 +77,7 @@ static bool search_frame(struct variable_search *search, struct space *space,
     if (!module || libc_part_named(module_soname(module)) != LIBC_PART_NONE ||
         string_matches(module_soname(module),
                        "libstdc++.so* libc++.so* libc++abi.so* lib*san.so*") ||
-        !frame_scope_init(&scope, space, frames, index))
+        !frame_scope_init(&scope, space, search->object.memory, frames, index))
         return false;
     search->scope = &scope;
     for (size_t i = scope.scopes.count; !found && i-- > 0;) {
@@ -94,11 +94,12 @@ static bool search_frame(struct variable_search *search, struct space *space,
     return found;
 }
 
-const char *name_object_from_frames(struct space *space, const struct frames *frames,
-                                    uint64_t address, struct arena *arena)
+const char *name_object_from_frames(struct space *space, const struct memory *memory,
+                                    const struct frames *frames, uint64_t address,
+                                    struct arena *arena)
 {
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
-    struct variable_search search = { .object = { space->source.memory, &scratch, address, WORK } };
+    struct variable_search search = { .object = { memory, &scratch, address, WORK } };
 
     for (search.hops = 0; search.hops <= MAX_HOPS; search.hops++)
         for (size_t i = 0; i < frames->count && i < MAX_FRAMES; i++)

@@ -56,8 +56,8 @@ static bool is_character(Dwarf_Die *type)
            (encoding == DW_ATE_signed_char || encoding == DW_ATE_unsigned_char);
 }
 
-static const char *format_pointer(struct space *space, Dwarf_Die *type, uint64_t address,
-                                  struct arena *arena)
+static const char *format_pointer(struct space *space, const struct memory *memory, Dwarf_Die *type,
+                                  uint64_t address, struct arena *arena)
 {
     const char *name = "", *text = "";
     struct symbol symbol;
@@ -68,7 +68,7 @@ static const char *format_pointer(struct space *space, Dwarf_Die *type, uint64_t
                                          : arena_printf(arena, " <%s+%" PRIu64 ">", symbol.name,
                                                         address - symbol.address);
     if (address && die_bare_type(type, &target) && is_character(&target))
-        text = format_string(space->source.memory, address, arena);
+        text = format_string(memory, address, arena);
     return arena_printf(arena, "0x%" PRIx64 "%s%s", address, name, text);
 }
 
@@ -130,8 +130,8 @@ static unsigned scalar_size(Dwarf_Die *type)
 }
 
 /* A reference counts as a pointer here. */
-static const char *format_scalar(struct space *space, Dwarf_Die *type, struct place place,
-                                 struct arena *arena)
+static const char *format_scalar(struct space *space, const struct memory *memory, Dwarf_Die *type,
+                                 struct place place, struct arena *arena)
 {
     unsigned size = scalar_size(type);
     uint64_t bits = place.number;
@@ -143,32 +143,31 @@ static const char *format_scalar(struct space *space, Dwarf_Die *type, struct pl
     if (place.kind == PLACE_UNKNOWN_REGISTER)
         return "<unavailable>";
     if (place.kind == PLACE_UNREADABLE ||
-        (place.kind == PLACE_MEMORY &&
-         !memory_read_sized(space->source.memory, place.number, size, &bits)))
+        (place.kind == PLACE_MEMORY && !memory_read_sized(memory, place.number, size, &bits)))
         return "<unreadable>";
     bits = without_sign(bits, size);
     if (die_is_pointer(type))
-        return format_pointer(space, type, bits, arena);
+        return format_pointer(space, memory, type, bits, arena);
     if (dwarf_tag(type) == DW_TAG_enumeration_type)
         return format_enumerator(type, bits, size, arena);
     return format_number(type, bits, size, arena);
 }
 
-const char *format_value(struct space *space, Dwarf_Die *type, struct place place,
-                         struct arena *arena)
+const char *format_value(struct space *space, const struct memory *memory, Dwarf_Die *type,
+                         struct place place, struct arena *arena)
 {
     uint64_t address = place.number;
     Dwarf_Die target;
 
     if (!die_is_pointer(type) || dwarf_tag(type) == DW_TAG_pointer_type ||
         !die_bare_type(type, &target))
-        return format_scalar(space, type, place, arena);
+        return format_scalar(space, memory, type, place, arena);
     if (!scalar_size(&target))
         return not_scalar;
     if (place.kind != PLACE_VALUE &&
-        (place.kind != PLACE_MEMORY || !memory_read_u64(space->source.memory, address, &address)))
-        return format_scalar(space, type, place, arena);
+        (place.kind != PLACE_MEMORY || !memory_read_u64(memory, address, &address)))
+        return format_scalar(space, memory, type, place, arena);
     return arena_printf(
         arena, "@0x%" PRIx64 ": %s", address,
-        format_scalar(space, &target, (struct place){ PLACE_MEMORY, address }, arena));
+        format_scalar(space, memory, &target, (struct place){ PLACE_MEMORY, address }, arena));
 }

@@ -5,5 +5,5 @@
 #include "unwind/elf/space.h"
 
 /* `type` has no typedef or qualifier around it. */
-const char *format_value(struct space *space, Dwarf_Die *type, struct place place,
-                         struct arena *arena);
+const char *format_value(struct space *space, const struct memory *memory, Dwarf_Die *type,
+                         struct place place, struct arena *arena);

@@ -12,8 +12,8 @@ struct argument {
 struct argument_list LIST_OF(struct argument);
 
 /* Appends the arguments of frame `index` and of the calls inlined into it, as gdb prints them. */
-void frame_arguments(struct space *space, const struct frames *frames, size_t index,
-                     struct arena *arena, struct argument_list *ret);
+void frame_arguments(struct space *space, const struct memory *memory, const struct frames *frames,
+                     size_t index, struct arena *arena, struct argument_list *ret);
 
 /*
  * What a programmer would call the lock-like object that holds `address`: "bank.branches[2].lock".
@@ -23,5 +23,6 @@ void frame_arguments(struct space *space, const struct frames *frames, size_t in
 const char *name_global_object(struct space *space, uint64_t address, struct arena *arena);
 
 /* The same for an object in or behind a variable of the program's frames: "this->mutex_". */
-const char *name_object_from_frames(struct space *space, const struct frames *frames,
-                                    uint64_t address, struct arena *arena);
+const char *name_object_from_frames(struct space *space, const struct memory *memory,
+                                    const struct frames *frames, uint64_t address,
+                                    struct arena *arena);

@@ -57,7 +57,8 @@ static void check_for_use_as_semaphore(struct resource *resource)
     if (owner->alive && (!holder || holder->wait.resource != resource))
         return;
     const struct thread *poster =
-        find_releaser(resource, &(struct lock_target){ &protocol, address, address });
+        find_releaser(resource, &(struct lock_target){ &protocol, address, address },
+                      &resource->process->scene->releaser_budget);
     if (!poster)
         return;
     resource->analysis.holders.count = 0;

@@ -2,6 +2,7 @@
  * The kernel refuses a priority-inheritance mutex if the wait would close a cycle, or if the owner
  * is gone. glibc then parks the thread for good, and the mutex's address is only in its frames.
  */
+#include "inspector/model/thread_view.h"
 #include "inspector/runtimes/libc/glibc_mutex.h"
 
 /* glibc 2.28 and its like park in pause(). */
@@ -15,9 +16,9 @@ static bool is_paused(const struct thread *thread)
 static bool waits_in_libc_frame(struct thread *thread, const struct futex_wait *futex)
 {
     size_t depth = thread_libc_depth(thread);
-    const struct frames *frames = thread_frames(thread);
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
 
-    return depth && depth <= frames->count && futex->address < frames->items[depth - 1].cfa;
+    return depth && depth <= view.frames.count && futex->address < view.frames.items[depth - 1].cfa;
 }
 
 static bool is_parked(struct thread *thread, const struct futex_wait *futex)

@@ -33,7 +33,7 @@ static unsigned find_condvar_words(struct process *process, struct module *libc)
     emulator_init(&emulator, &(struct registers){ .pc = function.address });
     emulator_set(&emulator, process->arch->argument_registers[0], (struct value){ MARK, true });
     for (int i = 0; i < MOST_STEPS && step.flow == FLOW_NEXT; i++) {
-        emulator_step(&emulator, &process->code, &process->scene->arena, &step);
+        emulator_step(&emulator, &process->code, &process->memory, &process->scene->arena, &step);
         if (step.access.size == 4 && step.access.address - MARK < CONDVAR_BYTES)
             return step.access.address - MARK + 4;
     }
