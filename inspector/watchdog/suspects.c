@@ -1,19 +1,21 @@
 #include "inspector/watchdog/suspects.h"
 
 #include <linux/futex.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "inspector/capture/cpus.h"
-#include "inspector/capture/snapshot.h"
+#include "inspector/runtimes/libc/futex_guess.h"
+#include "inspector/waits/call_class.h"
 
-/* What a system call alone says about a wait. */
-enum call_class {
-    CALM,   /* it cannot be the only kind of wait in a hang */
-    PARKED, /* an idle worker, unless the process has a runtime that builds locks from such waits */
-    JOINING, /* it takes two for a cycle */
-    READING, /* in a cycle only if no thread of its process can run */
-    LOCKING,
+/* How much a still thread's wait speaks for inspecting its process. Weakest first. */
+enum concern {
+    CONCERN_NONE,    /* a hang that can be found has some other kind of wait in it too */
+    CONCERN_PARKED,  /* an idle worker, unless a runtime builds its locks from such waits */
+    CONCERN_JOIN,    /* a cycle needs two of these */
+    CONCERN_INPUT,   /* it is in a cycle only if no thread of its process can run */
+    CONCERN_BLOCKED, /* on a lock, or on something else that one party must release */
 };
 
 int64_t suspects_patience(const struct watchdog_options *options)
@@ -25,77 +27,50 @@ int64_t suspects_patience(const struct watchdog_options *options)
     return options->spin ? MIN(patience, options->spin) : patience;
 }
 
-/*
- * glibc's rwlock sleeps in the same call as its condition variables, which from 2.41 wait on a
- * sequence number. The rwlock waits on a few flags; or, where writers are preferred, on its count
- * of readers with "write-locked" and "readers wait" below it (nptl/pthread_rwlock_common.c).
- */
-static bool may_be_rwlock(const struct polled_process *process, uint32_t value)
-{
-    enum { FLAGS = 3, READER_SHIFT = 3, READERS_HELD_BACK = 6 };
-
-    return (value && value <= FLAGS) || (value % (1 << READER_SHIFT) == READERS_HELD_BACK &&
-                                         value >> READER_SHIFT <= process->threads.count);
-}
-
-static enum call_class classify_futex(const struct watched_tree *tree,
-                                      const struct polled_process *process,
-                                      const struct task_call *call)
-{
-    const uint64_t *args = call->args;
-    int operation = (int)args[1];
-    uint32_t value = (uint32_t)args[2];
-    bool glibc_cancellable =
-        (operation & ~FUTEX_PRIVATE_FLAG) == (FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME);
-
-    if (args[3] && !(tree->options->stall && value))
-        return CALM;
-    if (futex_may_be_parking(args[0], value, call->sp))
-        return LOCKING;
-    if (!glibc_cancellable || may_be_rwlock(process, value))
-        return LOCKING;
-    if (!value || (operation & FUTEX_PRIVATE_FLAG))
-        return process->only_native ? CALM : PARKED;
-    return tree_poll_find(&tree->poll, (pid_t)value) ? JOINING : LOCKING;
-}
-
-static enum call_class classify(const struct watched_tree *tree,
+static enum concern weigh_futex(const struct watched_tree *tree,
                                 const struct polled_process *process,
-                                const struct polled_thread *thread)
+                                const struct system_call *call, uint64_t sp)
+{
+    uint32_t value = (uint32_t)call->args[2];
+
+    /* A timed wait is in no deadlock. One on a word that is not 0 may be a lock's, in a stall. */
+    if (call_has_timeout(call) && !(tree->options->stall && value))
+        return CONCERN_NONE;
+    switch (guess_futex_wait(call, sp, process->threads.count)) {
+    case GUESS_CONDITION:
+        return process->only_native ? CONCERN_NONE : CONCERN_PARKED;
+    case GUESS_JOIN:
+        return tree_poll_find(&tree->poll, (pid_t)value) ? CONCERN_JOIN : CONCERN_BLOCKED;
+    default:
+        return CONCERN_BLOCKED;
+    }
+}
+
+static enum concern weigh_wait(const struct watched_tree *tree,
+                               const struct polled_process *process,
+                               const struct polled_thread *thread)
 {
     struct system_call call;
 
     if (thread->marks & MARK_HARMLESS)
-        return CALM;
+        return CONCERN_NONE;
     arch_identify_call(arch_of_host(), thread->call.number, &call);
-    switch (call.kind) {
-    case CALL_FUTEX:
-        return classify_futex(tree, process, &thread->call);
-    case CALL_FUTEX_WAITV:
-    case CALL_WRITE:
-    case CALL_WRITE_VECTOR:
-    case CALL_SEND:
-    case CALL_SEND_MESSAGE:
-    case CALL_FILE_IO:
-    case CALL_FLOCK:
-    case CALL_FCNTL:
-    case CALL_SEMOP:
-    case CALL_VFORK:
-    case CALL_CLONE:
-    case CALL_CLONE3:
-        return LOCKING;
-    case CALL_READ:
-    case CALL_READ_VECTOR:
-    case CALL_RECEIVE:
-    case CALL_RECEIVE_MESSAGE:
-    case CALL_POLL:
-    case CALL_PPOLL:
-    case CALL_SELECT:
-    case CALL_EPOLL:
-    case CALL_EPOLL2:
-        return READING;
+    memcpy(call.args, thread->call.args, sizeof call.args);
+    switch (classify_call(call.kind)) {
+    case CLASS_FUTEX:
+        return weigh_futex(tree, process, &call, thread->call.sp);
+    case CLASS_SEMAPHORE:
+        return call_has_timeout(&call) ? CONCERN_NONE : CONCERN_BLOCKED;
+    case CLASS_FUTEX_SET:
+    case CLASS_OUTPUT:
+    case CLASS_FILE_LOCK:
+    case CLASS_VFORK:
+        return CONCERN_BLOCKED;
+    case CLASS_INPUT:
+    case CLASS_POLL:
+        return CONCERN_INPUT;
     default:
-        return CALM;
+        return CONCERN_NONE;
     }
 }
 
@@ -135,7 +110,7 @@ static bool may_be_helper(const struct polled_process *process, const struct pol
 void suspects_find(const struct watched_tree *tree, struct arena *arena, struct suspects *ret)
 {
     list_each(process, &tree->poll.processes) {
-        size_t counts[LOCKING + 1] = { 0 }, moving = 0, ticking = 0;
+        size_t counts[CONCERN_BLOCKED + 1] = { 0 }, moving = 0, ticking = 0;
         bool fresh = false, probe = false;
 
         list_each(thread, &process->threads) {
@@ -145,16 +120,16 @@ void suspects_find(const struct watched_tree *tree, struct arena *arena, struct 
                 ticking += !(thread->lasting_marks & MARK_HELPER);
                 continue;
             }
-            counts[classify(tree, process, thread)]++;
+            counts[weigh_wait(tree, process, thread)]++;
             fresh |= !(thread->marks & MARK_LOOKED_AT);
         }
-        if (probe || counts[LOCKING] || counts[JOINING] > 1 || (counts[READING] && !moving) ||
-            (counts[PARKED] && !ticking)) {
+        if (probe || counts[CONCERN_BLOCKED] || counts[CONCERN_JOIN] > 1 ||
+            (counts[CONCERN_INPUT] && !moving) || (counts[CONCERN_PARKED] && !ticking)) {
             list_add(arena, &ret->processes, process->pid);
             ret->fresh |= fresh || probe;
         } else {
             /* Beside threads that run, it is worth only a look that we can easily afford. */
-            if (counts[PARKED])
+            if (counts[CONCERN_PARKED])
                 list_add(arena, &ret->processes, process->pid);
             ret->others_fresh |= fresh;
         }

@@ -81,23 +81,52 @@ TEST(a_job_is_ended_only_as_far_as_the_evidence_bears)
     assert_int_equal(decide(&spin, &cycle), DECISION_END);
 }
 
-/* Of a process whose two threads have long slept on `value`, in the call that glibc uses. */
-static bool is_suspect(uint32_t value, bool only_native)
+/* Of a process whose two threads have long been blocked in `call`. */
+static bool call_is_suspect(struct task_call call, bool only_native)
 {
-    enum { OPERATION = FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME };
     CLEANUP(arena_deinit) struct arena arena = { 0 };
     struct watched_tree tree = { .options = &usual, .poll.time = 60 * SECOND };
     struct polled_process process = { .pid = 100, .only_native = only_native };
     struct suspects suspects = { 0 };
 
     for (pid_t tid = 100; tid < 102; tid++)
-        list_add(&arena, &process.threads,
-                 (struct polled_thread){
-                     .tid = tid,
-                     .call = { .number = SYS_futex, .args = { 0x1000, OPERATION, value } } });
+        list_add(&arena, &process.threads, (struct polled_thread){ .tid = tid, .call = call });
     list_add(&arena, &tree.poll.processes, process);
     suspects_find(&tree, &arena, &suspects);
     return suspects.processes.count;
+}
+
+/* The same for a sleep on `value`, in the futex call that glibc uses. */
+static bool is_suspect(uint32_t value, bool only_native)
+{
+    enum { OPERATION = FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME };
+
+    return call_is_suspect(
+        (struct task_call){ .number = SYS_futex, .args = { 0x1000, OPERATION, value } },
+        only_native);
+}
+
+TEST(only_a_wait_that_can_be_part_of_a_hang_is_suspect)
+{
+    static const struct {
+        struct task_call call;
+        bool suspect;
+    } rows[] = {
+        { { .number = SYS_futex, .args = { 0x1000, FUTEX_WAIT_PRIVATE, 2 } }, true },
+        { { .number = SYS_futex, .args = { 0x1000, FUTEX_WAIT_PRIVATE, 2, 0x2000 } }, false },
+        { { .number = SYS_write }, true },
+        { { .number = SYS_read }, true },
+        { { .number = SYS_flock }, true },
+        { { .number = SYS_semtimedop }, true },
+        { { .number = SYS_semtimedop, .args[3] = 0x2000 }, false },
+        { { .number = SYS_accept4 }, false },
+        { { .number = SYS_wait4 }, false },
+        { { .number = SYS_clock_nanosleep }, false },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (call_is_suspect(rows[i].call, true) != rows[i].suspect)
+            fail_msg("row %zu", i);
 }
 
 TEST(an_idle_pool_is_left_alone_once_its_process_is_known_to_be_native)
@@ -118,6 +147,7 @@ TEST(a_wait_for_an_rwlock_is_always_suspect)
     assert_true(is_suspect(1 << 3 | 6, true));
 }
 
-RUN_TESTS(cmocka_unit_test(a_job_is_ended_only_as_far_as_the_evidence_bears),
+RUN_TESTS(cmocka_unit_test(only_a_wait_that_can_be_part_of_a_hang_is_suspect),
+          cmocka_unit_test(a_job_is_ended_only_as_far_as_the_evidence_bears),
           cmocka_unit_test(an_idle_pool_is_left_alone_once_its_process_is_known_to_be_native),
           cmocka_unit_test(a_wait_for_an_rwlock_is_always_suspect))
