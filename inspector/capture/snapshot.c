@@ -58,9 +58,21 @@ bool call_has_timeout(const struct system_call *call)
     }
 }
 
+/*
+ * restart_syscall(2) resumes four calls. If the kernel function does not say which, as in a core
+ * file, the shapes of their arguments tell them apart:
+ *
+ *     clock_nanosleep   small number, 0 (an absolute sleep is not resumed so), pointer
+ *     nanosleep         pointer, pointer or 0
+ *     futex             pointer, operation, value, pointer
+ *     poll              pointer, count
+ */
 static enum call_kind restarted_kind(const char *sleeps_in, const uint64_t *args)
 {
-    enum { LOWEST_ADDRESS = 4096, MOST_DESCRIPTORS = 1 << 20 };
+    enum {
+        LOWEST_ADDRESS = 4096,      /* vm.mmap_min_addr keeps the first page unmapped */
+        MOST_DESCRIPTORS = 1 << 20, /* fs.nr_open's default; pointers are larger */
+    };
     int command = (int)args[1] & FUTEX_CMD_MASK;
     bool fits_futex = args[1] < LOWEST_ADDRESS && args[3] >= LOWEST_ADDRESS &&
                       (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET);

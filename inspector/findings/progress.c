@@ -1,15 +1,26 @@
 #include "inspector/findings/progress.h"
 
 #include "base/clock.h"
+#include "inspector/capture/proc/movement.h"
 #include "inspector/holders/vector_loop.h"
 #include "inspector/model/scene.h"
 
+/*
+ * A spin is a small loop whose state never changes. tests/unit/test_progress.c has a series of
+ * looks on each side of these limits.
+ */
 enum {
-    SPIN_RANGE = 512,  /* bytes of code */
-    SPIN_SAMPLES = 4,  /* before a spin is believed */
-    YIELD_MISSES = 4,  /* a loop on sched_yield is outside the call part of the time */
-    POLL_MISSES = 2,   /* one that sleeps between polls is now and then caught awake */
-    FRAME_BYTES = 256, /* of the stack count as part of a spinner's state */
+    /* Bytes of code. A loop that only tests a word is a few dozen, even without optimisation. */
+    SPIN_RANGE = 512,
+    /* Of the stack, which count as state: unoptimised code keeps a loop's counter there. */
+    FRAME_BYTES = 256,
+    /* A spin is believed after this many samples, of which SPIN_REPEATS match an earlier one. */
+    SPIN_SAMPLES = 4,
+    SPIN_REPEATS = 2,
+    /* Samples outside sched_yield for each one inside: the share that classify_cpu_use() allows. */
+    YIELD_MISSES = 4,
+    /* A thread that sleeps between polls may be caught awake this many times in a row. */
+    POLL_MISSES = 2,
 };
 /* One that has barely run between two looks would be in the same state even if it works. */
 static const uint64_t least_run_between_samples = 200 * MICROSECOND;
@@ -59,7 +70,11 @@ static bool add_place(struct spin_record *record, struct thread *thread)
     return true;
 }
 
-/* A loop on sched_yield is often seen in the call, and spends time in the kernel. */
+/*
+ * False if the thread is no loop on sched_yield. Such a loop is often seen in the call, always from
+ * the same place. On a busy machine, a thread that computes between its yields is mostly found
+ * in the call too, where it waits for a CPU. So the ticks must agree.
+ */
 static bool add_yield_sample(struct spin_record *record, const struct thread *thread)
 {
     const struct thread_snapshot *snapshot = thread->snapshot;
@@ -71,7 +86,7 @@ static bool add_yield_sample(struct spin_record *record, const struct thread *th
     if (record->yields++ && record->yield_callers != thread->stack->hash)
         return false;
     record->yield_callers = thread->stack->hash;
-    return user < 5 || user < 4 * system;
+    return classify_cpu_use(user, system) != CPU_USE_COMPUTING;
 }
 
 static void restart_spin_record(struct spin_record *record, struct thread *thread)
@@ -89,13 +104,23 @@ static void restart_spin_record(struct spin_record *record, struct thread *threa
         add_place(record, thread);
 }
 
+/*
+ * Whether a thread that has not been caught in sched_yield may be looping on it all the same: it
+ * has spent over a third of its life in the kernel, or has gained next to no user time. The second
+ * holds on a busy machine, where each yield gives the CPU away. One tick can be a rounding of
+ * nothing.
+ */
+static bool may_be_yielding(const struct spin_record *record,
+                            const struct thread_snapshot *snapshot)
+{
+    return 2 * snapshot->system_ticks > snapshot->user_ticks ||
+           snapshot->user_ticks - record->first_user_ticks <= 1;
+}
+
 /* False if this look shows that it is no spin. */
 static bool keeps_spinning(struct spin_record *record, struct thread *thread)
 {
     const struct thread_snapshot *snapshot = thread->snapshot;
-    /* One that yields on a busy machine gets too little time to collect any ticks. */
-    bool may_be_yielding = 2 * snapshot->system_ticks > snapshot->user_ticks ||
-                           snapshot->user_ticks - record->first_user_ticks < 2;
     bool yields = record->yields || snapshot->call.kind == CALL_YIELD;
 
     if (!record->samples)
@@ -115,13 +140,13 @@ static bool keeps_spinning(struct spin_record *record, struct thread *thread)
         return true;
     /* It may be a loop on sched_yield that has not been caught in the call yet. */
     record->repeats = 0;
-    return may_be_yielding && record->samples <= YIELD_MISSES;
+    return may_be_yielding(record, snapshot) && record->samples <= YIELD_MISSES;
 }
 
 static bool spin_is_proven(const struct spin_record *record)
 {
     return record->yields >= SPIN_SAMPLES ||
-           (record->samples >= SPIN_SAMPLES && record->repeats >= 2);
+           (record->samples >= SPIN_SAMPLES && record->repeats >= SPIN_REPEATS);
 }
 
 static bool could_be_spinning(const struct thread *thread)
@@ -183,7 +208,8 @@ static enum activity current_activity(const struct thread *thread, const struct 
 {
     const struct progress *progress = &thread->progress;
 
-    /* One early move is forgiven: the hang may have been setting in as we arrived. */
+    /* One move in the first quarter is forgiven: the hang may have been setting in as we arrived.
+     */
     if (progress->moves > 1 || (progress->moves && progress->since - when->start > when->watch / 4))
         return ACTIVITY_WORKING;
     if (thread->wait.polling)
@@ -229,9 +255,10 @@ bool lacks_samples(const struct thread *thread)
 
 bool is_busy(const struct thread *thread, const struct look_time *when)
 {
+    enum { BUSY_SHARE = 20 }; /* a timer's wake-ups use far less than 1 part in this many */
     uint64_t used = thread->snapshot->run_time - thread->progress.first_run_time;
     enum activity activity = thread->progress.activity;
 
     return (activity == ACTIVITY_WORKING || activity == ACTIVITY_UNSURE) &&
-           (thread->snapshot->running || used > (uint64_t)(when->now - when->start) / 20);
+           (thread->snapshot->running || used > (uint64_t)(when->now - when->start) / BUSY_SHARE);
 }

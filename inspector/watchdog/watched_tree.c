@@ -34,7 +34,7 @@ bool watch_can_afford(const struct watched_tree *tree, bool urgent)
     return present_debt(tree) <= (urgent ? large_debt : small_debt);
 }
 
-static void excuse_stops(struct watched_tree *tree, const struct look *look)
+static void note_stops(struct watched_tree *tree, const struct look *look)
 {
     if (look->stop == STOP_NONE)
         return;
@@ -42,14 +42,14 @@ static void excuse_stops(struct watched_tree *tree, const struct look *look)
         list_each(tid, look->stop_only) {
             struct polled_thread *thread = tree_poll_find(&tree->poll, *tid);
             if (thread)
-                thread->excused = true;
+                thread->stopped_by_us = true;
         }
         return;
     }
     list_each(process, &tree->poll.processes)
         if (pid_list_has(look->targets, process->pid))
             list_each(thread, &process->threads)
-                thread->excused = true;
+                thread->stopped_by_us = true;
 }
 
 bool waits_in_a_loop(const struct report_thread *thread, const struct polled_thread *known)
@@ -119,7 +119,7 @@ struct error *watched_tree_look(struct watched_tree *tree, const struct look *lo
         learn_from(&tree->poll, inspector, ret);
     inspector_destroy(inspector);
 
-    excuse_stops(tree, look);
+    note_stops(tree, look);
     tree_poll_update(&tree->poll, getpid());
     tree->debt = present_debt(tree) + own_cpu_time() - spent;
     tree->debt_time = clock_now();

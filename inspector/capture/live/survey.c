@@ -6,11 +6,10 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "inspector/capture/proc/movement.h"
 
-/* A stop takes two turns on a CPU: one to stop, and one to block again. Preemption can add some. */
-enum { MOST_TURNS_OF_A_STOP = 8 };
+/* A thread that we stopped needs a CPU to block again. If it gets none, it counts as moved. */
 static const int64_t settling_limit = 300 * MILLISECOND;
-static const uint64_t most_run_time_of_a_stop = 20 * MILLISECOND;
 
 void live_thread_destroy(struct live_thread *thread)
 {
@@ -18,48 +17,30 @@ void live_thread_destroy(struct live_thread *thread)
     free(thread);
 }
 
-static bool is_same_place(const struct task_call *a, const struct task_call *b)
+/* If we have stopped the thread, this waits for it to block again. */
+static bool has_stayed(const struct live_process *process, struct live_thread *thread)
 {
-    /* A thread in a job-control stop may lose its call's number and arguments. */
-    return a->sp == b->sp && a->pc == b->pc &&
-           (a->number < 0 || b->number < 0 || memcmp(a->args, b->args, 3 * sizeof a->args[0]) == 0);
-}
-
-/* Waits for a thread that we stopped to block where it was before, and takes its counters there. */
-static bool settles(struct live_process *process, struct live_thread *thread)
-{
-    pid_t tid = thread->snapshot.tid;
-    struct task_counters now;
-    struct task_call call;
-
     for (int64_t start = 0;; clock_sleep(100 * MICROSECOND)) {
-        if (!procfs_read_call(process->tasks, tid, &call) ||
-            !procfs_read_counters(process->tasks, tid, &now) ||
-            now.turns - thread->counters.turns > MOST_TURNS_OF_A_STOP)
-            return false;
-        if (!call.running)
-            break;
+        struct task_counters now;
+        enum movement movement =
+            read_movement(process->tasks, thread->snapshot.tid, &thread->counters, &thread->seen,
+                          thread->settling ? 1 : 0, &now);
+        if (movement == MOVEMENT_NONE)
+            thread->counters = now;
+        if (movement != MOVEMENT_RETURNING)
+            return movement == MOVEMENT_NONE;
         start = start ? start : clock_now();
-        if (now.run_time - thread->counters.run_time > most_run_time_of_a_stop ||
-            clock_now() - start > settling_limit)
+        if (clock_now() - start > settling_limit)
             return false;
     }
-    thread->counters = now;
-    return is_same_place(&call, &thread->seen);
 }
 
 bool thread_has_moved(struct live_process *process, struct live_thread *thread)
 {
-    struct task_counters now;
-
-    /* Where the kernel counts no turns, nothing shows that a thread has stood still. */
+    /* Where the kernel counts no turns, nothing shows that a thread has not run. */
     if (thread->moved || thread->snapshot.running || !thread->counters.turns)
         return true;
-    if (thread->settling)
-        thread->moved = !settles(process, thread);
-    else
-        thread->moved = !procfs_read_counters(process->tasks, thread->snapshot.tid, &now) ||
-                        !counters_equal(&now, &thread->counters);
+    thread->moved = !has_stayed(process, thread);
     thread->settling = false;
     return thread->moved;
 }
@@ -153,7 +134,7 @@ bool survey_threads(struct live_process *process, struct arena *arena, struct li
             }
             list_add(arena, ret, thread);
         }
-        /* The stack of a thread that stands still can be read where it is. */
+        /* The stack of a thread that has not moved can be read where it is. */
         thread->snapshot.stack.size = 0;
         list_add(&present_arena, &present, &thread->snapshot);
     }

@@ -2,16 +2,15 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "inspector/capture/proc/movement.h"
 
-/* A stop takes two turns on a CPU, and a look may stop a thread a few times. */
-enum { MOST_EXCUSED_TURNS = 12 };
-enum { FEWEST_TELLING_TICKS = 5 };
+/* An inspection may stop a thread in its first look, in a thorough one, and to check a finding. */
+enum { MOST_STOPS_BETWEEN_POLLS = 3 };
 
 struct poll_pass {
     const struct tree_poll *before;
@@ -68,13 +67,13 @@ static void follow_busy_spell(int tasks, struct polled_thread *thread, int64_t n
     fresh.user_ticks = stat.user_ticks;
     fresh.system_ticks = stat.system_ticks;
 
-    if (thread->excused)
+    if (thread->stopped_by_us)
         spell->blockings = fresh.blockings;
     if (!spell->since || spell->blockings != fresh.blockings || spell->io_calls != fresh.io_calls)
         *spell = fresh;
-    uint64_t system = fresh.system_ticks - spell->system_ticks;
-    uint64_t all = system + fresh.user_ticks - spell->user_ticks;
-    spell->like_yielding = all >= FEWEST_TELLING_TICKS && 5 * system >= all;
+    spell->like_yielding =
+        classify_cpu_use(fresh.user_ticks - spell->user_ticks,
+                         fresh.system_ticks - spell->system_ticks) == CPU_USE_CALLING;
 }
 
 /* A setuid process hides its calls, but not whether it is ready to run. */
@@ -89,28 +88,24 @@ static void read_call(int tasks, pid_t tid, struct task_call *ret)
 /* False if the thread is gone. */
 static bool update_thread(int tasks, struct polled_thread *thread, int64_t now)
 {
+    /* A thread that waits for a CPU has steady counters too, so one that was running has moved. */
+    bool was_blocked = thread->still_since && !thread->call.running;
+    unsigned stops = was_blocked && thread->stopped_by_us ? MOST_STOPS_BETWEEN_POLLS : 0;
     struct task_counters counters;
     struct task_call call = { .number = -1 };
+    enum movement movement =
+        read_movement(tasks, thread->tid, &thread->counters, &thread->call, stops, &counters);
 
-    if (!procfs_read_counters(tasks, thread->tid, &counters))
+    if (movement == MOVEMENT_GONE)
         return false;
-    /* One that waits for a CPU has steady counters too. */
-    if (thread->still_since && !thread->call.running &&
-        counters_equal(&counters, &thread->counters) && !thread->excused)
+    if (movement == MOVEMENT_RETURNING)
         return true;
-
-    read_call(tasks, thread->tid, &call);
-    if (thread->excused && !thread->call.running &&
-        counters.turns - thread->counters.turns <= MOST_EXCUSED_TURNS) {
-        if (call.running && counters.run_time - thread->counters.run_time < 20 * MILLISECOND)
-            return true;
-        if (call.sp == thread->call.sp && call.pc == thread->call.pc &&
-            memcmp(call.args, thread->call.args, sizeof call.args) == 0 &&
-            procfs_read_counters(tasks, thread->tid, &thread->counters)) {
-            thread->excused = false;
-            return true;
-        }
+    if (movement == MOVEMENT_NONE && was_blocked) {
+        thread->counters = counters;
+        thread->stopped_by_us = false;
+        return true;
     }
+    read_call(tasks, thread->tid, &call);
     if (call.running)
         follow_busy_spell(tasks, thread, now);
     else
@@ -119,7 +114,7 @@ static bool update_thread(int tasks, struct polled_thread *thread, int64_t now)
     thread->counters = counters;
     thread->call = call;
     thread->still_since = now;
-    thread->excused = false;
+    thread->stopped_by_us = false;
     thread->marks = 0;
     return true;
 }
@@ -141,7 +136,7 @@ static uint64_t read_code_size(int tasks, pid_t tid)
     return number_in(text, "VmExe") + number_in(text, "VmLib");
 }
 
-/* Only a thread that has run can have forked; orphans go to a main thread. */
+/* Lists the children of threads that have run, and of the main thread, which adopts orphans. */
 static void read_threads(struct poll_pass *pass, struct polled_process *process)
 {
     CLEANUP(close_descriptor) int tasks = procfs_open_tasks(process->pid);
@@ -168,7 +163,7 @@ static void read_threads(struct poll_pass *pass, struct polled_process *process)
         procfs_children(arena, process->pid, &pass->queue);
 }
 
-/* Of all its threads together, or -1. One call, however many they are. */
+/* The CPU time of all the process's threads together, in one system call; or -1. */
 static int64_t read_cpu_time(pid_t pid)
 {
     struct timespec time;
@@ -184,7 +179,7 @@ static bool is_at_rest(const struct polled_process *known, int64_t cpu_time)
     if (cpu_time < 0 || cpu_time != known->cpu_time)
         return false;
     list_each(thread, &known->threads)
-        if (thread->call.running || thread->excused)
+        if (thread->call.running || thread->stopped_by_us)
             return false;
     return true;
 }

@@ -1,5 +1,5 @@
 /*
- * Which threads of a process tree move, and since when the others have stood still. It reads only
+ * Which threads of a process tree move, and since when the others have been still. It reads only
  * counters and system calls from /proc, so the tree cannot tell that it is watched.
  */
 #pragma once
@@ -22,9 +22,9 @@ struct polled_thread {
     int64_t still_since;      /* the last poll that found it to have moved */
     uint64_t recent_run_time; /* between that poll and the one before */
     struct busy_spell busy;
-    bool excused; /* we have stopped it: getting back to where it was is no move */
+    bool stopped_by_us; /* set by the caller, so that the effect of a stop is no move */
 
-    /* For the user of the pulse. `marks` is cleared when the thread moves. */
+    /* For the caller. `marks` is cleared when the thread moves. */
     unsigned marks, lasting_marks;
     int64_t probed_at;
 };
@@ -34,11 +34,11 @@ struct polled_process {
     pid_t parent; /* when it was first seen */
     int64_t cpu_time;
     uint64_t code_size; /* of its executable mappings, which an exec or a dlopen changes */
-    bool only_native;   /* for the user of the pulse; cleared when `code_size` changes */
+    bool only_native;   /* for the caller; cleared when `code_size` changes */
     struct LIST_OF(struct polled_thread) threads;
 };
 
-/* A zeroed pulse is ready. Each poll replaces all that it points at. */
+/* A zeroed one is ready. Each poll replaces all that it points at. */
 struct tree_poll {
     struct arena arena;
     struct LIST_OF(struct polled_process) processes; /* parents first */
@@ -52,7 +52,7 @@ void tree_poll_deinit(struct tree_poll *poll);
 
 /*
  * Whether this kernel counts a thread's turns on a CPU. gVisor does not, so that there every thread
- * would seem to stand still. It takes a millisecond, or a few if the answer is no.
+ * would seem to be still. It takes a millisecond, or a few if the answer is no.
  */
 bool tree_poll_counters_work(void);
 
