@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* A zeroed tether ties nothing, and neither does one that could not be made. */
+/* A zeroed one kills nothing, and neither does one whose pipe could not be made. */
 struct kill_on_exit {
     bool armed;
     int ends[2];

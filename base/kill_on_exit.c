@@ -1,4 +1,4 @@
-#include "inspector/watchdog/kill_on_exit.h"
+#include "base/kill_on_exit.h"
 
 #include <fcntl.h>
 #include <signal.h>
