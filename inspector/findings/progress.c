@@ -208,8 +208,7 @@ static enum activity current_activity(const struct thread *thread, const struct 
 {
     const struct progress *progress = &thread->progress;
 
-    /* One move in the first quarter is forgiven: the hang may have been setting in as we arrived.
-     */
+    /* One move in the first quarter is forgiven: the hang may only have been setting in. */
     if (progress->moves > 1 || (progress->moves && progress->since - when->start > when->watch / 4))
         return ACTIVITY_WORKING;
     if (thread->wait.polling)

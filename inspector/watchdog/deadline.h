@@ -19,9 +19,8 @@ int await_signal(const sigset_t *signals, int64_t deadline, siginfo_t *info_ret)
 void say(const char *format, ...) PRINTF(1, 2);
 
 /*
- * Forks a process for work that may crash or block. Returns true in it, and it must then call
- * exit_forked_child(). In the caller, returns false when the work is done or the deadline has ended
- * it.
+ * Forks a process for work that may crash or block. Returns true in the child, which must end with
+ * exit_forked_child(). Returns false in the caller, once the child has ended or been killed.
  */
 bool fork_with_deadline(const char *work, int64_t deadline);
 _Noreturn void exit_forked_child(void);

@@ -29,8 +29,7 @@ struct guard {
 
 /* Starts the watcher, and returns when the job is over. False if the command was never started. */
 bool guard_supervise(struct guard *guard);
-/* Asks the watcher for a report, after which the whole tree is ended. A second call does nothing.
- */
+/* Asks the watcher for a report, after which the tree is ended. A second call does nothing. */
 void guard_begin_ending(struct guard *guard, enum incident_cause cause);
 /* Appends the command's descendants, parents first; or none, with --foreground. */
 void guard_list_tree(const struct guard *guard, struct arena *arena, struct pid_list *ret);

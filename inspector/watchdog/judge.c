@@ -5,8 +5,9 @@
 #include "base/clock.h"
 #include "inspector/watchdog/suspects.h"
 
-/* For the inspector to see that a running thread gets nowhere. */
+/* How long an inspection gets to see that a running thread makes no progress. */
 static const int64_t spin_watch = 500 * MILLISECOND;
+/* The longest time between two looks at suspects that have not changed. */
 static const int64_t longest_rest = 300 * SECOND;
 
 static struct pending_finding *find_pending(const struct judge *judge, uint64_t key)
@@ -22,7 +23,7 @@ static bool is_due(const struct pending_finding *pending, const struct watched_t
     return pending_finding_decide(pending, tree) == DECISION_END;
 }
 
-/* Keeps the charges that are still open, and whose threads have not moved. */
+/* Drops the findings that are closed or already ended, or whose threads have moved. */
 static void prune_pending(struct judge *judge, const struct watched_tree *tree)
 {
     struct judge old = *judge;
@@ -41,7 +42,7 @@ static void prune_pending(struct judge *judge, const struct watched_tree *tree)
     arena_deinit(&old.arena);
 }
 
-/* Returns the finding's charge, brought up to date. It is valid until the next is added. */
+/* Adds or updates a pending finding, valid until the next is added. Null if it is ignored. */
 static const struct pending_finding *
 note_finding(struct judge *judge, const struct watched_tree *tree, const struct report_index *index,
              const struct report_finding *finding, int64_t seen_at)
@@ -82,18 +83,21 @@ static bool has_due_finding(const struct judge *judge, const struct watched_tree
     return false;
 }
 
-/* A look can miss a hang by chance, as when a process that it cannot read comes and goes. */
+/*
+ * Unchanged suspects are looked at again now and then, since a look can miss a hang by chance, as
+ * when a process that it cannot read comes and goes.
+ */
 static bool is_look_due(const struct judge *judge, const struct watched_tree *tree,
                         const struct suspects *suspects)
 {
     bool changed = suspects->others_fresh || tree->poll.last_departure > judge->looked_at;
-    int64_t rest = changed ? suspects_patience(tree->options) : judge->rest;
+    int64_t rest = changed ? suspects_still_limit(tree->options) : judge->rest;
 
     if (!suspects->processes.count)
         return false;
     if (suspects->fresh)
-        return watch_can_afford(tree, true);
-    return tree->poll.time - judge->looked_at >= rest && watch_can_afford(tree, false);
+        return can_afford_look(tree, true);
+    return tree->poll.time - judge->looked_at >= rest && can_afford_look(tree, false);
 }
 
 static void screen_suspects(struct judge *judge, struct watched_tree *tree)
@@ -107,7 +111,7 @@ static void screen_suspects(struct judge *judge, struct watched_tree *tree)
     suspects_find(tree, &arena, &suspects);
     if (!is_look_due(judge, tree, &suspects))
         return;
-    judge->rest = suspects.fresh || !judge->rest ? suspects_patience(tree->options)
+    judge->rest = suspects.fresh || !judge->rest ? suspects_still_limit(tree->options)
                                                  : MIN(2 * judge->rest, longest_rest);
     judge->looked_at = tree->poll.time;
     suspects_note_look(tree);
@@ -130,7 +134,7 @@ static void screen_suspects(struct judge *judge, struct watched_tree *tree)
                       &stopped);
 }
 
-/* Leaves in the report only the findings that have stood: the others rest on a single look. */
+/* Leaves in the report only the findings that are due. The others may rest on a single look. */
 static void keep_due_findings(struct judge *judge, const struct watched_tree *tree, int64_t seen_at,
                               struct report *report, struct incident *ret)
 {
@@ -143,7 +147,7 @@ static void keep_due_findings(struct judge *judge, const struct watched_tree *tr
         if (!pending || !is_due(pending, tree))
             continue;
         int64_t age = pending_finding_age(pending, &tree->poll);
-        ret->stood = kept ? MIN(ret->stood, age) : age;
+        ret->still_for = kept ? MIN(ret->still_for, age) : age;
         pending_finding_list_processes(pending, &tree->poll, &report->arena, &ret->victims);
         map_put(&judge->lasting_arena, &judge->ended_findings, pending->key, judge);
         report->findings.items[kept++] = *finding;
@@ -151,10 +155,13 @@ static void keep_due_findings(struct judge *judge, const struct watched_tree *tr
     report->findings.count = kept;
     if (kept)
         report->verdict = report->findings.items[0].kind;
-    report->watched_seconds = (double)ret->stood / (double)SECOND;
+    report->watched_seconds = (double)ret->still_for / (double)SECOND;
 }
 
-/* A check stops the processes, so one that keeps failing must not go on for the same state. */
+/*
+ * The last check stops the processes. If it keeps failing to confirm a finding, give up until the
+ * threads move.
+ */
 static bool may_check(struct judge *judge, const struct pending_finding *pending,
                       const struct tree_poll *poll)
 {
@@ -177,7 +184,7 @@ bool judge_review(struct judge *judge, struct watched_tree *tree, struct report 
     struct pid_list to_check = { 0 };
     struct look look = { .targets = &to_check, .stop = STOP_HARMLESS };
 
-    if (!suspects_patience(tree->options))
+    if (!suspects_still_limit(tree->options))
         return false;
     prune_pending(judge, tree);
     if (!has_due_finding(judge, tree))

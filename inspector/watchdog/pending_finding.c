@@ -151,7 +151,10 @@ static int64_t party_since(const struct pending_finding *pending, const struct p
 
 int64_t pending_finding_age(const struct pending_finding *pending, const struct tree_poll *poll)
 {
-    /* Threads that stood still were in this state before we saw it, unless one has left since. */
+    /*
+     * Still threads were in this state before we first saw it, unless a thread has exited since
+     * then: it may have been the holder.
+     */
     int64_t since = MIN(pending->first_seen, poll->last_departure), first_waiter = NEVER;
     bool has_waiters = false;
 

@@ -1,4 +1,4 @@
-/* A finding from one look, kept until its threads move or it has stood for long enough. */
+/* A finding from one look, kept until its threads move or it has lasted long enough to end them. */
 #pragma once
 
 #include "inspector/watchdog/decision.h"
@@ -6,8 +6,8 @@
 
 struct pending_party {
     pid_t pid, tid;
-    bool culprit;  /* or else a waiter, of which one that stands is enough */
-    bool followed; /* the pulse tells whether it has moved: it is ours, and waits without waking */
+    bool culprit;       /* or else a waiter; it is enough that one waiter is still */
+    bool followed;      /* polls show its moves: it is in the tree, and waits without waking */
     int64_t not_before; /* if it is not followed: when it last ran, as far as the report knows */
 };
 
@@ -17,7 +17,7 @@ struct pending_finding {
     enum confidence confidence;
     bool has_way_out, timer_may_end; /* as in the finding */
     bool spins;                      /* a culprit does */
-    bool open; /* false if none of its threads is ours, or once it has gone to the last check */
+    bool open; /* it has a thread in the tree, and has not yet gone to the last check */
     int64_t first_seen, last_seen;
     struct LIST_OF(struct pending_party) parties;
 };
@@ -29,12 +29,12 @@ struct report_index {
 
 void report_index_init(struct arena *arena, const struct report *report, struct report_index *ret);
 
-/* Of a look that began at `seen_at`. */
+/* Makes one from a finding of a look that began at `seen_at`. Its parties go in `arena`. */
 void pending_finding_init(struct pending_finding *pending, struct arena *arena,
                           const struct watched_tree *tree, const struct report_index *index,
                           const struct report_finding *finding, int64_t seen_at);
 
-/* How long the finding has stood, as of the last poll; negative if its threads have moved since. */
+/* How long the finding has lasted, as of the last poll; negative if its threads have moved. */
 int64_t pending_finding_age(const struct pending_finding *pending, const struct tree_poll *poll);
 
 /* As of the last poll. One that is not open, or whose threads have moved, is to be ignored. */

@@ -1,4 +1,4 @@
-/* What the guard and the watcher share: one page of memory, and SIGCHLD as a doorbell. */
+/* The page of memory that the guard and the watcher share. Each wakes the other with SIGCHLD. */
 #pragma once
 
 #include <signal.h>
@@ -15,16 +15,16 @@ struct shared_state {
     struct sigaction first_child_action;
 
     /* Guard to watcher. */
-    _Atomic enum incident_cause request; /* INCIDENT_FINDING stands for none */
+    _Atomic enum incident_cause request; /* for a report; INCIDENT_FINDING means none */
 
     /* Watcher to guard. */
     _Atomic pid_t command;
     atomic_uint heartbeat;
-    atomic_bool ended_early;  /* the processes of a finding */
-    atomic_bool made_orphans; /* by that, so the tree must not outlive the command */
+    atomic_bool ended_early;  /* it has ended the processes of a finding */
+    atomic_bool made_orphans; /* that left orphans, so the tree must end with the command */
     atomic_bool reporting;
-    atomic_bool reported; /* on the whole tree, which is now the guard's to end */
-    atomic_bool idle;     /* that report was the watcher's own idea */
+    atomic_bool reported; /* the final report is done: the guard may end the tree */
+    atomic_bool idle;     /* --idle is reached, and the watcher reports unasked */
 };
 
 static inline void shared_state_notify(pid_t pid)
@@ -32,5 +32,5 @@ static inline void shared_state_notify(pid_t pid)
     kill(pid, SIGCHLD);
 }
 
-/* The life of the watcher process. Every signal that could end it must be blocked. */
+/* The watcher process's main function. Call it with every fatal signal blocked. */
 _Noreturn void watcher_main(const struct watchdog_options *options, struct shared_state *shared);

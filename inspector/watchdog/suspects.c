@@ -18,7 +18,7 @@ enum concern {
     CONCERN_BLOCKED, /* on a lock, or on something else that one party must release */
 };
 
-int64_t suspects_patience(const struct watchdog_options *options)
+int64_t suspects_still_limit(const struct watchdog_options *options)
 {
     int64_t patience = options->early || options->stall || options->spin ? options->confirm : 0;
 
@@ -76,13 +76,13 @@ static enum concern weigh_wait(const struct watched_tree *tree,
 
 static bool is_still(const struct watched_tree *tree, const struct polled_thread *thread)
 {
-    return time_still(tree, thread) >= suspects_patience(tree->options);
+    return time_still(tree, thread) >= suspects_still_limit(tree->options);
 }
 
 static bool is_busy(const struct watched_tree *tree, const struct polled_thread *thread)
 {
     return thread->busy.since &&
-           tree->poll.time - thread->busy.since >= suspects_patience(tree->options);
+           tree->poll.time - thread->busy.since >= suspects_still_limit(tree->options);
 }
 
 static bool yields(const struct watched_tree *tree, const struct polled_thread *thread)
@@ -174,8 +174,8 @@ void suspects_clear_harmless(struct watched_tree *tree, const struct report *rep
 }
 
 struct open_questions {
-    bool lock_waiter;    /* a thread stands in a wait for a lock */
-    bool unknown_holder; /* that reading in place could not name */
+    bool lock_waiter;    /* a still thread waits for a lock */
+    bool unknown_holder; /* and reading in place could not name its holder */
     bool yielder;
     struct pid_list busy_holders;
 };
@@ -222,7 +222,10 @@ static void plan_process(struct watched_tree *tree, const struct report_process 
             known->probed_at = probe ? tree->poll.time : known->probed_at;
             ret->runners = true;
         } else if (all_standing && is_still(tree, known)) {
-            /* One that naps is stopped with the rest, but its waking makes no new state. */
+            /*
+             * A thread in a timed wait is stopped too, but is left out of the state, since each of
+             * its wake-ups would allow another stop.
+             */
             if (thread->wait && !thread->wait->timed)
                 ret->state = hash_word(hash_word(ret->state, thread->tid), known->still_since);
         } else {

@@ -1,4 +1,4 @@
-/* Which processes deserve a look, and which threads a stop: decided from the pulse, at no cost. */
+/* Which processes deserve a look, and which threads a stop. It reads nothing from the targets. */
 #pragma once
 
 #include "inspector/watchdog/watched_tree.h"
@@ -6,17 +6,21 @@
 struct suspects {
     struct pid_list processes;
     bool fresh;        /* one of them has changed since its last look */
-    bool others_fresh; /* a thread elsewhere has come to a stand, and it may be a holder */
+    bool others_fresh; /* a thread elsewhere has become still, and it may be a holder */
 };
 
-/* How long a thread must stand before it is looked at; 0 if no option calls for looks. */
-int64_t suspects_patience(const struct watchdog_options *options);
+/* How long a thread must not move to count as still; 0 if no option calls for looks. */
+int64_t suspects_still_limit(const struct watchdog_options *options);
 
+/* Fills in a zeroed `ret`, from the last poll. */
 void suspects_find(const struct watched_tree *tree, struct arena *arena, struct suspects *ret);
 
-/* Before a look: the threads that stand now are fresh no more. */
+/* Call it before a look. Threads that are still now make no suspect fresh until they move. */
 void suspects_note_look(struct watched_tree *tree);
-/* After it: those with a harmless wait are suspect no more, until they move. */
+/*
+ * Call it after a look. Threads whose wait it showed to be harmless make no process a suspect until
+ * they move.
+ */
 void suspects_clear_harmless(struct watched_tree *tree, const struct report *report);
 
 struct stop_plan {

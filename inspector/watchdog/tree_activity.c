@@ -32,7 +32,10 @@ static int64_t quiet_time(const struct tree_poll *poll)
     return poll->time - MAX(latest->still_since, poll->last_departure);
 }
 
-/* The processes of the threads that alone keep the tree from being idle, if all may be helpers. */
+/*
+ * Lists the processes in which threads have run lately, if all such threads may be helpers: none is
+ * a main thread, busy, new, or already known to be the program's own.
+ */
 static void list_tickers(const struct watched_tree *tree, struct arena *arena, struct pid_list *ret)
 {
     int64_t span = tree->options->idle / 2;
@@ -60,7 +63,7 @@ bool tree_is_idle(struct watched_tree *tree)
     struct pid_list tickers = { 0 };
 
     list_tickers(tree, &arena, &tickers);
-    if (tickers.count && watch_can_afford(tree, true)) {
+    if (tickers.count && can_afford_look(tree, true)) {
         CLEANUP(report_deinit) struct report report = { 0 };
         error_destroy(watched_tree_look(
             tree, &(struct look){ .targets = &tickers, .stop = STOP_NONE }, &report));
@@ -89,9 +92,9 @@ struct error *tree_inspect_activity(struct watched_tree *tree, int64_t elapsed, 
     /* In a build or a test suite, the very latest may have started after the look. */
     const struct polled_thread *latest = latest_mover(&tree->poll, MARK_REPORTED);
     ret->latest_thread = latest ? latest->tid : 0;
-    ret->stood = MAX(quiet_time(&tree->poll) - (tree->poll.time - asked_at), 0);
+    ret->still_for = MAX(quiet_time(&tree->poll) - (tree->poll.time - asked_at), 0);
     bool working = !verdict_is_hang(report_ret->verdict) && ret->cause != INCIDENT_IDLE &&
-                   ret->stood < MIN(elapsed / 2, longest_rest);
+                   ret->still_for < MIN(elapsed / 2, longest_rest);
     ret->activity = working ? TREE_WORKING : TREE_STUCK;
     return error;
 }

@@ -7,8 +7,8 @@
 bool tree_is_idle(struct watched_tree *tree);
 
 /*
- * Inspects every process, watching suspicions for `duration`, and fills in `stood`, `activity` and
- * `latest_thread`. `elapsed` is the command's age.
+ * Inspects every process, watching suspicions for `duration`, and fills in `still_for`, `activity`
+ * and `latest_thread`. `elapsed` is the command's age.
  */
 struct error *tree_inspect_activity(struct watched_tree *tree, int64_t elapsed, int64_t duration,
                                     struct report *report_ret, struct incident *ret) MUST_CHECK;

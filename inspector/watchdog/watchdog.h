@@ -5,8 +5,9 @@
  *      watcher   polls the tree, inspects it, and ends the processes of a finding
  *       command
  *
- * Yama lets only an ancestor inspect, so the watcher is the command's parent. It never collects the
- * command: however the watcher ends, the command falls to the guard, which is too simple to fail.
+ * Yama lets only an ancestor inspect, so the watcher is the command's parent. It never reaps the
+ * command, so the guard inherits it however the watcher ends. The guard reads no target's memory or
+ * files: a crash or a block in an inspection cannot take the time limit with it.
  */
 #pragma once
 
@@ -40,7 +41,7 @@ struct incident {
     const char *failure;         /* why it did */
     struct pid_list victims;     /* of a finding */
     int64_t elapsed;             /* since the command started */
-    int64_t stood;               /* how long the finding, or else the whole tree, has not moved */
+    int64_t still_for;           /* how long the finding, or else the whole tree, has not moved */
     enum tree_activity activity;
     pid_t latest_thread; /* the busiest of those that ran last; or 0 */
 };

@@ -8,6 +8,7 @@
 
 /* Looks may use 1 part in this many of a core, on average. */
 enum { LOOK_SHARE = 300 };
+/* Routine looks wait while they are overdrawn by the first, and urgent ones by the second. */
 static const int64_t small_debt = 60 * MILLISECOND, large_debt = 2 * SECOND;
 /* However large the debt, a new suspect waits no longer than this. */
 static const int64_t longest_delay = 30 * SECOND;
@@ -27,7 +28,7 @@ static int64_t present_debt(const struct watched_tree *tree)
     return MAX(tree->debt - repaid, 0);
 }
 
-bool watch_can_afford(const struct watched_tree *tree, bool urgent)
+bool can_afford_look(const struct watched_tree *tree, bool urgent)
 {
     if (urgent && clock_now() - tree->debt_time > longest_delay)
         return true;

@@ -1,4 +1,4 @@
-/* The command's tree as the watcher knows it, and the means of looking closer. */
+/* The command's tree as the watcher knows it, and the inspections (looks) that it makes of it. */
 #pragma once
 
 #include "inspector/capture/proc/tree_poll.h"
@@ -6,7 +6,7 @@
 
 /* For polled_thread.marks. */
 enum {
-    MARK_LOOKED_AT = 1, /* it has been taken into account since it stood still */
+    MARK_LOOKED_AT = 1, /* a look has been made since it last moved */
     MARK_HARMLESS = 2,  /* its wait has no holder that could complete a cycle */
 };
 /* For polled_thread.lasting_marks. */
@@ -28,6 +28,7 @@ struct watched_tree {
     int64_t debt, debt_time;
 };
 
+/* As in struct inspect_options, where `duration` is called `watch`. */
 struct look {
     const struct pid_list *targets;
     enum stop_policy stop;
@@ -36,22 +37,24 @@ struct look {
 };
 
 /*
- * Inspects, marks the pulse with what that showed of threads and runtimes, and polls again. The
+ * Inspects, marks the polled threads and processes with what that showed, and polls again. The
  * stops that it makes do not count as moves.
  */
 struct error *watched_tree_look(struct watched_tree *tree, const struct look *look,
                                 struct report *ret) MUST_CHECK;
 
-/* Whether the thread wakes or spins as part of its wait. `known` is null if it is not ours. */
+/* Whether the thread wakes or spins as part of its wait. `known` is null outside the tree. */
 bool waits_in_a_loop(const struct report_thread *thread, const struct polled_thread *known);
 
 /* Whether looks have left room in their share of a core. Urgent ones may overdraw it. */
-bool watch_can_afford(const struct watched_tree *tree, bool urgent);
+bool can_afford_look(const struct watched_tree *tree, bool urgent);
 
+/* How long the thread has not moved, as of the last poll. */
 static inline int64_t time_still(const struct watched_tree *tree,
                                  const struct polled_thread *thread)
 {
     return tree->poll.time - thread->still_since;
 }
 
+/* The CPU time that the calling process has used, in nanoseconds. */
 int64_t own_cpu_time(void);

@@ -52,7 +52,10 @@ static _Noreturn void become_command(const struct watchdog_options *options,
     _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
-/* Leaves the command for the guard. Never runs while a thread is traced, so it steals no stop. */
+/*
+ * Reaps all but the command, which is left for the guard. It never runs while a thread is traced,
+ * so it cannot consume a ptrace stop.
+ */
 static void collect_orphans(struct watcher *watcher)
 {
     while (!watcher->command_exited) {
@@ -119,7 +122,10 @@ static void report_on_tree(struct watcher *watcher, enum incident_cause cause)
     report(watcher, &incident);
 }
 
-/* The command counts as a parent of all, since its daemons are ours by now. */
+/*
+ * Whether ending the victims would leave orphans. The command may have daemons, which we have
+ * adopted and so cannot find below it.
+ */
 static bool has_dependants(const struct watcher *watcher, const struct pid_list *victims)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };

@@ -81,7 +81,7 @@ static const char *finding_headline(struct arena *arena, const struct incident *
     if (victims->count > MOST_NAMED_VICTIMS)
         names = arena_printf(arena, "%s and %zu more", names, victims->count - MOST_NAMED_VICTIMS);
     return arena_printf(arena, "%s has stood for %s; ending %s %s",
-                        kinds[incident->report->verdict], in_words(arena, incident->stood),
+                        kinds[incident->report->verdict], in_words(arena, incident->still_for),
                         victims->count > 1 ? "processes" : "process", names);
 }
 
@@ -90,7 +90,7 @@ static const char *tree_headline(struct arena *arena, const struct watchdog_opti
 {
     const char *state = "is slow but still working";
     const char *rest =
-        arena_printf(arena, "nothing has run for %s", in_words(arena, incident->stood));
+        arena_printf(arena, "nothing has run for %s", in_words(arena, incident->still_for));
 
     if (incident->cause == INCIDENT_IDLE)
         return arena_printf(arena, "%s; ending the command", rest);

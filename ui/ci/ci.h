@@ -27,7 +27,7 @@ void ci_prepare(struct ci *ci);
 void ci_report(void *context, const struct incident *incident);
 void ci_finish(void *context, const struct run_outcome *outcome);
 
-/* The parts of those. */
+/* The rest is shared among the files of this folder. */
 
 void account_init(struct incident_account *account, struct arena *arena, const struct ci *ci,
                   const struct incident *incident);
@@ -47,8 +47,10 @@ struct error *report_folder_save(const struct ci *ci, const struct incident_acco
 struct error *junit_save(const struct ci *ci, const struct run_outcome *outcome) MUST_CHECK;
 
 bool github_is_here(void);
-/* At the start of a line, writes `text` so that it cannot issue workflow commands, and then the
- * annotations. */
+/*
+ * Writes the report, fenced so that it cannot issue workflow commands, and then the annotations.
+ * `out` must be at the start of a line.
+ */
 void github_write_log(FILE *out, const struct incident_account *account);
 struct error *github_add_summary(const struct ci *ci, const struct incident_account *account)
     MUST_CHECK;

@@ -233,8 +233,7 @@ static void complete_mappings(struct core_space *space)
         const struct elf_file *file = binary->found ?: binary->dumped;
         set_access(mapping, segment ? ((const Elf64_Phdr *)segment->item)->p_flags
                                     : flags_in_file(file, mapping));
-        /* A core does not say. Taking data files to be shared keeps us from calling an owner dead.
-         */
+        /* A core does not say. Assume that data files are shared, so no owner is called dead. */
         mapping->shared = !file && !binary->is_program && mapping->writable;
     }
 
@@ -244,8 +243,7 @@ static void complete_mappings(struct core_space *space)
                                    .end = segment->end,
                                    .path = segment->start == core->vdso ? "[vdso]" : "" };
         set_access(&mapping, ((const Elf64_Phdr *)segment->item)->p_flags);
-        /* Address masks go by the highest mapping, and the kernel's half is none of the process's.
-         */
+        /* Leave out kernel addresses, which would widen the mask that is taken from these. */
         if (!mapping_at(&of_files, segment->start) && segment->start >> 63 == 0)
             list_add(&space->arena, &space->mappings, mapping);
     }

@@ -21,7 +21,7 @@ void slow_index_keep(struct slow_index *index, int64_t start)
 {
     int64_t now = clock_now();
 
-    /* Less than the default watch, so that a finding rests on a reading made while it stood. */
+    /* Under the default --watch, so that a finding rests on a reading made while it lasted. */
     index->expires = now + MIN(20 * (now - start), 500 * MILLISECOND);
 }
 
@@ -171,8 +171,7 @@ static enum presence find_thread(struct host *host, const struct process_snapsho
         *ret = *found;
         return THREAD_FOUND;
     }
-    /* An owner that has unmapped the file may map it again; a vfork child's may be in its parent.
-     */
+    /* An owner may have unmapped the file for now. In a vfork child, it may be in the parent. */
     bool may_live = shared ? found || index->hidden || procfs_read_status(inner_tid, &status)
                            : may_share_memory(process->living_tid, process->parent);
     return may_live ? THREAD_UNSEEN : THREAD_GONE;

@@ -1,5 +1,4 @@
-/* The live system's answers to inspector/capture/host.h. The files of this folder share the state
- * below. */
+/* The live system's answers to inspector/capture/host.h, and the state that they share. */
 #pragma once
 
 #include "base/map.h"

@@ -1,5 +1,4 @@
-/* Who else has a file open. The holder of a leaked pipe is often an orphan, so everyone is asked.
- */
+/* Who else has a file open. All processes are scanned, as an orphan may hold a leaked pipe. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

@@ -77,7 +77,7 @@ static void close_process(struct process_snapshot *snapshot)
     free(process);
 }
 
-/* Keeps the same one for as long as it lives. Returns whether it has changed. */
+/* Picks the thread whose /proc folder we use, and keeps it while it lives. True if it changed. */
 static bool choose_living_thread(struct live_process *process)
 {
     pid_t before = process->snapshot.living_tid;

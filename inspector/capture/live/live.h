@@ -1,4 +1,4 @@
-/* The state that the parts of live capture share. Nothing outside this folder includes it. */
+/* The state that the parts of live capture share. Only the files of this folder include it. */
 #pragma once
 
 #include "inspector/capture/capture.h"

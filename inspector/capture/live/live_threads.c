@@ -250,7 +250,7 @@ static void finish_stopped(struct live_process *process, struct live_thread *thr
             "our stop made its system call fail with EINTR, which this CPU cannot undo";
     recover_call(process, snapshot, thread->sleeps_in);
     thread->settling = true;
-    /* One with a timeout may soon move of its own accord, which must not pass for our doing. */
+    /* A timed wait may soon end by itself, and that move must not be put down to our stop. */
     if (call_has_timeout(&snapshot->call))
         thread_has_moved(process, thread);
 }
@@ -324,7 +324,7 @@ static void plan_again(struct live_process *process, struct live_thread *thread,
     struct thread_snapshot *snapshot = &thread->snapshot;
     struct task_stat stat;
 
-    /* The new counters will vouch for all of the snapshot, and it has run since the survey. */
+    /* It has run since the survey, so take the counters that the new snapshot will go with. */
     procfs_read_counters(process->tasks, snapshot->tid, &thread->counters);
     if (procfs_read_stat(process->tasks, snapshot->tid, &stat)) {
         snapshot->state = stat.state;

@@ -1,5 +1,4 @@
-/* Keeps the snapshots of a live process's threads up to date, disturbing them as little as it can.
- */
+/* Keeps the snapshots of a live process's threads up to date, with the least disturbance. */
 #pragma once
 
 #include "inspector/capture/live/live.h"
@@ -12,6 +11,7 @@ bool survey_threads(struct live_process *process, struct arena *arena,
 void read_threads(struct live_process *process, const struct live_thread_list *threads,
                   const struct look_request *request);
 
+/* Whether it has run code of its own since its snapshot. It may wait for our stop to wear off. */
 bool thread_has_moved(struct live_process *process, struct live_thread *thread);
 
 void live_thread_destroy(struct live_thread *thread);

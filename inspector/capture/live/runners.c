@@ -7,7 +7,7 @@
 #include "inspector/capture/live/freeze.h"
 #include "inspector/capture/live/perf_sample.h"
 
-/* Each locks 36 KiB of memory. */
+/* The most perf samplers at one time. Each locks 36 KiB of memory. */
 enum { MOST_ARMED = 512 };
 /* A thread must get a CPU to be sampled, which at nice 19 on a busy machine takes this long. */
 static const int64_t patience = 1500 * MILLISECOND;
@@ -58,7 +58,7 @@ static bool has_blocked(const struct live_process *process, struct live_thread *
            !thread->seen.running;
 }
 
-/* Since the survey. A kernel that counts no run time gives nothing to wait for. */
+/* Counted from the survey. It is true at once on a kernel that does not count run time. */
 static bool has_run_for(const struct live_process *process, const struct live_thread *thread,
                         uint64_t run_time)
 {

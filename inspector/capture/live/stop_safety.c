@@ -105,8 +105,7 @@ struct seccomp_state read_seccomp(pid_t tid)
                                    .filters = filters ? (unsigned)strtoul(filters, NULL, 10) : 0 };
 }
 
-/* signal(7) lists them under "Interruption of system calls and library functions by stop signals".
- */
+/* signal(7) lists them, where it describes interruption by stop signals. */
 bool stop_causes_eintr(enum call_kind kind)
 {
     switch (kind) {

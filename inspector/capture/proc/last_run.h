@@ -8,7 +8,7 @@
 #include "base/map.h"
 #include "inspector/capture/proc/procfs.h"
 
-/* How each CPU's scheduler clock stands to ours. A zeroed one is ready; deinit its arena. */
+/* Each CPU's scheduler clock, as an offset from ours. A zeroed one is ready; deinit its arena. */
 struct cpu_clocks {
     struct arena arena;
     struct map offsets;

@@ -4,8 +4,7 @@
 
 #include "base/clock.h"
 
-/* A stop takes two turns on a CPU: one to stop, and one to block again. Each preemption adds one.
- */
+/* A stop takes a turn on a CPU to stop and another to block again. A preemption adds one. */
 enum { TURNS_OF_A_STOP = 2, MOST_PREEMPTIONS = 6 };
 /* Those take microseconds, but a virtual machine may add a pause of its own to a thread's time. */
 static const uint64_t most_run_time_of_a_stop = 20 * MILLISECOND;

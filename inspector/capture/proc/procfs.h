@@ -13,8 +13,7 @@ bool procfs_read(int directory, char *buffer, size_t size, const char *path_form
 /* The whole of a file, with a NUL after it; or null. `size_ret` may be null. */
 char *procfs_read_all(struct arena *arena, size_t *size_ret, const char *path_format, ...)
     PRINTF(3, 4);
-/* Appends the numbers among a folder's entries, in rising order: processes, threads, descriptors.
- */
+/* Appends a folder's numeric entries (processes, threads or descriptors), in rising order. */
 bool procfs_list(struct arena *arena, struct pid_list *ret, const char *path_format, ...)
     PRINTF(3, 4);
 /* What follows "name:" and its blanks on a line of `text`; or null. */

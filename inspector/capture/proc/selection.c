@@ -85,8 +85,7 @@ bool cgroup_contains(const char *cgroup, const char *memberships)
     return false;
 }
 
-/* The kernel cuts a name at 15 bytes, and a main thread may rename itself: so argv[0] counts too.
- */
+/* argv[0] counts too: the kernel cuts a name at 15 bytes, and a thread may rename itself. */
 static bool name_fits(int proc, pid_t pid, const char *name, const regex_t *pattern)
 {
     char command[PATH_MAX];
