@@ -15,6 +15,18 @@ void report_index_init(struct arena *arena, const struct report *report, struct 
     }
 }
 
+/*
+ * An inspection needs several samples to call a thread spinning, but only two to find a cycle of
+ * spinlocks, and a thread that gets little of a CPU gives no more. The polls make up for that: a
+ * thread that waits for a lock, and has not once blocked since before the look, spins for it.
+ */
+static bool is_spinning(const struct report_thread *thread, const struct polled_thread *known,
+                        int64_t seen_at)
+{
+    return thread->spinning ||
+           (waits_in_a_loop(thread, known) && known->busy.since && known->busy.since <= seen_at);
+}
+
 static void add_party(struct pending_finding *pending, struct arena *arena,
                       const struct watched_tree *tree, const struct report_index *index, pid_t tid,
                       bool culprit)
@@ -31,7 +43,7 @@ static void add_party(struct pending_finding *pending, struct arena *arena,
     };
     if (!known && !restless && thread->idle_seconds >= 0)
         party.not_before = pending->last_seen - (int64_t)(thread->idle_seconds * (double)SECOND);
-    pending->spins |= culprit && known && thread->spinning;
+    pending->spins |= culprit && known && is_spinning(thread, known, pending->last_seen);
     list_add(arena, &pending->parties, party);
 }
 

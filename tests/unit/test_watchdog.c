@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
-#include "inspector/watchdog/decision.h"
+#include "inspector/watchdog/pending_finding.h"
 #include "inspector/watchdog/suspects.h"
 
 #define PROVEN CONFIDENCE_PROVEN
@@ -147,7 +147,39 @@ TEST(a_wait_for_an_rwlock_is_always_suspect)
     assert_true(is_suspect(1 << 3 | 6, true));
 }
 
-RUN_TESTS(cmocka_unit_test(only_a_wait_that_can_be_part_of_a_hang_is_suspect),
+/* What --spin makes of a cycle of two waits for spinlocks, in threads not shown to be spinning. */
+static enum decision decide_on_cycle(int64_t busy_since)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    const struct report_wait wait = { .kind = WAIT_SPINLOCK };
+    struct watched_tree tree = { .options = &spin, .poll.time = 60 * SECOND };
+    struct report_finding finding = { .kind = VERDICT_DEADLOCK, .confidence = INFERRED };
+    struct report_process process = { .pid = 100 };
+    struct polled_thread polled = { .still_since = tree.poll.time, .busy.since = busy_since };
+    struct report report = { 0 };
+    struct report_index index = { 0 };
+    struct pending_finding pending;
+
+    for (pid_t tid = 100; tid < 102; tid++) {
+        list_add(&arena, &process.threads, (struct report_thread){ .tid = tid, .wait = &wait });
+        list_add(&arena, &finding.threads, tid);
+        map_put(&arena, &tree.poll.threads, tid, &polled);
+    }
+    list_add(&arena, &report.processes, process);
+    report_index_init(&arena, &report, &index);
+    pending_finding_init(&pending, &arena, &tree, &index, &finding, 30 * SECOND);
+    return pending_finding_decide(&pending, &tree);
+}
+
+TEST(a_waiter_that_never_blocks_spins_however_few_samples_it_gave)
+{
+    assert_int_equal(decide_on_cycle(29 * SECOND), DECISION_END);
+    assert_int_equal(decide_on_cycle(31 * SECOND), DECISION_IGNORE);
+    assert_int_equal(decide_on_cycle(0), DECISION_IGNORE);
+}
+
+RUN_TESTS(cmocka_unit_test(a_waiter_that_never_blocks_spins_however_few_samples_it_gave),
+          cmocka_unit_test(only_a_wait_that_can_be_part_of_a_hang_is_suspect),
           cmocka_unit_test(a_job_is_ended_only_as_far_as_the_evidence_bears),
           cmocka_unit_test(an_idle_pool_is_left_alone_once_its_process_is_known_to_be_native),
           cmocka_unit_test(a_wait_for_an_rwlock_is_always_suspect))
