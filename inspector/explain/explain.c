@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "inspector/report/blame.h"
 #include "inspector/waits/waits.h"
 
 /* Beyond this many culprits, arguments come only with --args. */
@@ -232,6 +233,7 @@ static void add_finding(const struct writer *writer, const struct suspicion *fin
         list_add(writer->arena, finding->lead ? &report->leads : &report->findings,
                  explain_finding(finding, writer->arena));
 
+    shown->holder_unknown = finding->holder_unknown;
     /* Scripts written before there were leads look for this note. */
     if (finding->lead == LEAD_CYCLE)
         list_add(writer->arena, &report->notes,
@@ -262,6 +264,7 @@ bool explain(struct process_set *set, const struct suspicion_list *findings,
     list_each(process, &scene->processes)
         if (!explain_process(&writer, *process, &done, total))
             return false;
+    report_assign_roles(ret, false);
     stamp(ret);
     add_notes(&writer);
     ret->verdict = ret->findings.count ? ret->findings.items[0].kind : VERDICT_HEALTHY;

@@ -109,7 +109,7 @@ static bool may_be_idle(const struct thread *thread)
     const struct report_holder *holder = resource->analysis.holders.items;
 
     if (!wait_kind_is_lock(resource->kind))
-        return resource->reads_input || resource->kind == WAIT_CHILD || resource->kind == WAIT_JOIN;
+        return resource->reads_input || wait_traits[resource->kind].awaits_exit;
     const struct thread *other =
         resource->analysis.holders.count == 1
             ? scene_thread(thread->process->scene, holder->pid, holder->tid)

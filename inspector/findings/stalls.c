@@ -73,27 +73,24 @@ bool may_hold_for_children(const struct resource *lock, const struct report_hold
     const struct thread *thread = scene_thread(lock->process->scene, holder->pid, holder->tid);
     const struct resource *awaited = thread ? thread->wait.resource : NULL;
 
-    if (!holder->alive || !wait_kind_is_lock(lock->kind) || lock->kind == WAIT_SANITIZER)
+    if (!holder->alive || !wait_kind_is_lock(lock->kind) || wait_traits[lock->kind].never_held_long)
         return false;
-    return !holder->tid ||
-           (awaited && (awaited->kind == WAIT_SIGNAL || awaited->kind == WAIT_CHILD ||
-                        awaited->kind == WAIT_PIPE || awaited->kind == WAIT_POLL));
+    return !holder->tid || (awaited && wait_traits[awaited->kind].may_await_children);
 }
 
 static bool link_progress(struct graph *graph, const struct resource *resource, const void *when)
 {
     enum wait_kind kind = resource->kind;
 
-    if (!wait_kind_is_lock(kind) && kind != WAIT_JOIN && kind != WAIT_CHILD)
+    if (!wait_kind_is_lock(kind) && !wait_traits[kind].awaits_exit)
         return input_is_being_made(resource, when);
     list_each(holder, &resource->analysis.holders)
         graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
     if (resource->analysis.holders.count)
         return (resource->analysis.unknown_party && !resource->analysis.needs_all) ||
                is_held_for_working_descendant(resource);
-    /* Any thread may be the unknown holder; but no lock of a sanitizer's is rightly held for long.
-     */
-    if (kind != WAIT_SANITIZER)
+    /* Any thread may be the unknown holder, so any thread's work may be for this lock. */
+    if (!wait_traits[kind].never_held_long)
         graph_add_edge(graph, resource->node, resource->process->node);
     return resource->analysis.unknown_party || !wait_kind_is_lock(kind);
 }
@@ -180,9 +177,9 @@ static bool awaits_slow_reader(const struct wait_graph *due, const struct thread
     for (int step = 0; step < LONGEST_CHAIN && thread && thread->wait.resource; step++) {
         const struct resource *awaited = thread->wait.resource;
         enum wait_kind kind = awaited->kind;
-        if (kind == WAIT_PIPE || kind == WAIT_SOCKET || kind == WAIT_POLL)
+        if (wait_traits[kind].is_stream)
             return !awaited->reads_input && due->released[awaited->node];
-        if ((kind != WAIT_CHILD && kind != WAIT_JOIN) || !awaited->analysis.holders.count)
+        if (!wait_traits[kind].awaits_exit || !awaited->analysis.holders.count)
             return false;
         const struct report_holder *next = awaited->analysis.holders.items;
         thread = scene_thread(thread->process->scene, next->pid, next->tid ? next->tid : next->pid);
@@ -212,7 +209,7 @@ static void blame_holders(struct finding_search *search, const struct wait_graph
 
     if (!lock->analysis.holders.count || !lock->analysis.holders.items[0].alive) {
         int64_t since = waiter->progress.since;
-        if (!lock->analysis.holders.count && lock->kind != WAIT_SANITIZER)
+        if (!lock->analysis.holders.count && !wait_traits[lock->kind].never_held_long)
             thread_to_blame(waits, lock->process->node, &since);
         add_stall(search, lock, waiter, since);
         return;
@@ -228,9 +225,8 @@ static void blame_holders(struct finding_search *search, const struct wait_graph
         if (turns == TURNS_IDLE)
             return;
         struct suspicion *stall = add_stall(search, lock, culprit, since);
-        /* No lock of a sanitizer's is rightly held for long, whatever its holder waits for. */
         if (turns == TURNS_MAYBE ||
-            (lock->kind != WAIT_SANITIZER && awaits_slow_reader(due, culprit))) {
+            (!wait_traits[lock->kind].never_held_long && awaits_slow_reader(due, culprit))) {
             stall->kind = VERDICT_HEALTHY;
             stall->lead = turns == TURNS_MAYBE ? LEAD_HELD_LOCK : LEAD_SLOW_READER;
         }

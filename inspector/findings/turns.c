@@ -196,11 +196,9 @@ enum turns judge_turns(const struct resource *lock, const struct thread *holder)
     enum turns turns = TURNS_IDLE;
     struct map compared = { 0 };
 
-    if (!input || lock->kind == WAIT_SANITIZER || lock->kind == WAIT_GIL ||
-        lock->kind == WAIT_ONCE || thread_is_suspended(holder->snapshot))
+    if (!input || !wait_traits[lock->kind].may_guard_input || thread_is_suspended(holder->snapshot))
         return TURNS_NONE;
-    enum wait_kind kind = input->kind;
-    if (!input->reads_input && kind != WAIT_CONDVAR && kind != WAIT_SEMAPHORE && kind != WAIT_FUTEX)
+    if (!input->reads_input && !wait_traits[input->kind].awaits_wakeup)
         return TURNS_NONE;
 
     if (shares_socket(lock->process, input))

@@ -57,10 +57,9 @@ static bool may_have_set_alarm(const struct process *process)
 static bool is_interruptible(const struct thread *thread)
 {
     enum wait_kind kind = thread->wait.resource->kind;
+    bool in_vfork = kind == WAIT_CHILD && thread->snapshot->state == 'D';
 
-    return thread->wait.runs_handlers || kind == WAIT_PIPE || kind == WAIT_SOCKET ||
-           kind == WAIT_POLL || kind == WAIT_FILE_LOCK ||
-           (kind == WAIT_CHILD && thread->snapshot->state != 'D'); /* D is the wait of vfork */
+    return thread->wait.runs_handlers || (wait_traits[kind].interruptible && !in_vfork);
 }
 
 static const char *first_signal_name(struct arena *arena, uint64_t signals)

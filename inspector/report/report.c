@@ -18,29 +18,6 @@ const char *const confidence_names[CONFIDENCE_COUNT] = {
     [CONFIDENCE_PROVEN] = "proven",
 };
 
-const char *const wait_kind_names[WAIT_KIND_COUNT] = {
-    [WAIT_MUTEX] = "mutex",
-    [WAIT_RWLOCK] = "rwlock",
-    [WAIT_ONCE] = "once",
-    [WAIT_SPINLOCK] = "spinlock",
-    [WAIT_SANITIZER] = "sanitizer",
-    [WAIT_GIL] = "gil",
-    [WAIT_FILE_LOCK] = "file_lock",
-    [WAIT_JOIN] = "join",
-    [WAIT_CONDVAR] = "condvar",
-    [WAIT_SEMAPHORE] = "semaphore",
-    [WAIT_BARRIER] = "barrier",
-    [WAIT_FUTEX] = "futex",
-    [WAIT_PIPE] = "pipe",
-    [WAIT_SOCKET] = "socket",
-    [WAIT_CHILD] = "child",
-    [WAIT_SIGNAL] = "signal",
-    [WAIT_POLL] = "poll",
-    [WAIT_SLEEP] = "sleep",
-    [WAIT_IO] = "io",
-    [WAIT_UNKNOWN] = "unknown",
-};
-
 void report_deinit(struct report *report)
 {
     arena_deinit(&report->arena);

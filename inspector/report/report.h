@@ -11,6 +11,7 @@
 
 #include "base/arena.h"
 #include "base/list.h"
+#include "inspector/report/wait_kind.h"
 
 /* Weakest first. */
 enum verdict {
@@ -35,45 +36,14 @@ enum lead_kind {
 
 enum confidence { CONFIDENCE_INFERRED, CONFIDENCE_PROVEN, CONFIDENCE_COUNT };
 
-/* The locks come first. */
-enum wait_kind {
-    WAIT_MUTEX,
-    WAIT_RWLOCK,
-    WAIT_ONCE,
-    WAIT_SPINLOCK,
-    WAIT_SANITIZER,
-    WAIT_GIL,
-    WAIT_FILE_LOCK,
-    WAIT_JOIN,
-    WAIT_CONDVAR,
-    WAIT_SEMAPHORE,
-    WAIT_BARRIER,
-    WAIT_FUTEX,
-    WAIT_PIPE,
-    WAIT_SOCKET,
-    WAIT_CHILD,
-    WAIT_SIGNAL,
-    WAIT_POLL,
-    WAIT_SLEEP,
-    WAIT_IO,
-    WAIT_UNKNOWN, /* from a newer hangtrace; it stays last */
-    WAIT_KIND_COUNT,
-};
-
 /* The words of the JSON report. */
 extern const char *const verdict_names[VERDICT_COUNT];
 extern const char *const lead_kind_names[LEAD_KIND_COUNT];
 extern const char *const confidence_names[CONFIDENCE_COUNT];
-extern const char *const wait_kind_names[WAIT_KIND_COUNT];
 
 static inline bool verdict_is_hang(enum verdict verdict)
 {
     return verdict > VERDICT_ASLEEP;
-}
-
-static inline bool wait_kind_is_lock(enum wait_kind kind)
-{
-    return kind <= WAIT_FILE_LOCK;
 }
 
 struct report_frame {
@@ -162,9 +132,21 @@ struct report_finding {
     bool timer_may_end;      /* that is a timer, so the program may be waiting for it on purpose */
     enum lead_kind lead;
     const char *unknown_kind; /* for LEAD_UNKNOWN, the word in the saved report */
+
+    bool
+        holder_unknown; /* the one culprit is only the first to wait for a lock, and has no blame */
+    struct pid_list direct_waiters; /* those of `blocked` that wait for the lock at its root */
+    /* In a stall whose holder is some thread of the culprit's process: that process's others. */
+    struct pid_list possible_holders;
 };
 
 struct finding_list LIST_OF(struct report_finding);
+
+/* Whether its culprits are at fault. Those of a lead, or of `asleep`, are only where to look. */
+static inline bool finding_blames(const struct report_finding *finding)
+{
+    return verdict_is_hang(finding->kind) && !finding->holder_unknown;
+}
 
 struct report_skipped {
     pid_t pid;

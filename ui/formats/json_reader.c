@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "inspector/report/blame.h"
 #include "ui/formats/json_schema.h"
 
 #define MOST_SECONDS 1e12
@@ -203,11 +204,15 @@ static struct error *add_report(struct report_set *set, const char *name, const 
         read_object(&reader, report_fields, object, (char *)&report)
             ? check_stacks(name, &report)
             : error_create(EINVAL, "%s is damaged: %s %s", name, reader.path, reader.problem);
-    if (error)
+    if (error) {
         report_deinit(&report);
-    else
-        list_add(&set->arena, &set->reports, report);
-    return error;
+        return error;
+    }
+    const json_t *finding = json_array_get(json_object_get(object, "findings"), 0);
+    if (!json_object_get(finding, "holder_unknown"))
+        report_assign_roles(&report, true);
+    list_add(&set->arena, &set->reports, report);
+    return NULL;
 }
 
 struct cursor {

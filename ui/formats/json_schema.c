@@ -127,7 +127,8 @@ static const struct field process_fields[] = {
     WORD(confidence, confidence_names, .required = false), MEMBER(summary, FIELD_TEXT),            \
         MEMBER(situation, FIELD_TEXT), MEMBER(hint, FIELD_TEXT), LIST(threads, FIELD_NUMBER),      \
         LIST(blocked, FIELD_NUMBER), MEMBER(way_out, FIELD_TEXT),                                  \
-        MEMBER(timer_may_end, FIELD_FLAG)
+        MEMBER(timer_may_end, FIELD_FLAG), MEMBER(holder_unknown, FIELD_FLAG),                     \
+        LIST(direct_waiters, FIELD_NUMBER), LIST(possible_holders, FIELD_NUMBER)
 
 static const struct field finding_fields[] = {
     WORD(kind, verdict_names, .required = true),

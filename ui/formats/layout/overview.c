@@ -47,13 +47,8 @@ bool node_awaits_ranks(const struct node *node)
 
 bool node_is_blamed(const struct node *node)
 {
-    const struct report_wait *wait = node->thread->wait;
-
-    if (node->role != ROLE_CULPRIT || node->cause->finding->kind == VERDICT_ABANDONED ||
-        node->cause->finding->lead || node_awaits_ranks(node))
-        return false;
-    return node->cause->finding->kind != VERDICT_STALLED || !wait ||
-           !wait_kind_is_lock(wait->kind) || wait->holders.count;
+    return node->role == ROLE_CULPRIT && finding_blames(node->cause->finding) &&
+           !node_awaits_ranks(node);
 }
 
 uint64_t node_wait_key(const struct node *node)
