@@ -55,21 +55,6 @@ static bool has_party_in_tree(const struct pending_finding *pending, const struc
     return false;
 }
 
-static bool is_holder(const struct report_wait *wait, const struct report_index *index,
-                      const struct report_finding *finding)
-{
-    list_each(holder, &wait->holders) {
-        if (!holder->alive)
-            return true;
-        list_each(culprit, &finding->threads) {
-            const struct report_process *process = map_get(&index->processes, *culprit);
-            if (holder->tid ? holder->tid == *culprit : process && process->pid == holder->pid)
-                return true;
-        }
-    }
-    return false;
-}
-
 /*
  * The victims of a finding include the shells and test runners above it, which must go on. Its own
  * waiters are those that wait for a culprit's lock, or else the nearest victim.
@@ -82,46 +67,14 @@ static void add_waiters(struct pending_finding *pending, struct arena *arena,
 
     if (finding->kind != VERDICT_STALLED && has_party_in_tree(pending, &tree->poll))
         return;
-    list_each(tid, &finding->blocked) {
-        const struct report_thread *thread = map_get(&index->threads, *tid);
-        if (thread && thread->wait && wait_kind_is_lock(thread->wait->kind) &&
-            tree_poll_find(&tree->poll, *tid) &&
-            (!thread->wait->holders.count || is_holder(thread->wait, index, finding)))
+    list_each(tid, &finding->direct_waiters)
+        if (tree_poll_find(&tree->poll, *tid))
             add_party(pending, arena, tree, index, *tid, false);
-    }
     if (pending->parties.count > culprits || has_party_in_tree(pending, &tree->poll))
         return;
     list_each(tid, &finding->blocked)
         if (pending->parties.count == culprits && tree_poll_find(&tree->poll, *tid))
             add_party(pending, arena, tree, index, *tid, false);
-}
-
-/* Whether the report leaves open which thread of `process` holds what `waiter` waits for. */
-static bool may_be_held_by_any(const struct report_thread *waiter, pid_t waiters_process,
-                               pid_t process)
-{
-    const struct report_wait *wait = waiter->wait;
-
-    if (!wait || !wait_kind_is_lock(wait->kind))
-        return false;
-    if (!wait->holders.count)
-        return wait->kind != WAIT_SANITIZER && waiters_process == process;
-    return !wait->holders.items[0].tid && wait->holders.items[0].pid == process;
-}
-
-/* In a stall, every thread that could be the holder must stand too. */
-static void add_possible_holders(struct pending_finding *pending, struct arena *arena,
-                                 const struct watched_tree *tree, const struct report_index *index)
-{
-    const struct pending_party root = pending->parties.items[0];
-    const struct report_process *process = map_get(&index->processes, root.tid);
-    bool any = false;
-
-    list_each(party, &pending->parties)
-        any |= may_be_held_by_any(map_get(&index->threads, party->tid), party->pid, root.pid);
-    list_each(thread, &process->threads)
-        if (any && !thread->helper && thread->state != 'Z' && thread->tid != root.tid)
-            add_party(pending, arena, tree, index, thread->tid, true);
 }
 
 void pending_finding_init(struct pending_finding *pending, struct arena *arena,
@@ -145,8 +98,9 @@ void pending_finding_init(struct pending_finding *pending, struct arena *arena,
     list_each(party, &pending->parties)
         if (party->culprit)
             pending->key += hash_word(0, party->tid);
-    if (finding->kind == VERDICT_STALLED && pending->parties.count)
-        add_possible_holders(pending, arena, tree, index);
+    /* A stall lasts only while every thread that could be the holder is still. */
+    list_each(tid, &finding->possible_holders)
+        add_party(pending, arena, tree, index, *tid, true);
     pending->open = has_party_in_tree(pending, &tree->poll);
 }
 
@@ -232,7 +186,7 @@ bool pending_finding_needs_watching(const struct pending_finding *pending)
     list_each(party, &pending->parties)
         if (!party->followed)
             return true;
-    return pending->kind < VERDICT_ABANDONED;
+    return pending->kind != VERDICT_DEADLOCK && pending->kind != VERDICT_ABANDONED;
 }
 
 void pending_finding_list_processes(const struct pending_finding *pending,

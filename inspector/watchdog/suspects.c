@@ -147,6 +147,10 @@ static bool may_be_lock(const struct watched_tree *tree, const struct report_wai
                      (value == 2 || tree_poll_find(&tree->poll, (pid_t)(value & FUTEX_TID_MASK)))));
 }
 
+/*
+ * Whether the wait has no holder, and will have none for as long as it lasts. The other end of a
+ * pipe or socket can change hands meanwhile, and a later look may identify a joined thread.
+ */
 static bool is_harmless(const struct watched_tree *tree, const struct report_wait *wait,
                         const struct polled_thread *thread)
 {
