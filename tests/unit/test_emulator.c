@@ -151,6 +151,10 @@ TEST(a_restarted_call_is_recovered_with_or_without_its_kernel_function)
     assert_int_equal(restarted(NULL, POINTER, 0x189, 0, POINTER), CALL_FUTEX);
     assert_int_equal(restarted(NULL, POINTER, 2, 500, POINTER), CALL_POLL);
     assert_int_equal(restarted(NULL, POINTER, 0, 0, 0), CALL_SLEEP);
+    /* A pointer is no count of descriptors, and a small number is no futex's timeout. */
+    assert_int_equal(restarted(NULL, POINTER, POINTER, 0, 0), CALL_SLEEP);
+    assert_int_equal(restarted(NULL, POINTER, 9, 500, 100), CALL_POLL);
+    assert_int_equal(restarted("hrtimer_nanosleep", POINTER, 2, 500, 0), CALL_SLEEP);
 }
 
 TEST(a_remainder_is_worked_out_unless_the_dividend_is_wide_or_the_divisor_zero)
