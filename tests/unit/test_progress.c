@@ -56,6 +56,7 @@ struct runner {
     int yields_one_in; /* looks, if it calls sched_yield at all */
     uint64_t user_ticks, system_ticks;
     bool barely_runs;
+    int places; /* if there are more than two */
 };
 
 static enum activity watch_runner(struct runner runner, int looks)
@@ -72,7 +73,8 @@ static enum activity watch_runner(struct runner runner, int looks)
     for (int look = 0; look < looks; look++) {
         bool yields = runner.yields_one_in && look % runner.yields_one_in == 0;
         snapshot.reading++;
-        snapshot.registers.pc = 0x1000 + look % 2 * runner.pc_step;
+        snapshot.registers.pc =
+            0x1000 + look % (runner.places ? runner.places : 2) * runner.pc_step;
         snapshot.call.kind = yields ? CALL_YIELD : CALL_NONE;
         snapshot.user_ticks += runner.user_ticks;
         snapshot.system_ticks += runner.system_ticks;
@@ -98,6 +100,8 @@ TEST(a_spin_is_a_small_loop_whose_state_stays_the_same)
         { { .user_ticks = 5, .pc_step = 600 }, LOOKS, ACTIVITY_WORKING },
         { { .user_ticks = 5, .counter_at = 255 }, LOOKS, ACTIVITY_WORKING },
         { { .user_ticks = 5, .counter_at = 256 }, LOOKS, ACTIVITY_SPINNING },
+        { { .user_ticks = 5, .pc_step = 4, .places = 5 }, 6, ACTIVITY_UNSURE },
+        { { .user_ticks = 5, .pc_step = 4, .places = 5 }, 7, ACTIVITY_SPINNING },
         { { .barely_runs = true }, LOOKS, ACTIVITY_UNSURE },
         /* Loops on sched_yield, and work that yields now and then. */
         { { .yields_one_in = 1, .user_ticks = 2, .system_ticks = 4 }, LOOKS, ACTIVITY_SPINNING },
@@ -152,7 +156,28 @@ TEST(a_thread_that_wakes_for_moments_is_not_busy)
     assert_true(is_busy(&thread, &when));
 }
 
-RUN_TESTS(cmocka_unit_test(a_spin_is_a_small_loop_whose_state_stays_the_same),
+static enum activity watch_one_move(int at_look)
+{
+    struct thread_snapshot snapshot = { 0 };
+    struct thread thread = { .snapshot = &snapshot };
+
+    for (int look = 0; look < LOOKS; look++) {
+        snapshot.reading += look == at_look;
+        judge_progress(&thread, &(struct look_time){ .now = look * SECOND / LOOKS,
+                                                     .watch = SECOND,
+                                                     .first = look == 0 });
+    }
+    return thread.progress.activity;
+}
+
+TEST(only_an_early_move_is_forgiven)
+{
+    assert_int_equal(watch_one_move(2), ACTIVITY_STILL);
+    assert_int_equal(watch_one_move(3), ACTIVITY_WORKING);
+}
+
+RUN_TESTS(cmocka_unit_test(only_an_early_move_is_forgiven),
+          cmocka_unit_test(a_spin_is_a_small_loop_whose_state_stays_the_same),
           cmocka_unit_test(a_poller_may_be_caught_awake_twice_in_a_row),
           cmocka_unit_test(a_thread_that_wakes_for_moments_is_not_busy),
           cmocka_unit_test(a_thread_that_gets_no_cpu_is_in_doubt_and_not_working),
