@@ -10,6 +10,7 @@
 #include "inspector/explain/explain.h"
 #include "inspector/findings/findings.h"
 #include "inspector/findings/progress.h"
+#include "inspector/findings/ways_out.h"
 #include "inspector/waits/waits.h"
 
 static const int64_t first_interval = 10 * MILLISECOND;
@@ -61,6 +62,7 @@ static void analyse(struct process_set *set, const struct look_time *when)
         do {
             scene_begin_look(scene);
             find_waits(scene);
+            find_interrupters(scene);
         } while (!judged && process_set_look_closer(set));
         for (; judged < scene->processes.count; judged++)
             list_each(thread, &scene->processes.items[judged]->threads)
@@ -220,5 +222,5 @@ bool inspector_found_only_native(struct inspector *inspector, pid_t pid)
 {
     const struct process *process = scene_process(&inspector->set.scene, pid);
 
-    return process && process->space && !process->runtimes.python;
+    return process && process->space && !process_ticks_while_hung(process);
 }

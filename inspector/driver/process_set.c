@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "inspector/findings/stalls.h"
+#include "inspector/runtimes/runtimes.h"
 
 void process_set_init(struct process_set *set, struct capture *capture,
                       const struct inspect_options *options)
@@ -116,6 +117,7 @@ static bool look_at(struct process_set *set, struct process *process, bool first
     }
     set->longest_pause = MAX(set->longest_pause, process->snapshot->pause);
     process_update(process);
+    find_runtimes(process);
     return true;
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "inspector/report/blame.h"
-#include "inspector/waits/waits.h"
 
 /* Beyond this many culprits, arguments come only with --args. */
 enum { MOST_WITH_ARGUMENTS = 64 };
@@ -175,8 +174,12 @@ static bool explain_process(struct writer *writer, struct process *process, size
                                           .target = process->target,
                                           .notes = keep_strings(arena, &snapshot->notes) });
 
-    if (process->runtimes.blind_spot)
-        list_add(arena, &shown->notes, process->runtimes.blind_spot);
+    each_runtime_with(note, runtime, process)
+    {
+        const char *note = runtime->note(process);
+        if (note)
+            list_add(arena, &shown->notes, note);
+    }
     shown->threads.items = arena_array(arena, process->threads.count, struct report_thread);
     shown->threads.capacity = process->threads.count;
     list_each(item, &process->threads) {

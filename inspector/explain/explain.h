@@ -10,6 +10,9 @@ bool explain(struct process_set *set, const struct suspicion_list *findings,
 
 /* The parts, by file. Their text goes to `arena`. */
 
+/* Gives every resource its name and description. This reads DWARF, so it is left until last. */
+void name_resources(struct scene *scene);
+
 /* Resolves a chain to functions and lines. */
 struct report_stack explain_stack(struct process *process, const struct stack *stack,
                                   struct arena *arena, struct map *strings);
@@ -17,11 +20,6 @@ void explain_arguments(struct thread *thread, struct arena *arena, struct report
 
 /* As strace would show it, with the lock's name for its address; null if it is in none. */
 const char *explain_call(const struct thread *thread, struct arena *arena);
-
-struct situation {
-    const char *text, *hint;
-    bool decisive; /* its hint says more than that of the lock in question */
-};
 
 /* What the thread is in the middle of, if that is out of the ordinary. */
 struct situation explain_situation(const struct thread *thread);

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "base/strings.h"
+#include "inspector/explain/explain.h"
 #include "inspector/model/resource.h"
 #include "inspector/model/thread_view.h"
-#include "inspector/waits/waits.h"
 #include "unwind/variables/variables.h"
 
 /* Searching a thread's variables is slow, and of little use for the ten thousandth idle worker. */

@@ -2,52 +2,10 @@
 #include <strings.h>
 
 #include "inspector/explain/explain.h"
-#include "inspector/runtimes/runtimes.h"
+#include "inspector/model/thread_stack.h"
 
 static const char signal_hint[] =
     "a signal handler may call only async-signal-safe functions, and must take no lock";
-
-static const char initialising[] =
-    "in a static initialiser, before main (_GLOBAL__sub_I_... is the compiler's function that "
-    "constructs one source file's globals)";
-
-/* The first that fits wins. */
-static const struct {
-    const char *frames;
-    struct situation situation;
-} by_frames[] = {
-    { "__tsan_on_report* __asan_on_error*",
-      { "in the program's hook for sanitizer reports",
-        "the report hook runs with the runtime's thread registry locked; it must not wait for the "
-        "program's locks",
-        true } },
-    { "__sanitizer::StopTheWorld*",
-      { "stopping the other threads for a leak check",
-        "the leak check waits for every thread to stop, and one that is in vfork or in state D "
-        "cannot",
-        true } },
-    { "*::ReadFromSymbolizer*",
-      { "waiting for the sanitizer's external symbolizer",
-        "the symbolizer does not answer; check it, or set symbolize=0 in the sanitizer's options",
-        true } },
-    { "*::ReportFile::Write*",
-      { "writing a sanitizer report",
-        "nothing reads the report; drain stderr, or set log_path in the sanitizer's options",
-        true } },
-    { "__tsan::ReportRace* __tsan::OutputReport* __asan::Report*",
-      { .text = "making a sanitizer report" } },
-    { "exit __run_exit_handlers",
-      { .text = "in exit()",
-        .hint = "exit handlers and destructors of globals run while other threads may still hold "
-                "locks, or wait for work that will not come" } },
-    { "dlopen dlmopen _dl_open", { .text = "in dlopen" } },
-    { "dlclose _dl_close", { .text = "in dlclose" } },
-    { "_GLOBAL__sub_I_* _GLOBAL__I_* __static_initialization_and_destruction* "
-      "__cxx_global_var_init* "
-      "__libc_csu_init call_init* _dl_init",
-      { .text = initialising } },
-    { "fork __libc_fork", { .text = "in fork" } },
-};
 
 /* Whether a word of a snake_case or CamelCase name begins or ends just before `at`. */
 static bool is_word_edge(const char *name, const char *at)
@@ -77,6 +35,7 @@ static bool speaks_of_crash(const char *name)
 /* The signal's number is not kept, so this goes by the handler's name, or by an abort below it. */
 static bool handles_crash(const struct thread *thread, size_t signal_frame)
 {
+    /* The signal frame, up to three of glibc's pthread_kill, raise, and abort. */
     enum { RAISING_DEPTH = 6 };
     struct process *process = thread->process;
 
@@ -101,18 +60,6 @@ static bool was_left_by_fork(const struct thread *thread)
            futex_wait_from_call(&thread->snapshot->call, &futex) && futex.private;
 }
 
-/* An initialiser that was tail-called has no telling name. From glibc 2.34, main has another
- * caller. */
-static bool is_called_before_main(const struct thread *thread, size_t depth)
-{
-    const struct process *process = thread->process;
-    int start = thread_find_frame(thread, depth, "__libc_start_main");
-
-    return start > 0 && process->runtimes.libc == LIBC_GLIBC && !process->runtimes.pthread_module &&
-           !module_is_libc(process, thread_module(thread, start - 1)) &&
-           !thread_has_frame(thread, depth, "main");
-}
-
 static struct situation suspension(const struct thread_snapshot *snapshot)
 {
     if (snapshot->state == 'T')
@@ -125,7 +72,6 @@ static struct situation suspension(const struct thread_snapshot *snapshot)
 
 struct situation explain_situation(const struct thread *thread)
 {
-    enum { DEEPEST = 128 };
     int signal_frame = stack_signal_frame(thread->stack);
 
     if (thread_is_suspended(thread->snapshot))
@@ -143,15 +89,5 @@ struct situation explain_situation(const struct thread *thread)
                                                ? "in a crash handler"
                                                : "in a signal handler",
                                    .hint = signal_hint };
-    if (thread->wait.resource && wait_kind_is_lock(thread->wait.resource->kind) &&
-        thread_has_frame(thread, DEEPEST, "*::ReportFile::Write*"))
-        return (struct situation){ "about to write a sanitizer report",
-                                   "the report file is locked by a write that has not returned, or "
-                                   "that failed; check where log_path or stderr leads",
-                                   true };
-    for (size_t i = 0; i < COUNT_OF(by_frames); i++)
-        if (thread_has_frame(thread, DEEPEST, by_frames[i].frames))
-            return by_frames[i].situation;
-    return (struct situation){ .text =
-                                   is_called_before_main(thread, DEEPEST) ? initialising : NULL };
+    return thread_runtime_situation(thread);
 }

@@ -1,7 +1,6 @@
 #include "base/strings.h"
 #include "inspector/explain/explain.h"
 #include "inspector/model/thread_view.h"
-#include "inspector/runtimes/runtimes.h"
 #include "unwind/dwarf/source.h"
 #include "unwind/symbols/symbols.h"
 #include "unwind/variables/variables.h"
@@ -18,15 +17,14 @@ static const char *keep(struct arena *arena, struct map *strings, const char *te
     return copy;
 }
 
-static bool is_system_library(struct process *process, struct module *module)
+static bool is_system_library(struct module *module)
 {
     return module &&
-           ((process->runtimes.libc != LIBC_STATIC && module_is_libc(process, module)) ||
-            string_matches(module_soname(module),
-                           "libc++.so* libc++abi.so* libm.so* libdl.so* librt.so* libstdc++.so* "
-                           "libgcc_s* libgomp* libomp.so* lib*san.so* libclang_rt.* libglib-2* "
-                           "libabsl_* libstd-* linux-vdso* libevent-* libevent_* libmpi.* libmpi_* "
-                           "libmpich* libopen-* libpmix* mca_* libucp.* libuct.* libfabric*"));
+           string_matches(module_soname(module),
+                          "libc++.so* libc++abi.so* libm.so* libdl.so* librt.so* libstdc++.so* "
+                          "libgcc_s* libgomp* libomp.so* libglib-2* "
+                          "libabsl_* libstd-* linux-vdso* libevent-* libevent_* libmpi.* libmpi_* "
+                          "libmpich* libopen-* libpmix* mca_* libucp.* libuct.* libfabric*");
 }
 
 /* A runtime that is linked into the program is known by its source files, or else by its names. */
@@ -36,7 +34,7 @@ static bool is_linked_in_library(const struct source_frame *source)
         return string_matches(source->file,
                               "/usr/include/* /usr/*/include/c++/* /usr/lib/gcc/* /rustc/* "
                               "*/library/std/* */library/core/* */sysdeps/* */nptl/* "
-                              "*/compiler-rt/* */libsanitizer/* */absl/*");
+                              "*/absl/*");
     return string_matches(
         source->function,
         "__* _IO_* _dl_* _start pthread_* sem_* start_thread thread_start clone "
@@ -52,7 +50,8 @@ static const struct report_stack *frames_at(struct process *process, uint64_t co
     if (known)
         return known;
     known = arena_new(arena, struct report_stack);
-    bool in_library = is_system_library(process, space_module_at(process->space, code));
+    struct module *module = space_module_at(process->space, code);
+    bool in_library = is_system_library(module);
     for (size_t i = 0; i < location->count; i++) {
         const struct source_frame *source = &location->frames[i];
         list_add(arena, &known->frames,
@@ -65,7 +64,8 @@ static const struct report_stack *frames_at(struct process *process, uint64_t co
                          source->function ? NULL : keep(arena, strings, location->unnamed_reason),
                      .line = source->line,
                      .inlined = source->inlined,
-                     .library = in_library || is_linked_in_library(source),
+                     .library = in_library || is_linked_in_library(source) ||
+                                process_classify_frame(process, module, source) == FRAME_LIBRARY,
                  });
     }
     map_put(arena, strings, (uintptr_t)location + 1, known);

@@ -5,7 +5,8 @@
 
 #include "base/strings.h"
 #include "inspector/holders/callee.h"
-#include "inspector/runtimes/runtimes.h"
+#include "inspector/model/thread_stack.h"
+#include "inspector/runtimes/libc/libc.h"
 #include "unwind/symbols/symbols.h"
 
 /* Rust without optimisation has the most frames around a lock or a channel: about ten. */
@@ -161,12 +162,13 @@ static bool reads_in_function(const struct thread *holder, const struct thread *
 /* Whether both are in one function that reads a stream, such as fgets or Python's readline. */
 static bool reads_same_stream(const struct thread *waiter, const struct thread *holder)
 {
-    size_t libc_depth = thread_libc_depth(waiter);
+    size_t libc_depth = thread_libc_depth(waiter), helpers = waiter->wait.resource->stream_helpers;
 
-    /* CPython locks a file through two helpers, and then perhaps the method's own cold part. */
-    if (waiter->wait.resource->of_python_file)
-        return reads_in_function(holder, waiter, libc_depth + 2) ||
-               reads_in_function(holder, waiter, libc_depth + 3);
+    /* The compiler may have moved the call to a cold part of the method, which is one more frame.
+     */
+    if (helpers)
+        return reads_in_function(holder, waiter, libc_depth + helpers) ||
+               reads_in_function(holder, waiter, libc_depth + helpers + 1);
     /* After a tail call into libc, its outermost frame is the one that started the thread. */
     return libc_depth && libc_depth < waiter->stack->count &&
            !thread_has_frame(waiter, libc_depth, "__libc_start_main") &&
@@ -175,13 +177,13 @@ static bool reads_same_stream(const struct thread *waiter, const struct thread *
 
 static enum turns judge_waiter(const struct thread *waiter, const struct thread *holder)
 {
-    struct module *interpreter = waiter->process->runtimes.python;
+    struct module *caller = thread_module(waiter, thread_libc_depth(waiter));
     bool serves_clients = holder->wait.resource->serves_clients;
 
     if (reads_same_stream(waiter, holder))
         return TURNS_IDLE;
     /* An interpreter's native frames are the same whatever its program does. */
-    if (interpreter && thread_module(waiter, thread_libc_depth(waiter)) == interpreter)
+    if (process_classify_frame(waiter->process, caller, NULL) == FRAME_INTERPRETER)
         return serves_clients && waiter->process == holder->process ? TURNS_IDLE : TURNS_NONE;
 
     int frame = find_shared_frame(waiter, holder);

@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "inspector/runtimes/runtimes.h"
+#include "inspector/runtimes/libc/libc.h"
 #include "unwind/symbols/symbols.h"
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
@@ -24,15 +24,6 @@ static struct signal_facts signals_of(const struct process *process)
     return host ? *host->signals(host, process->snapshot) : (struct signal_facts){ 0 };
 }
 
-bool catches_requests(const struct process *process)
-{
-    const uint64_t faults = BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGABRT) | BIT(SIGBUS) | BIT(SIGFPE) |
-                            BIT(SIGSEGV) | BIT(SIGSYS);
-    const uint64_t of_libc = BIT(32) | BIT(33);
-
-    return signals_of(process).caught & ~faults & ~of_libc;
-}
-
 /*
  * The kernel does not show alarm() or setitimer(), but a program that links to neither has set
  * none. An export counts too: a sanitizer's runtime inside the program wraps them.
@@ -41,7 +32,7 @@ static bool may_have_set_alarm(const struct process *process)
 {
     if (!(signals_of(process).caught & BIT(SIGALRM)))
         return false;
-    if (!process->space || process->runtimes.libc == LIBC_STATIC)
+    if (!process->space || process_libc_kind(process) == LIBC_STATIC)
         return true;
     list_each(mapping, &process->snapshot->mappings) {
         struct module *module =

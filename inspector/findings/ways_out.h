@@ -19,8 +19,5 @@ struct way_out {
 /* The likeliest way out for the threads. They are `idle` if they only wait to be given work. */
 struct way_out find_way_out(const struct thread_list *cycle, bool idle);
 
-/* Whether the process catches a signal that could give it work. False if that is unknown. */
-bool catches_requests(const struct process *process);
-
 /* Lists in `interrupters` of each resource the children whose exit would end the wait for it. */
 void find_interrupters(struct scene *scene);

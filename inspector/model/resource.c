@@ -1,7 +1,6 @@
 #include "inspector/model/resource.h"
 
 #include "base/strings.h"
-#include "inspector/runtimes/runtimes.h"
 
 void join_waiters(struct thread *thread, struct resource *resource)
 {
@@ -189,58 +188,6 @@ void resource_set_owner(struct resource *resource, uint32_t inner_tid, uint64_t 
     }
 }
 
-void resource_set_owner_descriptor(struct resource *resource, uint64_t field)
-{
-    struct process *process = resource->process;
-    uint32_t tid;
-
-    resource_witness(resource, field, 8);
-    uint64_t descriptor = resource->analysis.witness.value;
-    const struct thread *owner = thread_of_descriptor(process, descriptor);
-    if (owner) {
-        resource_add_holder(resource, proven_holder(owner, "the lock records its pthread_t"));
-        return;
-    }
-    /* An exit or a fork clears the id in glibc's descriptor, and a join makes it -1. */
-    if (!descriptor || process->runtimes.libc == LIBC_MUSL ||
-        !memory_read_u32(&process->memory, descriptor + process->runtimes.descriptor_tid, &tid) ||
-        (int32_t)tid > 0)
-        return;
-    resource->analysis.lost_in_fork =
-        process->snapshot->forked_without_exec && process->threads.count == 1;
-    resource_add_holder(resource, (struct report_holder){
-                                      .evidence = "the lock records the pthread_t of a thread that "
-                                                  "this process no longer has" });
-}
-
-struct ownerless_lock *resource_set_ownerless(struct resource *resource, uint64_t word,
-                                              const struct lock_protocol *protocol)
-{
-    struct ownerless_lock *lock =
-        arena_new(&resource->process->scene->arena, struct ownerless_lock);
-    const struct mapping *mapping = space_mapping_at(resource->process->space, word);
-
-    *lock = (struct ownerless_lock){ .target = { protocol, resource->address, word },
-                                     .holds = 1,
-                                     .shared = mapping && mapping->shared };
-    resource->ownerless = lock;
-    resource->analysis.unknown_party = lock->shared;
-    if (!resource->analysis.witness.size)
-        resource_witness(resource, word, protocol->size);
-    return lock;
-}
-
-void blame_queued_writer(struct resource *resource)
-{
-    struct scene *scene = resource->process->scene;
-
-    list_each(other, &scene->resources)
-        if ((*other)->process == resource->process && (*other)->ownerless &&
-            (*other)->address == resource->address)
-            resource_add_holder(resource, proven_holder((*other)->waiters.items[0],
-                                                        "it is the writer that is next in line"));
-}
-
 uint32_t peek32(const struct thread *thread, uint64_t address)
 {
     uint32_t value;
@@ -255,19 +202,4 @@ uint64_t peek64(const struct thread *thread, uint64_t address)
 
     memory_read_u64(&thread->process->snapshot->memory, address, &value);
     return value;
-}
-
-const struct known_lock *find_known_lock(const struct thread *thread, size_t depth,
-                                         const struct known_lock *table)
-{
-    const struct known_lock *innermost = NULL;
-
-    for (; table->frames; table++) {
-        int frame = thread_find_frame(thread, depth, table->frames);
-        if (frame != NO_FRAME) {
-            innermost = table;
-            depth = frame;
-        }
-    }
-    return innermost;
 }

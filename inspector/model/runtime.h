@@ -5,7 +5,9 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include <stdbool.h>
+
+#include "base/list.h"
 
 struct futex_wait;
 struct module;
@@ -71,9 +73,31 @@ struct runtime_instance {
     void *state;           /* private to the runtime: `state_size` bytes, zeroed at first */
 };
 
-/* The runtimes of one process. It is emptied when the program or its modules change. */
+/* The runtimes of one process. It is emptied when the program or its mappings change. */
 struct runtime_set {
     struct arena arena;                            /* for the states, and whatever they point to */
     struct LIST_OF(struct runtime_instance) found; /* in the table's order */
     bool probed;
+    struct module *libc_module;
 };
+
+void runtime_set_deinit(struct runtime_set *set);
+
+/* The process's instance of that runtime, or null if it has none. */
+const struct runtime_instance *process_runtime(const struct process *process,
+                                               const struct runtime *runtime);
+
+/* Runs the statement for each runtime of the process that has the hook. */
+#define each_runtime_with(hook, item, process)                                                     \
+    list_each(instance_, &(process)->runtimes.found)                                               \
+        for (const struct runtime *item = instance_->runtime; (item) && (item)->hook; (item) = NULL)
+
+/* Each of these asks the hook of that name in all of the process's runtimes. */
+
+/* A library that is linked into an interpreter counts as a library. */
+enum frame_kind process_classify_frame(const struct process *process, struct module *module,
+                                       const struct source_frame *source);
+bool process_never_had_threads(struct process *process);
+bool process_ticks_while_hung(const struct process *process);
+bool thread_is_housekeeping(const struct thread *thread);
+struct situation thread_runtime_situation(const struct thread *thread);

@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "inspector/model/thread_view.h"
-#include "inspector/runtimes/runtimes.h"
 
 void scene_init(struct scene *scene, struct host *host, const struct debug_options *debug)
 {
@@ -54,6 +53,7 @@ static void forget_code(struct process *process)
 static void forget_program(struct process *process)
 {
     forget_code(process);
+    runtime_set_deinit(&process->runtimes);
     if (process->space)
         space_destroy(process->space);
     process->space = NULL;
@@ -147,7 +147,7 @@ static void update_space(struct process *process)
         process->code_digest = digest;
         process->mappings_reading = snapshot->mappings_reading;
         space_set_mappings(process->space, &snapshot->mappings);
-        find_runtimes(process);
+        runtime_set_deinit(&process->runtimes);
     }
 }
 

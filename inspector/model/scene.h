@@ -5,6 +5,7 @@
 #include "inspector/capture/host.h"
 #include "inspector/capture/snapshot.h"
 #include "inspector/model/progress_state.h"
+#include "inspector/model/runtime.h"
 #include "inspector/model/stack.h"
 #include "inspector/report/report.h"
 #include "unwind/cpu/emulator.h"
@@ -48,7 +49,8 @@ struct resource {
     bool timeout_unseen; /* its waiters count as timed only because the host will not tell */
     const char *fifo;    /* the path by which any process could become its other end */
     const struct descriptor *socket; /* that the input comes from, or the first of several */
-    bool of_python_file;             /* it is the lock of one of CPython's buffered files */
+    /* For the lock of a runtime's own stream: the frames between libc and the method that reads. */
+    unsigned stream_helpers;
 
     const struct ownerless_lock *ownerless; /* if its holders are to be inferred */
     /* Runs once all waiters are known: before the inference, and after it. */
@@ -81,21 +83,6 @@ struct thread {
     size_t node;
 };
 
-enum libc_kind { LIBC_STATIC, LIBC_GLIBC, LIBC_MUSL };
-
-/* The libraries whose insides we know, as one process has them. */
-struct runtimes {
-    enum libc_kind libc;
-    struct module *libc_module, *pthread_module, *loader; /* all null in a static program */
-    unsigned descriptor_tid;  /* the offset of the thread id in glibc's struct pthread */
-    unsigned condvar_words;   /* their offset in pthread_cond_t; 0 until it is needed */
-    struct module *sanitizer; /* with clang, the program itself */
-    const char *sanitizer_name;
-    bool sanitizer_is_shared; /* its module has none of the program's own code */
-    struct module *python;
-    const char *blind_spot; /* what a virtual machine in it hides from us, and what can see that */
-};
-
 struct process {
     struct scene *scene;
     struct process_snapshot *snapshot;
@@ -108,7 +95,7 @@ struct process {
     struct memory memory; /* the snapshot's; for a thread's stack, use thread_memory */
     struct code_reader code;
     struct map callees; /* the holder walk's knowledge of functions, in `code.arena` */
-    struct runtimes runtimes;
+    struct runtime_set runtimes;
     struct stack_table stacks;
     unsigned program_reading, mappings_reading;
     uint64_t

@@ -21,7 +21,8 @@ const struct stack *stack_table_add(struct stack_table *table, const struct fram
         return stack;
     stack = arena_new(&table->arena, struct stack);
     *stack = (struct stack){ arena_array(&table->arena, frames->count, struct stack_frame),
-                             frames->count, arena_strdup(&table->arena, frames->end), hash };
+                             frames->count, arena_strdup(&table->arena, frames->end), hash,
+                             frames->count && frames->complete };
     for (size_t i = 0; i < frames->count; i++) {
         const struct frame *frame = &frames->items[i];
         stack->frames[i] = (struct stack_frame){ .pc = frame->registers.pc,

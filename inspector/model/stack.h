@@ -19,6 +19,7 @@ struct stack {
     size_t count;
     const char *end; /* empty if there are no frames */
     uint64_t hash;
+    bool complete; /* the last frame is the outermost */
 };
 
 /* A zeroed one is ready. */

@@ -4,30 +4,30 @@
 
 #include "inspector/waits/families.h"
 
-struct selection {
+struct child_selection {
     enum { ANY_CHILD, ONE_CHILD, IN_GROUP, SHARING_MEMORY, UNKNOWN_CHILD } how;
     pid_t id; /* as the waiter knows it */
 };
 
 /* False if the call waits for no child. */
-static bool read_selection(const struct thread *thread, struct selection *ret)
+static bool read_selection(const struct thread *thread, struct child_selection *ret)
 {
     const struct system_call *call = &thread->snapshot->call;
     int first = (int)call->args[0], second = (int)call->args[1];
 
-    *ret = (struct selection){ SHARING_MEMORY, 0 };
+    *ret = (struct child_selection){ SHARING_MEMORY, 0 };
     switch (call->kind) {
     case CALL_WAIT4:
         /* 0, its own group, is taken as any child: that can only make the wait easier to end. */
-        *ret = first > 0    ? (struct selection){ ONE_CHILD, first }
-               : first < -1 ? (struct selection){ IN_GROUP, (pid_t) - (unsigned)first }
-                            : (struct selection){ ANY_CHILD, 0 };
+        *ret = first > 0    ? (struct child_selection){ ONE_CHILD, first }
+               : first < -1 ? (struct child_selection){ IN_GROUP, (pid_t) - (unsigned)first }
+                            : (struct child_selection){ ANY_CHILD, 0 };
         return true;
     case CALL_WAITID:
-        *ret = first == P_PID              ? (struct selection){ ONE_CHILD, second }
-               : first == P_PGID && second ? (struct selection){ IN_GROUP, second }
-               : first > P_PGID            ? (struct selection){ UNKNOWN_CHILD, 0 }
-                                           : (struct selection){ ANY_CHILD, 0 };
+        *ret = first == P_PID              ? (struct child_selection){ ONE_CHILD, second }
+               : first == P_PGID && second ? (struct child_selection){ IN_GROUP, second }
+               : first > P_PGID            ? (struct child_selection){ UNKNOWN_CHILD, 0 }
+                                           : (struct child_selection){ ANY_CHILD, 0 };
         return true;
     case CALL_CLONE:
         return call->args[0] & CLONE_VFORK;
@@ -38,7 +38,7 @@ static bool read_selection(const struct thread *thread, struct selection *ret)
     }
 }
 
-static bool is_selected(const struct selection *selection, const struct child *child)
+static bool is_selected(const struct child_selection *selection, const struct child *child)
 {
     switch (selection->how) {
     case ONE_CHILD:
@@ -54,7 +54,7 @@ static bool is_selected(const struct selection *selection, const struct child *c
 
 void recognise_child_wait(struct thread *thread)
 {
-    struct selection selection;
+    struct child_selection selection;
 
     if (!read_selection(thread, &selection))
         return;

@@ -39,7 +39,8 @@ bool recognise_cxx(struct thread *thread, const struct futex_wait *futex)
         thread_has_frame(thread, WAIT_DEPTH, "std::__atomic_futex_unsigned_base::*"))
         return wait_for_unheld(thread, WAIT_FUTEX, futex->address, "std::future");
     if (futex->value != (GUARD_PENDING | GUARD_WAITING) || futex->private ||
-        (thread_function(thread, 1) && !thread_has_frame(thread, 3, "__cxa_guard_acquire")))
+        (thread_function(thread, 1) &&
+         !thread_has_frame(thread, DEPTH_TWO_HELPERS, "__cxa_guard_acquire")))
         return false;
 
     struct resource *resource = wait_for_object(thread, WAIT_ONCE, futex->address, "static guard");

@@ -1,9 +1,9 @@
 /* Waits on one descriptor: pipes, FIFOs, sockets and other files. */
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 
 #include "base/strings.h"
-#include "inspector/findings/ways_out.h"
 #include "inspector/waits/families.h"
 
 static bool give_up(struct resource *resource, const char *why)
@@ -11,6 +11,19 @@ static bool give_up(struct resource *resource, const char *why)
     resource->analysis.unknown_party = true;
     resource->analysis.holder_note = why;
     return false;
+}
+
+#define BIT(signal) (UINT64_C(1) << ((signal)-1))
+
+/* Whether the process catches a signal that could give it work. */
+static bool catches_requests(const struct process *process)
+{
+    const uint64_t faults = BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGABRT) | BIT(SIGBUS) | BIT(SIGFPE) |
+                            BIT(SIGSEGV) | BIT(SIGSYS);
+    const uint64_t of_libc = BIT(32) | BIT(33); /* for cancellation and setuid; see nptl(7) */
+    struct host *host = process->scene->host;
+
+    return host->signals(host, process->snapshot)->caught & ~faults & ~of_libc;
 }
 
 bool add_other_ends(struct resource *resource, const struct descriptor *descriptor, bool reading)
@@ -66,8 +79,7 @@ static void describe_pipe(struct resource *resource, const struct descriptor *pi
                 : resource_printf(resource, "full, with %d of %d bytes", queued, capacity);
 }
 
-/* A write to a file or a device blocks for other reasons than room, such as a frozen file system.
- */
+/* Only a stream blocks a write for lack of room. A file has other causes, such as a freeze. */
 static const char *action(enum call_kind call, bool reading, bool is_stream)
 {
     if (call == CALL_ACCEPT || call == CALL_CONNECT)

@@ -13,12 +13,13 @@ bool recognise_glib(struct thread *thread, const struct futex_wait *futex)
     enum { COND_COUNTER = 8, CONTENDED = 2 };
     const struct module *caller = thread_module(thread, 1);
 
-    if (thread_has_frame(thread, 2, "g_cond_wait*"))
+    if (thread_has_frame(thread, DEPTH_ONE_HELPER, "g_cond_wait*"))
         return wait_for_unheld(thread, WAIT_CONDVAR, futex->address - COND_COUNTER, "GCond");
     /* The slow path is a static function, so in a stripped GLib it is the caller with no name. */
     bool nameless = caller && !thread_function(thread, 1) &&
                     string_starts_with(path_base_name(module_path(caller)), "libglib-2");
-    if (futex->value != CONTENDED || !(nameless || thread_has_frame(thread, 2, "g_mutex_lock*")))
+    if (futex->value != CONTENDED ||
+        !(nameless || thread_has_frame(thread, DEPTH_ONE_HELPER, "g_mutex_lock*")))
         return false;
 
     struct resource *resource = wait_for_object(thread, WAIT_MUTEX, futex->address, "GMutex");

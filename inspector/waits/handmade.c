@@ -4,8 +4,7 @@
  */
 #include "inspector/waits/families.h"
 
-/* The pool of idle workers that each sleep on a word of their own should cost one walk, not many.
- */
+/* Answers are remembered, so that a pool whose workers each have their own word costs one walk. */
 static bool is_lock(struct thread *thread, const struct lock_target *target)
 {
     struct scene *scene = thread->process->scene;
@@ -21,7 +20,7 @@ static bool is_lock(struct thread *thread, const struct lock_target *target)
     bool confirmed = uses_word_as_lock(thread, target, &scene->handmade_lock_budget);
     if (confirmed)
         map_put(&scene->arena, &scene->lock_words, word_key, thread);
-    /* One that was read in place may have failed for want of a register. */
+    /* A thread that was not stopped lacks registers, so its failure says nothing of others. */
     else if ((thread->snapshot->registers.known & wanted) == wanted)
         map_put(&scene->arena, &scene->no_lock_stacks, key, thread);
     return confirmed;
@@ -30,6 +29,7 @@ static bool is_lock(struct thread *thread, const struct lock_target *target)
 /* Many such locks keep their owner's id in the word. */
 static void confirm_by_word(struct resource *resource)
 {
+    /* In a PID namespace ids are small, and a state or a count could equal one by chance. */
     enum { SMALLEST_BELIEVABLE_ID = 256 };
     uint32_t id = peek32(resource->waiters.items[0], resource->address) & FUTEX_TID_MASK;
     const struct thread *owner = map_get(&resource->process->by_inner_tid, id);
@@ -68,36 +68,45 @@ static bool releases_to_one(uint64_t before, uint64_t after)
 
 #define SPIN_CALLS .release_calls = "pthread_spin_unlock", .acquire_calls = "pthread_spin_*lock"
 
-bool recognise_spinlock(struct thread *thread, const struct polled_word *word)
+static const struct lock_protocol free_at_one = {
+    .size = 4, .releases = releases_to_one, SPIN_CALLS, .when_free = 1
+};
+
+/* Null if no spinlock has a word of that size. */
+static const struct lock_protocol *free_at_zero(unsigned size)
 {
-    static const struct lock_protocol free_at_one = {
-        .size = 4, .releases = releases_to_one, SPIN_CALLS, .when_free = 1
-    };
-    static const struct lock_protocol free_at_zero[] = {
+    static const struct lock_protocol by_size[] = {
         [1] = { .size = 1, .releases = releases_to_zero },
         [2] = { .size = 2, .releases = releases_to_zero },
         [4] = { .size = 4, .releases = releases_to_zero, SPIN_CALLS },
         [8] = { .size = 8, .releases = releases_to_zero },
     };
-    const struct process *process = thread->process;
-    bool is_pthread = thread_has_frame(thread, 2, "pthread_spin_lock");
 
-    if (word->size >= COUNT_OF(free_at_zero) || !free_at_zero[word->size].size)
-        return false;
-    struct lock_target target = { &free_at_zero[word->size], word->address, word->address };
-    if (is_pthread && process->runtimes.libc != LIBC_MUSL && process->arch->spinlock_free)
-        target.protocol = &free_at_one;
-    if (!is_pthread && !word->atomic)
-        return false;
-    /* In a static, stripped program glibc's has no name either. */
-    if (!is_pthread && !is_lock(thread, &target)) {
-        target.protocol = &free_at_one;
-        if (word->size != free_at_one.size || !is_lock(thread, &target))
-            return false;
-    }
+    return size < COUNT_OF(by_size) && by_size[size].size ? &by_size[size] : NULL;
+}
 
+bool wait_for_spinlock(struct thread *thread, const struct polled_word *word, bool is_free_at_one)
+{
+    const struct lock_protocol *protocol = free_at_zero(word->size);
+
+    if (!protocol)
+        return false;
     struct resource *resource = wait_for_object(thread, WAIT_SPINLOCK, word->address, "spinlock");
     if (resource)
-        resource_set_ownerless(resource, word->address, target.protocol);
+        resource_set_ownerless(resource, word->address, is_free_at_one ? &free_at_one : protocol);
     return true;
+}
+
+bool recognise_spinlock(struct thread *thread, const struct polled_word *word)
+{
+    struct lock_target target = { free_at_zero(word->size), word->address, word->address };
+
+    if (!target.protocol || !word->atomic)
+        return false;
+    if (is_lock(thread, &target))
+        return wait_for_spinlock(thread, word, false);
+    /* glibc's on x86_64 is free at 1, and has no name in a static, stripped program. */
+    target.protocol = &free_at_one;
+    return word->size == free_at_one.size && is_lock(thread, &target) &&
+           wait_for_spinlock(thread, word, true);
 }

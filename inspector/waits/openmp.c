@@ -1,5 +1,4 @@
-/* The OpenMP runtimes, which are stripped on most machines: GCC's barriers and locks, and LLVM's
- * barriers. */
+/* GCC's OpenMP barriers and locks, and LLVM's barriers. Both libraries are usually stripped. */
 #include "base/strings.h"
 #include "inspector/waits/families.h"
 
@@ -32,29 +31,29 @@ static bool recognise_barrier(struct thread *thread, const struct futex_wait *fu
 bool recognise_openmp(struct thread *thread, const struct futex_wait *futex)
 {
     const struct module *module = thread_module(thread, 0);
+    bool in_shared_library =
+        module && string_starts_with(path_base_name(module_path(module)), "libgomp");
 
-    if (!thread_has_frame(thread, 2, "gomp_* GOMP_*") &&
-        !(module && string_starts_with(path_base_name(module_path(module)), "libgomp")))
+    if (!thread_has_frame(thread, DEPTH_ONE_HELPER, "gomp_* GOMP_*") && !in_shared_library)
         return false;
     /* A contended lock is -1, and so is an awaited semaphore, which only `ordered` uses. */
-    if (futex->value != UINT32_MAX || thread_has_frame(thread, 3, "*ordered*"))
+    if (futex->value != UINT32_MAX || thread_has_frame(thread, DEPTH_TWO_HELPERS, "*ordered*"))
         return recognise_barrier(thread, futex);
 
     struct resource *resource = wait_for_object(thread, WAIT_MUTEX, futex->address, "OpenMP lock");
     if (!resource)
         return true;
     resource_set_ownerless(resource, futex->address, &protocol);
-    if (space_module_at(thread->process->space, futex->address) == module &&
-        thread->process->runtimes.libc != LIBC_STATIC)
+    if (in_shared_library && space_module_at(thread->process->space, futex->address) == module)
         resource_entitle(resource, "OpenMP's unnamed critical section");
     return true;
 }
 
 /* Each waiter sleeps on a condition variable of its own, and nothing counts them. */
-bool recognise_llvm_barrier(struct thread *thread, const struct futex_wait *futex)
+bool recognise_llvm_barrier(struct thread *thread, const struct futex_wait *futex,
+                            const struct module *caller)
 {
-    const struct module *caller = thread_module(thread, thread_libc_depth(thread));
-
+    /* The wait's frames are glibc's, and as many again are allowed for LLVM's. */
     return caller && !futex->timed &&
            string_matches(path_base_name(module_path(caller)), "libomp.so* libiomp5.so*") &&
            thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_wait") &&

@@ -3,8 +3,11 @@
 
 #include "inspector/waits/families.h"
 
-/* Among more than this, one is bound to lead outside. */
-enum { MOST_FOLLOWED = 64, MOST_READ = 4096, MOST_NAMED = 3 };
+enum {
+    MOST_FOLLOWED = 64, /* a larger set is taken to have a party that we cannot name */
+    MOST_READ = 4096,   /* bounds the work, since the count is the target's */
+    MOST_NAMED = 3,     /* more would not fit in a line */
+};
 
 static bool read_poll_set(struct thread *thread, struct watched_list *ret)
 {

@@ -3,7 +3,7 @@
 
 enum { HOLDS_MASK = (1 << 30) - 1, WRITE_LOCKED = HOLDS_MASK, WRITER_NOTIFY = 4 };
 
-/* Exact, since one more reader than WRITE_LOCKED would wrap round to none. */
+/* The step must be exact: adding a reader to WRITE_LOCKED also lowers the masked count, to 0. */
 static bool drops_hold(uint64_t before, uint64_t after)
 {
     uint32_t holds = before & HOLDS_MASK;
@@ -44,10 +44,21 @@ static bool wait_for_rwlock(struct thread *thread, uint64_t address, bool reads)
     return true;
 }
 
-/* The states were numbered anew twice. Each pair is "running, with waiters" and "complete". */
+/* Rust has renumbered the states in std's sys/sync/once/futex.rs twice. */
 static bool completes(uint64_t before, uint64_t after)
 {
-    return (before == 3 && after == 4) || (before == 6 && after == 3) || (before == 5 && !after);
+    static const struct {
+        uint32_t running_with_waiters, complete;
+    } numberings[] = {
+        { 3, 4 },     /* QUEUED is a state of its own */
+        { 2 | 4, 3 }, /* QUEUED is the bit 4, beside RUNNING */
+        { 1 | 4, 0 }, /* the same, but COMPLETE is 0, which is quicker to test for */
+    };
+
+    for (size_t i = 0; i < COUNT_OF(numberings); i++)
+        if (before == numberings[i].running_with_waiters && after == numberings[i].complete)
+            return true;
+    return false;
 }
 
 /* Once, which is behind OnceLock and LazyLock too. In 1.63 it still parked its waiters. */
@@ -63,16 +74,14 @@ static bool wait_for_initialiser(struct thread *thread, uint64_t address)
 
 bool recognise_rust(struct thread *thread, const struct futex_wait *futex)
 {
-    enum { DEPTH = 3 };
-
-    if (thread_has_frame(thread, DEPTH, "*std::sys*RwLock*::read_contended"))
+    if (thread_has_frame(thread, DEPTH_TWO_HELPERS, "*std::sys*RwLock*::read_contended"))
         return wait_for_rwlock(thread, futex->address, true);
-    if (thread_has_frame(thread, DEPTH, "*std::sys*RwLock*::write_contended"))
+    if (thread_has_frame(thread, DEPTH_TWO_HELPERS, "*std::sys*RwLock*::write_contended"))
         return wait_for_rwlock(thread, futex->address - WRITER_NOTIFY, false);
-    if (thread_has_frame(thread, DEPTH, "*std::sys*once::futex::Once*::call"))
+    if (thread_has_frame(thread, DEPTH_TWO_HELPERS, "*std::sys*once::futex::Once*::call"))
         return wait_for_initialiser(thread, futex->address);
-    if (!thread_has_frame(thread, DEPTH, "*std::sys*Mutex*::lock_contended"))
-        return thread_has_frame(thread, DEPTH, "*std::sys*Condvar*::wait*") &&
+    if (!thread_has_frame(thread, DEPTH_TWO_HELPERS, "*std::sys*Mutex*::lock_contended"))
+        return thread_has_frame(thread, DEPTH_TWO_HELPERS, "*std::sys*Condvar*::wait*") &&
                wait_for_unheld(thread, WAIT_CONDVAR, futex->address, "Condvar");
 
     struct resource *resource = wait_for_object(thread, WAIT_MUTEX, futex->address, "Mutex");

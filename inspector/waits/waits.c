@@ -1,55 +1,21 @@
 #include "inspector/waits/waits.h"
 
-#include "inspector/findings/ways_out.h"
-#include "inspector/holders/callee.h"
 #include "inspector/model/thread_view.h"
 #include "inspector/waits/families.h"
 
 enum { RECOGNITION_STEPS = 500 * 1000 };
 
-static futex_recogniser *const glibc_families[] = {
-    recognise_parked_waiter,
-    recognise_gil_waiter,
-    recognise_python_lock,
-    recognise_glibc_mutex,
-    recognise_glibc_join,
-    recognise_glibc_rwlock,
-    recognise_glibc_stdio,
-    recognise_llvm_barrier,
-    recognise_glibc_sync,
-    recognise_glibc_internal,
-    NULL,
+/* Hand-made locks come last, since confirming one takes a walk through the waiter's code. */
+static futex_recogniser *const futex_families[] = {
+    recognise_cxx,           recognise_rust, recognise_abseil, recognise_glib, recognise_openmp,
+    recognise_handmade_lock, NULL,
 };
-
-static futex_recogniser *const other_families[] = {
-    recognise_sanitizer, recognise_cxx,    recognise_rust,          recognise_abseil,
-    recognise_glib,      recognise_openmp, recognise_handmade_lock, NULL,
-};
-
-static bool try_families(futex_recogniser *const *families, struct thread *thread,
-                         const struct futex_wait *futex)
-{
-    while (*families && !(*families)(thread, futex))
-        families++;
-    return *families;
-}
-
-/* No lock of libc's own goes through its generic syscall(), as hand-made ones do. */
-static bool is_libc_wait(struct thread *thread)
-{
-    return module_is_libc(thread->process, thread_module(thread, 0)) &&
-           !is_generic_system_call(thread->process, thread->stack->frames[0].code);
-}
 
 static void recognise_futex(struct thread *thread, const struct futex_wait *futex)
 {
-    enum libc_kind libc = thread->process->runtimes.libc;
-
-    if (is_libc_wait(thread) &&
-        ((libc != LIBC_GLIBC && recognise_musl(thread, futex)) ||
-         (libc != LIBC_MUSL && try_families(glibc_families, thread, futex))))
-        return;
-    if (!try_families(other_families, thread, futex))
+    each_runtime_with(recognise_futex, runtime,
+                      thread->process) if (runtime->recognise_futex(thread, futex)) return;
+    if (!try_families(futex_families, thread, futex))
         wait_for_unheld(thread, WAIT_FUTEX, futex->address, "futex");
 }
 
@@ -70,15 +36,20 @@ static void recognise_futex_once(struct thread *thread, const struct futex_wait 
     }
 }
 
-static void recognise_spin(struct thread *thread)
+static bool recognise_spin(struct thread *thread, const struct polled_word *word)
+{
+    each_runtime_with(recognise_spin, runtime,
+                      thread->process) if (runtime->recognise_spin(thread, word)) return true;
+    return recognise_spinlock(thread, word);
+}
+
+static void recognise_running(struct thread *thread)
 {
     struct polled_word word;
 
-    if (recognise_woken_gil_waiter(thread))
-        return;
-    thread->wait.polling =
-        find_polled_word(thread, &word) &&
-        (recognise_sanitizer_spin(thread, &word) || recognise_spinlock(thread, &word));
+    each_runtime_with(recognise_running, runtime,
+                      thread->process) if (runtime->recognise_running(thread)) return;
+    thread->wait.polling = find_polled_word(thread, &word) && recognise_spin(thread, &word);
 }
 
 static void recognise_other_call(struct thread *thread)
@@ -99,6 +70,8 @@ static void recognise_other_call(struct thread *thread)
 
 static void recognise_call(struct thread *thread)
 {
+    each_runtime_with(recognise_call, runtime,
+                      thread->process) if (runtime->recognise_call(thread)) return;
     switch (thread->snapshot->call.kind) {
     case CALL_FUTEX_WAITV:
         wait_simply(thread, WAIT_FUTEX, "one of several futexes");
@@ -146,21 +119,22 @@ static void find_wait(struct thread *thread, struct map *recognised)
     thread->wait = (struct wait){ .timed = call_has_timeout(&snapshot->call) };
     if (!thread->stack->count)
         return;
-    thread->helper = is_helper_thread(thread);
-    /* Of a suspended thread's waits, only a lock's word can show that it still stands. */
+    thread->helper = thread_is_housekeeping(thread);
+    /* A suspended thread's wait may be over by now. Only a futex has a word that would tell. */
     if (futex_wait_from_call(&snapshot->call, &futex))
         recognise_futex_once(thread, &futex, recognised);
     else if (kind == CALL_YIELD || (kind == CALL_NONE && snapshot->running))
-        recognise_spin(thread);
-    else if (!thread_is_suspended(snapshot) && !recognise_paused_waiter(thread))
+        recognise_running(thread);
+    else if (!thread_is_suspended(snapshot))
         recognise_call(thread);
     if (!thread->wait.resource && kind != CALL_YIELD)
         recognise_other_call(thread);
 }
 
 /*
- * tcmalloc and others nap for a few milliseconds between tries. That is no progress if the holder
- * is gone, or is the very code that the waiter's signal handler has interrupted.
+ * Some locks, such as tcmalloc's SpinLock, sleep with a short timeout and then try again. Such a
+ * timeout is no way out if the holder is gone, or is the code that the waiter's own signal handler
+ * has interrupted. The test is tests/cases/software/tcmalloc_in_signal_handler.c.
  */
 static void mark_futile_retries(const struct resource *resource)
 {
@@ -193,31 +167,4 @@ void find_waits(struct scene *scene)
             (*resource)->conclude(*resource);
         mark_futile_retries(*resource);
     }
-    find_interrupters(scene);
-}
-
-struct address_list addresses_in_frames(struct thread *thread, size_t depth)
-{
-    enum { MOST_WORDS = 256 };
-    struct process *process = thread->process;
-    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
-    const struct frames *frames = &view.frames;
-    struct address_list words = { 0 }, addresses = { 0 };
-    struct arena *arena = &process->scene->arena;
-    uint64_t word;
-
-    for (size_t i = 0; i < frames->count && i <= depth; i++) {
-        const struct registers *registers = &frames->items[i].registers;
-        uint64_t at = registers->value[process->arch->stack_pointer];
-        for (unsigned number = 0; number < REGISTER_COUNT; number++)
-            if (register_known(registers, number))
-                list_add(arena, &words, registers->value[number]);
-        for (; i < depth && at < frames->items[i].cfa && words.count < MOST_WORDS; at += 8)
-            if (memory_read_u64(&view.memory, at, &word))
-                list_add(arena, &words, word);
-    }
-    list_each(item, &words)
-        if (*item % 8 == 0 && space_mapping_at(process->space, *item))
-            list_add(arena, &addresses, *item);
-    return addresses;
 }

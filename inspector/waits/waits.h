@@ -5,6 +5,3 @@
 
 /* Fills the `wait` of every thread, and the scene's resources. */
 void find_waits(struct scene *scene);
-
-/* Gives every resource its name and description. This reads DWARF, so it is left until last. */
-void name_resources(struct scene *scene);

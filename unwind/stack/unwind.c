@@ -158,6 +158,7 @@ PRINTF(2, 3) static bool end_with(struct frames *frames, const char *format, ...
     va_list arguments;
 
     va_start(arguments, format);
+    frames->complete = false;
     vsnprintf(frames->end, sizeof frames->end, format, arguments);
     va_end(arguments);
     return false;
@@ -165,6 +166,7 @@ PRINTF(2, 3) static bool end_with(struct frames *frames, const char *format, ...
 
 static bool end_complete(struct frames *frames)
 {
+    frames->complete = true;
     memcpy(frames->end, complete, sizeof complete);
     return false;
 }
@@ -211,7 +213,8 @@ static bool find_caller(struct unwinder *unwinder, unsigned *switches, struct fr
     struct frame *caller = &unwinder->caller;
 
     if (unwinder->site->end && !unwinder->frame->exact_pc)
-        return end_with(frames, "%s", unwinder->site->end);
+        return unwinder->site->end == complete ? end_complete(frames)
+                                               : end_with(frames, "%s", unwinder->site->end);
     enum step_result result = step(unwinder);
     if (result == STEP_FAILED)
         return end_with_failure(unwinder, frames);

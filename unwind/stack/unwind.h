@@ -16,6 +16,7 @@ struct frame {
 struct frames {
     struct frame *items; /* innermost first */
     size_t count, capacity;
+    bool complete; /* the last frame is the outermost */
     char end[128]; /* "complete", or why the stack stops short */
 };
 

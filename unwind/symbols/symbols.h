@@ -17,6 +17,13 @@ bool module_find_symbol(struct module *module, const char *name, struct symbol *
 /* The same from .dynsym only, which looks for no debug file. */
 bool module_find_export(struct module *module, const char *name, struct symbol *ret);
 
+static inline bool module_exports(struct module *module, const char *name)
+{
+    struct symbol symbol;
+
+    return module_find_export(module, name, &symbol);
+}
+
 /*
  * If `slot` is a GOT entry for an imported function: that function's name, and its address as the
  * loader has bound it or, lazily, will. The address is 0 if no module exports the name.

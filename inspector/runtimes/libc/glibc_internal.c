@@ -1,8 +1,9 @@
 /* glibc's own locks, known by the exported functions that take them. Most record no owner. */
 #include "base/strings.h"
 #include "inspector/holders/callee.h"
-#include "inspector/waits/families.h"
+#include "inspector/runtimes/libc/private.h"
 
+/* Bounds the search in a static program, where libc's frames cannot be told from the caller's. */
 enum { LIBC_DEPTH = 12 };
 
 static const struct known_lock known_locks[] = {
@@ -62,7 +63,8 @@ bool recognise_glibc_internal(struct thread *thread, const struct futex_wait *fu
     struct process *process = thread->process;
 
     if (futex->value != 2 || futex->command != FUTEX_WAIT || futex->timed ||
-        (process->runtimes.libc != LIBC_GLIBC && !thread_has_frame(thread, 1, "__lll_lock_wait*")))
+        (process_libc_kind(process) != LIBC_GLIBC &&
+         !thread_has_frame(thread, DEPTH_DIRECT, "__lll_lock_wait*")))
         return false;
 
     struct resource *resource = wait_for_object(thread, WAIT_MUTEX, futex->address, "libc lock");

@@ -1,5 +1,5 @@
 /* pthread_join, which sleeps on a word in the other thread's descriptor. */
-#include "inspector/waits/families.h"
+#include "inspector/runtimes/libc/private.h"
 
 bool wait_for_exit(struct thread *thread, uint64_t word, const struct thread *other)
 {
@@ -35,7 +35,7 @@ bool recognise_glibc_join(struct thread *thread, const struct futex_wait *futex)
     if (futex->private || !futex->value)
         return false;
     const struct thread *other =
-        thread_of_descriptor(process, futex->address - process->runtimes.descriptor_tid);
+        thread_of_descriptor(process, futex->address - glibc_descriptor_tid(process));
     if (other && (uint32_t)other->snapshot->inner_tid == futex->value)
         return wait_for_exit(thread, futex->address, other);
 
@@ -46,6 +46,6 @@ bool recognise_glibc_join(struct thread *thread, const struct futex_wait *futex)
     for (size_t i = 0; futex->value <= LAST_JOIN_STATE && i < process->threads.count; i++)
         if (descriptor_holds(process->threads.items[i], futex->address))
             return wait_for_exit(thread, futex->address, process->threads.items[i]);
-    return thread_has_frame(thread, 4, "*pthread_*join* thrd_join") &&
+    return thread_has_frame(thread, DEPTH_THREE_HELPERS, "*pthread_*join* thrd_join") &&
            wait_simply(thread, WAIT_JOIN, "a thread to exit");
 }

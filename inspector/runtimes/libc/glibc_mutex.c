@@ -86,8 +86,8 @@ static void describe(struct resource *resource, const struct mutex *mutex)
         resource->conclude = check_for_use_as_semaphore;
 
     struct module *module = space_module_at(thread->process->space, address);
-    bool in_libc =
-        thread->process->runtimes.libc != LIBC_STATIC && module_is_libc(thread->process, module);
+    bool in_libc = process_libc_kind(thread->process) != LIBC_STATIC &&
+                   module_is_libc(thread->process, module);
     const struct known_lock *known = in_libc ? find_glibc_lock(thread) : NULL;
     if (known) {
         resource_entitle(resource, known->title);
@@ -115,9 +115,9 @@ bool recognise_glibc_mutex(struct thread *thread, const struct futex_wait *futex
         return wait_for_mutex(thread, futex->address, &mutex);
 
     uint32_t value = mutex.kind & KIND_PROTECT ? futex->value & BELOW_CEILING : futex->value;
-    if (value != CONTENDED || thread_has_frame(thread, 1, "__lll_lock_wait_private") ||
+    if (value != CONTENDED || thread_has_frame(thread, DEPTH_DIRECT, "__lll_lock_wait_private") ||
         (futex->command != FUTEX_WAIT && !futex->timed))
         return false;
-    return (thread_has_frame(thread, 3, locking_frames) || looks_held(&mutex)) &&
+    return (thread_has_frame(thread, DEPTH_TWO_HELPERS, locking_frames) || looks_held(&mutex)) &&
            wait_for_mutex(thread, futex->address, &mutex);
 }

@@ -1,7 +1,7 @@
 /* glibc's pthread_mutex_t. Its layout is fixed by the static initialisers. */
 #pragma once
 
-#include "inspector/waits/families.h"
+#include "inspector/runtimes/libc/private.h"
 
 struct mutex {
     uint32_t lock, count, owner, users, kind, spins;

@@ -9,7 +9,7 @@
 static bool is_paused(const struct thread *thread)
 {
     return thread->snapshot->call.kind == CALL_PAUSE &&
-           thread_has_frame(thread, 2, "__pthread_mutex_lock_full");
+           thread_has_frame(thread, DEPTH_ONE_HELPER, "__pthread_mutex_lock_full");
 }
 
 /* Newer releases wait on a word in their own frame, where none of the program's objects can be. */
@@ -26,9 +26,9 @@ static bool is_parked(struct thread *thread, const struct futex_wait *futex)
     uint64_t sp = thread->snapshot->registers.value[thread->process->arch->stack_pointer];
 
     if (!futex_may_be_parking(futex->address, futex->value, sp) ||
-        thread_has_frame(thread, 2, "*pthread_barrier_wait"))
+        thread_has_frame(thread, DEPTH_ONE_HELPER, "*pthread_barrier_wait"))
         return false;
-    if (thread->process->runtimes.libc != LIBC_STATIC)
+    if (process_libc_kind(thread->process) != LIBC_STATIC)
         return waits_in_libc_frame(thread, futex);
     /* A semaphore would count its one waiter. */
     return peek32(thread, futex->address + 4) != 1 &&
@@ -54,10 +54,9 @@ static bool has_hopeless_owner(const struct thread *thread, const struct mutex *
 
 static bool recognise_refused_mutex(struct thread *thread)
 {
-    enum { LIBC_FRAMES = 3 };
     uint64_t others = 0, own = 0;
     struct mutex mutex;
-    struct address_list addresses = addresses_in_frames(thread, LIBC_FRAMES);
+    struct address_list addresses = addresses_in_frames(thread, DEPTH_TWO_HELPERS);
 
     list_each(address, &addresses) {
         if (!read_mutex(thread, *address, &mutex) || !(mutex.kind & KIND_INHERIT) || !mutex.users ||
@@ -96,6 +95,6 @@ bool recognise_parked_waiter(struct thread *thread, const struct futex_wait *fut
     /* In a static program, only the mutex itself confirms the wait. */
     return is_parked(thread, futex) &&
            (recognise_refused_mutex(thread) ||
-            (thread->process->runtimes.libc != LIBC_STATIC && futex->command == FUTEX_WAIT_BITSET &&
-             wait_for_unknown_mutex(thread)));
+            (process_libc_kind(thread->process) != LIBC_STATIC &&
+             futex->command == FUTEX_WAIT_BITSET && wait_for_unknown_mutex(thread)));
 }

@@ -1,5 +1,5 @@
 /* pthread_rwlock_t. It records its writer, and counts its readers. */
-#include "inspector/waits/families.h"
+#include "inspector/runtimes/libc/private.h"
 
 /* Since glibc 2.25. */
 struct rwlock {
@@ -95,7 +95,7 @@ static bool recognise_old_rwlock(struct thread *thread, const struct futex_wait 
                                                : offsetof(struct old_rwlock, writer_wakeups));
     struct old_rwlock rwlock;
 
-    if (!thread_has_frame(thread, 1, "*pthread_rwlock_*") ||
+    if (!thread_has_frame(thread, DEPTH_DIRECT, "*pthread_rwlock_*") ||
         !memory_read(&thread->process->memory, address, &rwlock, sizeof rwlock) ||
         !(reads ? rwlock.queued_readers : rwlock.queued_writers))
         return false;
@@ -124,9 +124,10 @@ bool recognise_glibc_rwlock(struct thread *thread, const struct futex_wait *fute
     bool consistent = (rwlock.readers & WRITE_LOCKED) && rwlock.writers_futex <= 3 &&
                       rwlock.writers_futex & 1 && rwlock.phase_futex <= 3 &&
                       (rwlock.phase_futex & 1) == (rwlock.readers & WRITE_PHASE);
-    if (!thread_has_frame(thread, 4, "*pthread_rwlock_*") &&
+    if (!thread_has_frame(thread, DEPTH_THREE_HELPERS, "*pthread_rwlock_*") &&
         (!consistent ||
-         thread_has_frame(thread, 4, "__lll_lock_wait_private *pthread_cond_* *pthread_barrier_*")))
+         thread_has_frame(thread, DEPTH_THREE_HELPERS,
+                          "__lll_lock_wait_private *pthread_cond_* *pthread_barrier_*")))
         return false;
 
     bool write_locked = rwlock.readers & WRITE_PHASE;

@@ -1,5 +1,5 @@
 /* The lock of a FILE: a word, a count, and the owner's pthread_t. */
-#include "inspector/waits/families.h"
+#include "inspector/runtimes/libc/private.h"
 #include "unwind/symbols/symbols.h"
 
 enum { LOCK_COUNT = 4, LOCK_OWNER = 8 };
@@ -30,6 +30,7 @@ static const char *name_stream(struct thread *thread, uint64_t lock)
 
 bool recognise_glibc_stdio(struct thread *thread, const struct futex_wait *futex)
 {
+    /* A larger count of flockfile calls is taken for other data, such as half of a pointer. */
     enum { DEEPEST_NESTING = 1 << 16 };
     struct process *process = thread->process;
     uint64_t descriptor = peek64(thread, futex->address + LOCK_OWNER);

@@ -1,5 +1,5 @@
 /* Condition variables, semaphores, barriers and pthread_once. None of them records a thread. */
-#include "inspector/waits/families.h"
+#include "inspector/runtimes/libc/private.h"
 #include "unwind/symbols/symbols.h"
 
 struct barrier {
@@ -42,16 +42,15 @@ static unsigned find_condvar_words(struct process *process, struct module *libc)
 
 uint64_t glibc_condvar_address(const struct thread *thread, uint64_t word)
 {
-    struct runtimes *runtimes = &thread->process->runtimes;
+    struct libc_state *libc = libc_state(thread->process);
 
-    if (!runtimes->condvar_words)
-        runtimes->condvar_words =
-            glibc_is_before_2_25(thread->process)
-                ? OLD_CONDVAR_WORD
-                : find_condvar_words(thread->process, thread_module(thread, 0));
-    if (runtimes->condvar_words == OLD_CONDVAR_WORD)
+    if (!libc->condvar_words)
+        libc->condvar_words = glibc_is_before_2_25(thread->process)
+                                  ? OLD_CONDVAR_WORD
+                                  : find_condvar_words(thread->process, thread_module(thread, 0));
+    if (libc->condvar_words == OLD_CONDVAR_WORD)
         return word - OLD_CONDVAR_WORD;
-    return word - word % 8 - runtimes->condvar_words;
+    return word - word % 8 - libc->condvar_words;
 }
 
 static bool is_condvar(const struct thread *thread, const struct futex_wait *futex)
@@ -84,7 +83,7 @@ static bool recognise_barrier(struct thread *thread, const struct futex_wait *fu
     struct barrier barrier;
 
     /* Before glibc 2.23 the futex word came first. A barrier is aligned to 8 bytes. */
-    if (futex->address % 8 == 0 && thread_has_frame(thread, 1, "*pthread_barrier_wait"))
+    if (futex->address % 8 == 0 && thread_has_frame(thread, DEPTH_DIRECT, "*pthread_barrier_wait"))
         return wait_for_unheld(thread, WAIT_BARRIER, futex->address, "barrier");
     if (futex->command != FUTEX_WAIT || futex->timed ||
         !memory_read(&thread->process->memory, address, &barrier, sizeof barrier))
@@ -93,7 +92,7 @@ static bool recognise_barrier(struct thread *thread, const struct futex_wait *fu
     bool consistent = barrier.round == futex->value && arrived && arrived < barrier.needed &&
                       barrier.round % barrier.needed == 0 &&
                       barrier.shared == (futex->private ? 0 : FUTEX_PRIVATE_FLAG);
-    if (!thread_has_frame(thread, 2, "*pthread_barrier_wait") &&
+    if (!thread_has_frame(thread, DEPTH_ONE_HELPER, "*pthread_barrier_wait") &&
         (!consistent || thread_function(thread, 0)))
         return false;
 
@@ -118,8 +117,8 @@ static bool recognise_once(struct thread *thread, const struct futex_wait *futex
     /* The upper bits count forks. */
     if (futex->command != FUTEX_WAIT || !futex->private || futex->timed ||
         (futex->value & 3) != ONCE_IN_PROGRESS ||
-        (!thread_has_frame(thread, 2, "*pthread_once*") &&
-         (thread_function(thread, 0) || thread->process->runtimes.libc != LIBC_GLIBC)))
+        (!thread_has_frame(thread, DEPTH_ONE_HELPER, "*pthread_once*") &&
+         (thread_function(thread, 0) || process_libc_kind(thread->process) != LIBC_GLIBC)))
         return false;
     return wait_for_once(thread, futex->address);
 }
@@ -127,7 +126,7 @@ static bool recognise_once(struct thread *thread, const struct futex_wait *futex
 /* pthread_cond_destroy sleeps on the count of waiters, which is just before the futex words. */
 static bool recognise_condvar_destruction(struct thread *thread, const struct futex_wait *futex)
 {
-    if (!thread_has_frame(thread, 1, "*pthread_cond_destroy"))
+    if (!thread_has_frame(thread, DEPTH_DIRECT, "*pthread_cond_destroy"))
         return false;
 
     uint64_t address = glibc_is_before_2_25(thread->process)
@@ -151,7 +150,7 @@ bool recognise_glibc_sync(struct thread *thread, const struct futex_wait *futex)
     if (is_semaphore(thread, futex))
         return wait_for_unheld(thread, WAIT_SEMAPHORE, futex->address, "semaphore");
     /* A condition's waiter takes one of libc's own locks now and then. */
-    if (!thread_has_frame(thread, 1, "__lll_lock_wait*") && is_condvar(thread, futex))
+    if (!thread_has_frame(thread, DEPTH_DIRECT, "__lll_lock_wait*") && is_condvar(thread, futex))
         return wait_for_unheld(thread, WAIT_CONDVAR, glibc_condvar_address(thread, futex->address),
                                "condition variable");
     return recognise_once(thread, futex);

@@ -1,5 +1,5 @@
 /* musl's pthread objects. Its default mutex and its rwlock record no owner. */
-#include "inspector/waits/families.h"
+#include "inspector/runtimes/libc/private.h"
 
 enum { MUTEX_WORD = 4, TYPE_MASK = 15, BUSY = 16, ID_MASK = 0x3fffffff };
 enum { STDIO_WAITERS = 0x40000000, WRITE_LOCKED = 0x7fffffff };
@@ -66,7 +66,8 @@ static bool recognise_rwlock(struct thread *thread, const struct futex_wait *fut
 
 static bool recognise_stdio(struct thread *thread, const struct futex_wait *futex)
 {
-    if ((futex->value & ~ID_MASK) != STDIO_WAITERS || thread->process->runtimes.libc != LIBC_MUSL ||
+    if ((futex->value & ~ID_MASK) != STDIO_WAITERS ||
+        process_libc_kind(thread->process) != LIBC_MUSL ||
         !map_get(&thread->process->by_inner_tid, futex->value & ID_MASK))
         return false;
 
@@ -80,10 +81,9 @@ static bool recognise_stdio(struct thread *thread, const struct futex_wait *fute
 
 bool recognise_musl(struct thread *thread, const struct futex_wait *futex)
 {
-    /* glibc has functions of the same names, so a static program must show one that only musl has.
-     */
+    /* glibc has the same public names, so a static program must show one that only musl has. */
     bool is_musl =
-        thread->process->runtimes.libc == LIBC_MUSL ||
+        process_libc_kind(thread->process) == LIBC_MUSL ||
         thread_has_frame(thread, WAIT_DEPTH, "__timedwait* __wait __cp_end __syscall_cp*");
 
     if (futex->command != FUTEX_WAIT)
@@ -102,6 +102,6 @@ bool recognise_musl(struct thread *thread, const struct futex_wait *futex)
         return wait_simply(thread, WAIT_CONDVAR, "a condition variable");
     if (thread_has_frame(thread, WAIT_DEPTH, "pthread_barrier_wait"))
         return wait_simply(thread, WAIT_BARRIER, "a barrier");
-    return futex->value == 3 && thread_has_frame(thread, 2, "*pthread_once*") &&
+    return futex->value == 3 && thread_has_frame(thread, DEPTH_ONE_HELPER, "*pthread_once*") &&
            wait_for_once(thread, futex->address);
 }

@@ -1,5 +1,5 @@
 /* CPython's global interpreter lock. */
-#include "inspector/waits/families.h"
+#include "inspector/runtimes/python/private.h"
 
 /* The start of struct _gil_runtime_state, which is the same from 3.7 on. The condition follows. */
 struct gil {
@@ -9,8 +9,7 @@ struct gil {
     uint64_t switch_count;
 };
 
-/* Where PyThreadState keeps its pthread_t differs with each version. From 3.11 the id follows it.
- */
+/* Each version has the pthread_t elsewhere in PyThreadState. From 3.11 the id follows it. */
 static void find_holder(struct resource *resource, uint64_t thread_state)
 {
     enum { STATE_BYTES = 256 };
@@ -52,13 +51,6 @@ static bool recognise_gil(struct thread *thread, uint64_t condition)
     resource_witness(resource, address + offsetof(struct gil, switch_count), 8);
     find_holder(resource, gil.last_holder);
     return true;
-}
-
-bool is_called_by_python(const struct thread *thread)
-{
-    const struct module *python = thread->process->runtimes.python;
-
-    return python && thread_module(thread, thread_libc_depth(thread)) == python;
 }
 
 bool recognise_woken_gil_waiter(struct thread *thread)

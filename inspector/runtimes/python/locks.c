@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "base/strings.h"
-#include "inspector/waits/families.h"
+#include "inspector/runtimes/python/private.h"
 
 /* PyObject and PyTypeObject. A build without the GIL has another layout, and matches no name. */
 enum { OBJECT_REFERENCES = 0, OBJECT_TYPE = 8, OBJECT_FIELDS = 16, TYPE_NAME = 24 };
@@ -14,9 +14,12 @@ static const struct owned_lock {
     const char *types;
     unsigned last_field; /* at which the pointer to the semaphore may be; the owner follows it */
     const char *noun;
+    unsigned stream_helpers; /* see struct resource */
 } owned_locks[] = {
-    { "_thread.RLock", OBJECT_FIELDS, "Python RLock" },
-    { "_io.BufferedReader _io.BufferedWriter _io.BufferedRandom", 128, "lock of the Python file" },
+    { "_thread.RLock", OBJECT_FIELDS, "Python RLock", 0 },
+    /* A method locks the file through _enter_buffered_busy and PyThread_acquire_lock_timed. */
+    { "_io.BufferedReader _io.BufferedWriter _io.BufferedRandom", 128, "lock of the Python file",
+      2 },
 };
 
 static const struct owned_lock *owned_lock_at(const struct thread *thread, uint64_t object)
@@ -53,13 +56,14 @@ static bool wait_for_owned(struct thread *thread, const struct owned_lock *lock,
     if (!resource)
         return true;
     name_by_address(resource);
-    resource->of_python_file = lock != &owned_locks[0];
+    resource->stream_helpers = lock->stream_helpers;
     resource_set_owner_descriptor(resource, object + field + 8);
     return true;
 }
 
 static bool recognise_by_semaphore(struct thread *thread, uint64_t semaphore)
 {
+    /* The method has the object, and reaches libc through at most three helpers. */
     enum { PYTHON_FRAMES = 4 };
     struct address_list objects =
         addresses_in_frames(thread, thread_libc_depth(thread) + PYTHON_FRAMES);
@@ -73,8 +77,7 @@ static bool recognise_by_semaphore(struct thread *thread, uint64_t semaphore)
     return false;
 }
 
-/* From 3.14 an RLock has a PyMutex. Its waiters each have a semaphore, after the mutex's address.
- */
+/* From 3.14 an RLock has a PyMutex. Each waiter keeps its address just before a semaphore. */
 static bool recognise_by_parking_place(struct thread *thread, uint64_t semaphore)
 {
     uint64_t object = peek64(thread, semaphore - 8) - OBJECT_FIELDS;

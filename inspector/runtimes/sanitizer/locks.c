@@ -1,12 +1,17 @@
 /* The locks inside the sanitizers' runtimes. None but the report lock records an owner. */
 #include "base/strings.h"
+#include "inspector/runtimes/sanitizer/private.h"
 #include "inspector/runtimes/sanitizer/report_lock.h"
-#include "inspector/waits/families.h"
 #include "unwind/symbols/symbols.h"
 
 /* __sanitizer::Mutex, from GCC 12 and clang 13 on: a state, then two semaphores. */
 enum { WRITERS_SEMAPHORE = 8, READERS_SEMAPHORE = 12 };
 enum { COUNT_BITS = 20, COUNT_MASK = (1 << COUNT_BITS) - 1, WRITE_LOCK_BIT = 60 };
+/*
+ * The count of parked threads can exceed the threads that we know: a forked child inherits its
+ * parent's count, and a thread may be newer than our list. A much larger count is some other data.
+ */
+enum { UNLISTED_WAITERS = 20 };
 /* ThreadSanitizer's stand-in for pthread_once and static guards. */
 enum { GUARD_RUNNING = 1 << 16, GUARD_WAITER = 1 << 17 };
 enum { OLD_ONCE_RUNNING = 1, OLD_ONCE_DONE = 2 }; /* up to GCC 11 */
@@ -41,17 +46,21 @@ static const char registry_hint[] =
     "or be joined until the report is done";
 
 /* In order of trust: some functions take several locks inline. */
-static const struct known_lock known_locks[] = {
-    { "*::ThreadRegistry::* *thread_registry*", "thread registry", registry_hint },
-    { "*::SlotLock* *::SlotAttachAndLock*", "slot mutex", NULL },
+static const struct named_lock {
+    const char *frames; /* the functions that ask for it, or its variable */
+    const char *title, *hint;
+    bool is_registry;
+} known_locks[] = {
+    { "*::ThreadRegistry::* *thread_registry*", "thread registry", registry_hint, true },
+    { "*::SlotLock* *::SlotAttachAndLock*", .title = "slot mutex" },
     { "*::Symbolizer::*", "symbolizer lock",
-      "symbolizing is not async-signal-safe: a handler must not print a stack trace" },
-    { "*::ThreadArgRetval::* *thread_arg_retval*", "table of thread results", NULL },
-    { "*::SizeClassAllocator* *::LargeMmapAllocator* *Quarantine*", "allocator lock", NULL },
-    { "*::StackDepot*", "stack depot", NULL },
-    { "*::ReportFile::*", "lock on its report file", NULL },
-    { "*::TraceSwitchPart*", "slot list", NULL },
-    { "__tsan::ThreadFinish*", "thread registry", registry_hint },
+      .hint = "symbolizing is not async-signal-safe: a handler must not print a stack trace" },
+    { "*::ThreadArgRetval::* *thread_arg_retval*", .title = "table of thread results" },
+    { "*::SizeClassAllocator* *::LargeMmapAllocator* *Quarantine*", .title = "allocator lock" },
+    { "*::StackDepot*", .title = "stack depot" },
+    { "*::ReportFile::*", .title = "lock on its report file" },
+    { "*::TraceSwitchPart*", .title = "slot list" },
+    { "__tsan::ThreadFinish*", "thread registry", registry_hint, true },
 };
 
 /* The function that asked for the lock, past the lock's own code. */
@@ -68,15 +77,15 @@ static const char *asking_function(const struct thread *thread)
 
 static void name_lock(struct resource *resource)
 {
-    const char *runtime = resource->process->runtimes.sanitizer_name;
-    const struct known_lock *best = known_locks + COUNT_OF(known_locks);
+    const char *runtime = process_sanitizer(resource->process)->name;
+    const struct named_lock *best = known_locks + COUNT_OF(known_locks);
     struct symbol variable = { 0 };
     const struct stack *previous = NULL;
 
     space_symbol_at(resource->process->space, resource->address, &variable);
     list_each(thread, &resource->waiters) {
         const char *function = (*thread)->stack == previous ? NULL : asking_function(*thread);
-        for (const struct known_lock *row = known_locks; row < best; row++)
+        for (const struct named_lock *row = known_locks; row < best; row++)
             if (string_matches(function, row->frames) ||
                 (!previous && string_matches(variable.name, row->frames)))
                 best = row;
@@ -85,25 +94,27 @@ static void name_lock(struct resource *resource)
     if (best < known_locks + COUNT_OF(known_locks)) {
         resource_entitle(resource, resource_printf(resource, "%s's %s", runtime, best->title));
         resource->hint = best->hint;
+        if (best->is_registry)
+            resource->conclude = consult_report_lock_for_registry;
     }
 }
 
 static bool wait_for_lock(struct thread *thread, uint64_t address,
                           const struct lock_protocol *protocol, unsigned holds)
 {
-    const struct runtimes *runtimes = &thread->process->runtimes;
+    const struct sanitizer *sanitizer = process_sanitizer(thread->process);
     struct resource *resource = wait_for_object(thread, WAIT_SANITIZER, address, NULL);
 
     if (!resource)
         return true;
-    resource->noun = resource_printf(resource, "%s lock", runtimes->sanitizer_name);
+    resource->noun = resource_printf(resource, "%s lock", sanitizer->name);
     resource->analysis.needs_all = holds > 1;
     resource->prepare = name_lock;
     resource->conclude = consult_report_lock;
     if (holds) {
         struct ownerless_lock *lock = resource_set_ownerless(resource, address, protocol);
         lock->holds = holds;
-        lock->module = runtimes->sanitizer;
+        lock->module = sanitizer->module;
     }
     return true;
 }
@@ -121,6 +132,7 @@ static bool wait_for_guard(struct thread *thread, uint64_t address)
 /* A new thread waits for a go-ahead in its creator's frame. */
 static bool wait_for_creator(struct thread *thread, uint64_t word)
 {
+    /* The word is in the frame of the pthread_create interceptor, near the top of that stack. */
     enum { FRAMES_BYTES = 8192 };
     struct process *process = thread->process;
     struct resource *resource = wait_for(thread, WAIT_SEMAPHORE, word);
@@ -139,13 +151,14 @@ static bool wait_for_creator(struct thread *thread, uint64_t word)
 /* With clang the runtime is part of the program, so the module alone does not settle it. */
 static bool is_runtime_frame(const struct thread *thread, size_t index)
 {
-    const char *function = thread_function(thread, index);
-    const struct module *runtime = thread->process->runtimes.sanitizer;
+    const struct sanitizer *sanitizer = process_sanitizer(thread->process);
 
-    return runtime && thread_module(thread, index) == runtime &&
-           (!function || thread->process->runtimes.sanitizer_is_shared ||
-            string_matches(function, "__sanitizer* __tsan* __asan* __lsan* __msan* "
-                                     "*__interceptor_* pthread_* __cxa_guard_*"));
+    if (!sanitizer->module || thread_module(thread, index) != sanitizer->module)
+        return false;
+    const char *function = thread_function(thread, index);
+    return !function || sanitizer->is_shared ||
+           string_matches(function, "__sanitizer* __tsan* __asan* __lsan* __msan* "
+                                    "*__interceptor_* pthread_* __cxa_guard_*");
 }
 
 bool recognise_sanitizer(struct thread *thread, const struct futex_wait *futex)
@@ -164,13 +177,13 @@ bool recognise_sanitizer(struct thread *thread, const struct futex_wait *futex)
         string_is(asking_function(thread), "__tsan_thread_start_func"))
         return wait_for_creator(thread, futex->address);
 
-    /* A bare semaphore has the same frames, but no such state before it. */
+    /* A bare semaphore has the same frames as a Mutex, but no believable state in front of it. */
     bool writes = futex->address % 8 == 0;
     uint64_t address = futex->address - (writes ? WRITERS_SEMAPHORE : READERS_SEMAPHORE);
     uint64_t state = peek64(thread, address);
     uint64_t parked = state >> (writes ? 2 * COUNT_BITS : COUNT_BITS) & COUNT_MASK;
     uint64_t holds = state >> WRITE_LOCK_BIT & 1 ? 1 : state & COUNT_MASK;
-    if (!parked || parked > thread->process->threads.count + COUNT_BITS || !holds ||
+    if (!parked || parked > thread->process->threads.count + UNLISTED_WAITERS || !holds ||
         holds > thread->process->threads.count)
         return wait_for_unheld(thread, WAIT_SEMAPHORE, futex->address, "sanitizer semaphore");
     return wait_for_lock(thread, address, &mutex, holds);
@@ -184,7 +197,7 @@ static bool wait_for_report_lock(struct thread *thread, uint64_t address,
     if (!resource)
         return true;
     resource_entitle(resource, resource_printf(resource, "%s's report lock",
-                                               thread->process->runtimes.sanitizer_name));
+                                               process_sanitizer(thread->process)->name));
     resource_witness(resource, address, 8);
     resource_add_holder(resource, owner ? proven_holder(owner, "the lock records its pthread_t")
                                         : lost_reporter());

@@ -1,8 +1,6 @@
 #include "inspector/runtimes/sanitizer/report_lock.h"
 
-#include "base/strings.h"
-#include "inspector/model/resource.h"
-#include "inspector/runtimes/runtimes.h"
+#include "inspector/runtimes/sanitizer/private.h"
 #include "unwind/symbols/symbols.h"
 
 uint64_t find_report_lock_by_name(struct process *process)
@@ -14,7 +12,7 @@ uint64_t find_report_lock_by_name(struct process *process)
     struct symbol symbol;
 
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (module_find_symbol(process->runtimes.sanitizer, names[i], &symbol))
+        if (module_find_symbol(process_sanitizer(process)->module, names[i], &symbol))
             return symbol.address;
     return 0;
 }
@@ -26,13 +24,20 @@ struct report_holder lost_reporter(void)
     };
 }
 
-/* With no symbols: the field is next to a spin lock that is held with it. */
+/*
+ * Looks for the report lock in a runtime without symbols: a word that holds the thread's pthread_t,
+ * next to a spin lock that is locked.
+ */
 static bool is_recorded_somewhere(struct process *process, const struct thread *thread)
 {
+    /*
+     * GCC 12's libtsan spans 49 MiB. A runtime that is linked in shares its module with the
+     * program's arrays, which can be of any size, so the search needs a bound.
+     */
     enum { PAGE_WORDS = 512, MOST_BYTES = 128 << 20 };
     uint64_t start, end, words[PAGE_WORDS];
 
-    module_bounds(process->runtimes.sanitizer, &start, &end);
+    module_bounds(process_sanitizer(process)->module, &start, &end);
     for (uint64_t page = start; page < end && page - start < MOST_BYTES; page += sizeof words) {
         if (!memory_read(&process->snapshot->memory, page, words, sizeof words))
             continue;
@@ -46,9 +51,10 @@ static bool is_recorded_somewhere(struct process *process, const struct thread *
 
 static bool is_forking(const struct thread *thread)
 {
-    enum { DEPTH = 16 };
+    /* fork calls the program's atfork handlers, which may be some calls deep when they wait. */
+    enum { FORK_DEPTH = 16 };
 
-    return thread_has_frame(thread, DEPTH, "fork __fork __libc_fork");
+    return thread_has_frame(thread, FORK_DEPTH, "fork __fork __libc_fork");
 }
 
 static const struct thread *find_forking_owner(struct process *process)
@@ -67,7 +73,7 @@ static void settle(struct resource *resource, struct report_holder holder)
     resource_add_holder(resource, holder);
 }
 
-void consult_report_lock(struct resource *resource)
+static void consult(struct resource *resource, bool is_registry)
 {
     struct process *process = resource->process;
 
@@ -87,13 +93,22 @@ void consult_report_lock(struct resource *resource)
         settle(resource,
                inferred_holder(owner, "it is in fork, for which the runtime takes all its "
                                       "locks, and the report lock records it"));
-    } else if (string_ends_with(resource->name, "thread registry") && owner->stack->count &&
-               !string_is(owner->stack->end, "complete")) {
-        /* With a whole stack the walk would have seen it, unless this runtime unlocks first. */
+    } else if (is_registry && owner->stack->count && !owner->stack->complete) {
+        /* A whole stack with no pending unlock would mean that the registry is not held. */
         settle(resource, inferred_holder(owner, "the report lock records it, and a report is made "
                                                 "with the registry locked"));
     } else if (!resource->analysis.candidates.count) {
         list_add(&process->scene->arena, &resource->analysis.candidates,
                  inferred_holder(owner, "it holds the runtime's report lock"));
     }
+}
+
+void consult_report_lock(struct resource *resource)
+{
+    consult(resource, false);
+}
+
+void consult_report_lock_for_registry(struct resource *resource)
+{
+    consult(resource, true);
 }

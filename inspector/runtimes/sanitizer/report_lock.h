@@ -10,8 +10,10 @@
 /* The address of that field, or 0 if the runtime has no symbols. */
 uint64_t find_report_lock_by_name(struct process *process);
 
-/* For a runtime lock to which the walk has given no holder. */
+/* A `conclude` for the runtime's locks. It acts only if the walk has named no holder. */
 void consult_report_lock(struct resource *resource);
+/* The same for the thread registry, which is locked throughout a report. */
+void consult_report_lock_for_registry(struct resource *resource);
 
 /* The holder to name when the field matches no live thread. */
 struct report_holder lost_reporter(void);

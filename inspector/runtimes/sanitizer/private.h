@@ -1,0 +1,17 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "inspector/runtimes/libc/libc.h"
+#include "inspector/waits/recognise.h"
+
+struct sanitizer {
+    struct module *module; /* null if none was found; with clang, the program itself */
+    const char *name;      /* "ThreadSanitizer" */
+    bool is_shared;        /* the module has none of the program's own code */
+};
+
+const struct sanitizer *process_sanitizer(const struct process *process);
+
+futex_recogniser recognise_sanitizer;
+bool recognise_sanitizer_spin(struct thread *thread, const struct polled_word *word);
+struct situation sanitizer_situation(const struct thread *thread);
