@@ -1,6 +1,7 @@
 #include "inspector/waits/waits.h"
 
 #include "inspector/model/thread_view.h"
+#include "inspector/waits/call_class.h"
 #include "inspector/waits/families.h"
 
 enum { RECOGNITION_STEPS = 500 * 1000 };
@@ -72,37 +73,35 @@ static void recognise_call(struct thread *thread)
 {
     each_runtime_with(recognise_call, runtime,
                       thread->process) if (runtime->recognise_call(thread)) return;
-    switch (thread->snapshot->call.kind) {
-    case CALL_FUTEX_WAITV:
+    switch (classify_call(thread->snapshot->call.kind)) {
+    case CLASS_FUTEX_SET:
         wait_simply(thread, WAIT_FUTEX, "one of several futexes");
         break;
-    case CALL_READ ... CALL_FILE_IO:
+    case CLASS_INPUT:
+    case CLASS_OUTPUT:
+    case CLASS_CONNECTION:
         recognise_descriptor_wait(thread);
         break;
-    case CALL_POLL ... CALL_EPOLL2:
+    case CLASS_POLL:
         recognise_poll(thread);
         break;
-    case CALL_SLEEP:
-    case CALL_CLOCK_SLEEP:
+    case CLASS_SLEEP:
         wait_simply(thread, WAIT_SLEEP, "its sleep to end");
         break;
-    case CALL_PAUSE:
-    case CALL_SIGNAL_WAIT:
+    case CLASS_SIGNAL:
         wait_simply(thread, WAIT_SIGNAL, "a signal");
         break;
-    case CALL_WAIT4 ... CALL_CLONE3:
+    case CLASS_CHILD_EXIT:
+    case CLASS_VFORK:
         recognise_child_wait(thread);
         break;
-    case CALL_FLOCK:
-    case CALL_FCNTL:
+    case CLASS_FILE_LOCK:
         recognise_file_lock(thread);
         break;
-    case CALL_OPEN:
-    case CALL_OPENAT:
+    case CLASS_OPEN:
         recognise_open(thread);
         break;
-    case CALL_SEMOP:
-    case CALL_SEMTIMEDOP:
+    case CLASS_SEMAPHORE:
         wait_simply(thread, WAIT_SEMAPHORE, "a System V semaphore");
         break;
     default:
