@@ -6,8 +6,7 @@
 #include "inspector/runtimes/python/python.h"
 #include "inspector/runtimes/sanitizer/sanitizer.h"
 
-/* Hooks are asked in this order. libc is last, since the others build their locks on its objects.
- */
+/* Hooks are asked in this order. libc is last, since the others' locks are made of its own. */
 static const struct runtime *const runtimes[] = {
     &python_runtime, &jvm_runtime, &go_runtime, &sanitizer_runtime, &libc_runtime,
 };

@@ -1,5 +1,4 @@
-/* The functions of libc that run the program's code: before main, at exit, in dlopen and in fork.
- */
+/* Where libc runs the program's code: before main, at exit, in dlopen and in fork. */
 #include "inspector/runtimes/libc/private.h"
 
 static const char initialising[] =

@@ -73,8 +73,7 @@ static bool is_housekeeping(const struct thread *thread)
         return false;
     if (thread_has_frame(thread, BACKGROUND_DEPTH, "*::BackgroundThread*"))
         return true;
-    /* Without names, it is a sleeper with a shallow stack of only the runtime's and libc's frames.
-     */
+    /* Without names, it is a sleeper whose few frames are all the runtime's or libc's. */
     if (thread->stack->count > BACKGROUND_DEPTH || !sanitizer->is_shared)
         return false;
     for (size_t i = 0; i < thread->stack->count; i++) {
