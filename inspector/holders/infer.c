@@ -13,17 +13,7 @@ enum {
     MOST_CANDIDATES = 8,
     FEW_THREADS = 64, /* up to this many, every one is walked */
     STACK_WORDS = 256,
-    NEARBY = 256,
 };
-
-bool releases_to_zero(uint64_t before, uint64_t after)
-{
-    return before && !after;
-}
-
-const struct lock_protocol zero_when_free = { .size = 4,
-                                              .releases = releases_to_zero,
-                                              .when_held = { 1 } };
 
 enum strength { CLAIM_NONE, CLAIM_DOUBTFUL, CLAIM_CLEAR };
 
@@ -60,18 +50,18 @@ static uint64_t function_start(const struct thread *thread, const struct frame *
 static enum strength find_second_release(const struct thread_view *view, struct step_budget *budget,
                                          const struct frame *frame,
                                          const struct ownerless_lock *lock,
-                                         struct walk_result *result)
+                                         struct pending_unlock *result)
 {
     if (!result->releases && !result->acquires)
         return CLAIM_NONE;
 
-    struct walk_result later = walk_frame_once_held(view, frame, &lock->target, budget);
+    struct once_held later = walk_frame_once_held(view, frame, &lock->target, budget);
     result->releases |= later.gives_back;
     /* One that backs off and tries again, as std::lock does, may yet return with the lock. */
-    result->returns |= later.gives_back && later.acquires;
-    if (!later.releases || later.returns || later.unfinished)
+    result->returns |= later.gives_back && later.acquires_again;
+    if (!later.releases_again || later.may_leave)
         return CLAIM_NONE;
-    return later.acquires || frame->guessed ? CLAIM_DOUBTFUL : CLAIM_CLEAR;
+    return later.acquires_again || frame->guessed ? CLAIM_DOUBTFUL : CLAIM_CLEAR;
 }
 
 /*
@@ -98,7 +88,7 @@ static struct claim find_claim(struct thread *thread, const struct ownerless_loc
         if (!is_walked(thread, frames, i, lock))
             continue;
         walked++;
-        struct walk_result result = walk_frame(&view, frame, &lock->target, budget);
+        struct pending_unlock result = walk_frame(&view, frame, &lock->target, budget);
         unsettled |= result.may_release;
         enum strength twice = ahead == ACQUIRING
                                   ? find_second_release(&view, budget, frame, lock, &result)
@@ -133,13 +123,16 @@ bool uses_word_as_lock(struct thread *thread, const struct lock_target *target,
     bool taken = false;
 
     for (size_t i = 0; i < frames->count && i < DEEPEST; i++) {
-        struct walk_result result =
-            (taken ? walk_frame : walk_frame_once_free)(&view, &frames->items[i], target, budget);
-        if (result.releases)
-            return !taken || !result.acquires;
-        if (!result.returns)
-            return false;
-        taken |= result.acquires;
+        if (taken) {
+            struct pending_unlock next = walk_frame(&view, &frames->items[i], target, budget);
+            if (next.releases || !next.returns)
+                return next.releases && !next.acquires;
+        } else {
+            struct once_free next = walk_frame_once_free(&view, &frames->items[i], target, budget);
+            if (next.releases || !next.returns)
+                return next.releases;
+            taken = next.takes;
+        }
     }
     return false;
 }
@@ -166,7 +159,7 @@ const struct thread *find_releaser(struct resource *resource, const struct lock_
 
 /* Which threads keep which addresses in their registers or near the top of their stacks. */
 struct mentions {
-    struct map by_block; /* of NEARBY bytes */
+    struct map by_block; /* of LOCK_OFFSET_LIMIT bytes */
     struct map by_address;
     struct thread_list representatives; /* a thread for each distinct stack */
 };
@@ -183,7 +176,7 @@ static void note_word(struct mentions *mentions, struct thread *thread, uint64_t
 {
     struct arena *arena = &thread->process->scene->arena;
 
-    add_mention(arena, &mentions->by_block, word / NEARBY, thread);
+    add_mention(arena, &mentions->by_block, word / LOCK_OFFSET_LIMIT, thread);
     add_mention(arena, &mentions->by_address, word, thread);
 }
 
@@ -219,8 +212,8 @@ static struct mentions find_mentions(struct process *process)
         if (!lock || (*item)->process != process)
             continue;
         watch_for(arena, &mentions.by_address, lock->target.object);
-        watch_for(arena, &mentions.by_block, lock->target.word / NEARBY);
-        watch_for(arena, &mentions.by_block, lock->target.word / NEARBY - 1);
+        watch_for(arena, &mentions.by_block, lock->target.word / LOCK_OFFSET_LIMIT);
+        watch_for(arena, &mentions.by_block, lock->target.word / LOCK_OFFSET_LIMIT - 1);
     }
     list_each(item, &process->threads) {
         struct thread *thread = *item;
@@ -302,8 +295,8 @@ static void ask_everyone_likely(struct holder_search *search, const struct menti
     if (search->resource->process->threads.count > FEW_THREADS &&
         search->clear.count == search->resource->ownerless->holds && search->clear.count)
         return;
-    ask_all(search, map_get(&mentions->by_block, target->word / NEARBY), waiters);
-    ask_all(search, map_get(&mentions->by_block, target->word / NEARBY - 1), waiters);
+    ask_all(search, map_get(&mentions->by_block, target->word / LOCK_OFFSET_LIMIT), waiters);
+    ask_all(search, map_get(&mentions->by_block, target->word / LOCK_OFFSET_LIMIT - 1), waiters);
     ask_all(search, &mentions->representatives, waiters);
 }
 

@@ -22,7 +22,3 @@ bool uses_word_as_lock(struct thread *thread, const struct lock_target *target,
 /* A thread that does not wait for the resource and will release `target` next; or null. */
 const struct thread *find_releaser(struct resource *resource, const struct lock_target *target,
                                    struct step_budget *budget);
-
-/* Releases by writing zero to a 32-bit word, as most locks do. */
-extern const struct lock_protocol zero_when_free;
-bool releases_to_zero(uint64_t before, uint64_t after);

@@ -1,0 +1,287 @@
+#include "inspector/holders/explorer.h"
+
+#include <sys/param.h>
+
+#include "unwind/symbols/symbols.h"
+
+/*
+ * What ENTER_BRIEFLY may cost, by the depth of the caller. Most callees have nothing to do with
+ * what is sought, and their number multiplies with each level, so the allowance falls quickly.
+ */
+static const int64_t brief_steps[] = { 2000, 200, 60 };
+
+struct visit {
+    int64_t step;
+};
+
+static void run_invocation(struct invocation *invocation, const struct path *first);
+
+static struct path *new_path(struct explorer *explorer)
+{
+    return (struct path *)arena_array(&explorer->arena, explorer->visitor->path_size, char);
+}
+
+static struct invocation *new_invocation(struct explorer *explorer, int64_t last_step)
+{
+    struct invocation *invocation = (struct invocation *)arena_array(
+        &explorer->arena, explorer->visitor->invocation_size, char);
+
+    invocation->explorer = explorer;
+    invocation->last_step = last_step;
+    return invocation;
+}
+
+static struct path *add_path(struct explorer *explorer, struct path_list *list,
+                             const struct path *path)
+{
+    struct path *copy = arena_copy(&explorer->arena, path, explorer->visitor->path_size);
+
+    list_add(&explorer->arena, list, copy);
+    return copy;
+}
+
+static void note_return(struct invocation *invocation, const struct path *path)
+{
+    const struct explorer *explorer = invocation->explorer;
+    unsigned result_register = explorer->view->process->arch->result_register;
+    struct value agreed = emulator_get(&invocation->returned, result_register);
+    struct value result = emulator_get(&path->emulator, result_register);
+
+    invocation->returns = true;
+    if (invocation->return_count++ == 0)
+        invocation->returned = path->emulator;
+    else if (!agreed.known || !result.known || agreed.bits != result.bits)
+        emulator_set(&invocation->returned, result_register, (struct value){ 0 });
+    if (explorer->visitor->on_return)
+        explorer->visitor->on_return(invocation, path);
+}
+
+static enum call_choice choose(struct invocation *invocation, struct path *path,
+                               const struct call *call)
+{
+    const struct visitor *visitor = invocation->explorer->visitor;
+    enum call_choice choice =
+        visitor->on_call ? visitor->on_call(invocation, path, call) : STEP_OVER;
+
+    return choice == END_PATH || (call->callee && call->callee->address) ? choice : STEP_OVER;
+}
+
+static const struct invocation *run_callee(const struct invocation *caller, const struct path *path,
+                                           const struct callee *callee, bool in_full)
+{
+    struct explorer *explorer = caller->explorer;
+    struct invocation *inner = new_invocation(
+        explorer, in_full ? caller->last_step
+                          : MIN(caller->last_step, explorer->steps + brief_steps[caller->depth]));
+    struct path *entry = new_path(explorer);
+
+    inner->depth = caller->depth + 1;
+    inner->in_full = in_full;
+    entry->emulator = path->emulator;
+    entry->start = callee->start;
+    entry->end = callee->end;
+    emulator_enter_call(&entry->emulator, explorer->view->process->arch, &explorer->arena,
+                        callee->address);
+    if (explorer->visitor->on_entry)
+        explorer->visitor->on_entry(entry, path);
+    run_invocation(inner, entry);
+    return inner;
+}
+
+/* The callee's result counts only if all of it was seen, and its stores only if they are unique. */
+static void resume_after_call(struct path *path, const struct invocation *inner)
+{
+    const struct arch *arch = inner->explorer->view->process->arch;
+
+    emulator_skip_call(&path->emulator, arch);
+    if (!inner->returns || inner->unfinished)
+        return;
+    emulator_set(&path->emulator, arch->result_register,
+                 emulator_get(&inner->returned, arch->result_register));
+    if (inner->return_count == 1)
+        path->emulator.stores = inner->returned.stores;
+}
+
+/* Leaves the path as it would be after the call. False if it ends there. */
+static bool follow_call(struct invocation *invocation, struct path *path, struct value target)
+{
+    const struct visitor *visitor = invocation->explorer->visitor;
+    struct process *process = invocation->explorer->view->process;
+    struct call call = { .target = target,
+                         .callee = target.known ? find_callee(process, target.bits) : NULL,
+                         .from = path->emulator.pc - 1 };
+    enum call_choice choice = choose(invocation, path, &call);
+    size_t most_depth = choice == ENTER_IN_FULL ? visitor->most_depth : COUNT_OF(brief_steps);
+
+    if (choice == END_PATH || (call.callee && !call.callee->returns))
+        return false;
+    if (!call.callee || choice == STEP_OVER || invocation->depth >= most_depth) {
+        emulator_skip_call(&path->emulator, process->arch);
+        return true;
+    }
+
+    const struct invocation *inner =
+        run_callee(invocation, path, call.callee, choice == ENTER_IN_FULL);
+    resume_after_call(path, inner);
+    return (!visitor->after_call || visitor->after_call(invocation, path, inner)) &&
+           (inner->returns || inner->unfinished);
+}
+
+/* For a path whose pc has left its function. False if it ends there. */
+static bool follow_jump(struct invocation *invocation, struct path *path)
+{
+    struct process *process = invocation->explorer->view->process;
+    const struct callee *callee = find_callee(process, path->emulator.pc);
+    bool is_import = callee->address != path->emulator.pc;
+    struct call call = { .target = { path->emulator.pc, true },
+                         .callee = callee,
+                         .from = path->start,
+                         .is_jump = true };
+    enum call_choice choice = choose(invocation, path, &call);
+
+    if (choice == END_PATH || (is_import && !callee->returns))
+        return false;
+    if (choice == STEP_OVER) {
+        emulator_skip_call(&path->emulator, process->arch);
+        note_return(invocation, path);
+        return false;
+    }
+    path->emulator.pc = callee->address;
+    path->start = callee->start;
+    path->end = callee->end;
+    return true;
+}
+
+/*
+ * A known condition goes one way, so that "if (owns) unlock()" accuses nobody who does not own.
+ * The other way is kept for when the known ones lead nowhere, as in a loop that waits.
+ */
+static void follow_branch(struct invocation *invocation, struct path *path, const struct step *step)
+{
+    bool taken = step->taken.known && step->taken.bits;
+    bool settled = step->taken.known && !path->doubt_next_branch;
+
+    path->doubt_next_branch = false;
+    if (!map_get(&invocation->visits, taken ? path->emulator.pc : step->target.bits)) {
+        struct path *other = add_path(
+            invocation->explorer, settled ? &invocation->postponed : &invocation->pending, path);
+        emulator_take_branch(&other->emulator, step, !taken);
+    }
+    emulator_take_branch(&path->emulator, step, taken);
+}
+
+/* False if the path ends with this instruction. */
+static bool take_step(struct invocation *invocation, struct path *path)
+{
+    struct explorer *explorer = invocation->explorer;
+    const struct visitor *visitor = explorer->visitor;
+    struct code_reader *code = &explorer->view->process->code;
+    struct step step;
+
+    emulator_step(&path->emulator, code, &explorer->view->memory, &explorer->arena, &step);
+    if (step.access.kind != ACCESS_NONE && visitor->on_access &&
+        !visitor->on_access(invocation, path, &step.access))
+        return false;
+    switch (step.flow) {
+    case FLOW_BRANCH:
+        follow_branch(invocation, path, &step);
+        return true;
+    case FLOW_INDIRECT:
+        path->emulator.pc = step.target.bits;
+        /* An unknown target may be a tail call through a pointer, after which the caller goes on.
+         */
+        invocation->returns |= !step.target.known;
+        invocation->unfinished |= !step.target.known && invocation->depth;
+        return step.target.known;
+    case FLOW_CALL:
+        /* A call that is a function's last instruction does not return. */
+        return follow_call(invocation, path, step.target) && path->emulator.pc < path->end;
+    case FLOW_RETURN:
+        note_return(invocation, path);
+        return false;
+    case FLOW_SYSTEM_CALL:
+        return !visitor->on_system_call || visitor->on_system_call(invocation, path, step.target);
+    case FLOW_STOP:
+        invocation->unfinished |= !code_reader_get(code, path->emulator.pc);
+        return false;
+    default:
+        return true;
+    }
+}
+
+static void run_path(struct invocation *invocation, struct path *path)
+{
+    struct explorer *explorer = invocation->explorer;
+    const struct visit *earlier;
+
+    while (!(earlier = map_get(&invocation->visits, path->emulator.pc))) {
+        uint64_t pc = path->emulator.pc;
+        if (explorer->steps >= invocation->last_step) {
+            invocation->unfinished = true;
+            return;
+        }
+        struct visit *visit = arena_new(&explorer->arena, struct visit);
+        visit->step = ++explorer->steps;
+        map_put(&explorer->arena, &invocation->visits, pc, visit);
+        if ((pc < path->start || pc >= path->end) && !follow_jump(invocation, path))
+            return;
+        /* A jump through the PLT has moved the pc to an instruction that has its own visit. */
+        if (path->emulator.pc == pc && !take_step(invocation, path))
+            return;
+    }
+    if (explorer->visitor->on_revisit)
+        explorer->visitor->on_revisit(invocation, path, earlier->step);
+}
+
+static void run_invocation(struct invocation *invocation, const struct path *first)
+{
+    const struct visitor *visitor = invocation->explorer->visitor;
+
+    add_path(invocation->explorer, &invocation->pending, first);
+    while (invocation->pending.count) {
+        for (size_t i = 0; i < invocation->pending.count; i++)
+            run_path(invocation, invocation->pending.items[i]);
+        if (!visitor->wants_other_ways || !visitor->wants_other_ways(invocation) ||
+            invocation->returns || invocation->unfinished)
+            return;
+        invocation->pending = invocation->postponed;
+        invocation->postponed = (struct path_list){ 0 };
+    }
+}
+
+struct path *explorer_start(struct explorer *explorer, const struct frame *frame)
+{
+    struct path *path = new_path(explorer);
+
+    emulator_init(&path->emulator, &frame->registers);
+    if (!space_function_bounds(explorer->view->process->space, frame_code_address(frame),
+                               &path->start, &path->end)) {
+        path->start = 0;
+        path->end = UINT64_MAX;
+    }
+    return path;
+}
+
+const struct invocation *explore(struct explorer *explorer, const struct path *first,
+                                 struct step_budget *budget)
+{
+    int64_t before = explorer->steps;
+    struct invocation *invocation =
+        new_invocation(explorer, before + MIN(budget->left, explorer->visitor->most_steps));
+
+    /* A return address at the function's end belongs to a call that does not return. */
+    if (first->emulator.pc < first->end)
+        run_invocation(invocation, first);
+    budget->left -= explorer->steps - before;
+    return invocation;
+}
+
+void explorer_deinit(struct explorer *explorer)
+{
+    arena_deinit(&explorer->arena);
+}
+
+struct value path_argument(const struct explorer *explorer, const struct path *path, size_t index)
+{
+    return emulator_get(&path->emulator, explorer->view->process->arch->argument_registers[index]);
+}
