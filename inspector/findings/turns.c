@@ -85,12 +85,23 @@ static bool may_lead_to(struct process *process, uint64_t from, uint64_t to)
     return false;
 }
 
+/* How many innermost frames the two have in common: a futex wrapper that all waits go through. */
+static size_t common_depth(const struct stack *a, const struct stack *b)
+{
+    size_t depth = 0;
+
+    while (depth < MIN(a->count, b->count) && a->frames[depth].pc == b->frames[depth].pc)
+        depth++;
+    return depth;
+}
+
 /* The holder's frame of the function in which the waiter asks for the lock; or NO_FRAME. */
 static int find_shared_frame(const struct thread *waiter, const struct thread *holder)
 {
+    size_t first = MAX(thread_libc_depth(waiter), common_depth(waiter->stack, holder->stack));
     struct site asks, holds;
 
-    for (size_t i = thread_libc_depth(waiter); i < MIN(waiter->stack->count, DEEPEST); i++) {
+    for (size_t i = first; i < MIN(waiter->stack->count, DEEPEST); i++) {
         if (!find_site(waiter, i, &asks))
             continue;
         for (size_t j = thread_libc_depth(holder); j < MIN(holder->stack->count, DEEPEST); j++) {
@@ -164,8 +175,7 @@ static bool reads_same_stream(const struct thread *waiter, const struct thread *
 {
     size_t libc_depth = thread_libc_depth(waiter), helpers = waiter->wait.resource->stream_helpers;
 
-    /* The compiler may have moved the call to a cold part of the method, which is one more frame.
-     */
+    /* The call may have been moved to a cold part of the method, which is one more frame. */
     if (helpers)
         return reads_in_function(holder, waiter, libc_depth + helpers) ||
                reads_in_function(holder, waiter, libc_depth + helpers + 1);
