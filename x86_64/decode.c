@@ -5,7 +5,7 @@
 
 static struct disassembler disassembler = { .cpu = CS_ARCH_X86, .mode = CS_MODE_64 };
 
-struct decoding {
+struct x86_decoding {
     const cs_insn *source;
     const cs_x86_op *first, *second;
     unsigned size; /* of the first operand */
@@ -55,7 +55,7 @@ static unsigned high_byte_register(unsigned name)
     return REGISTER_NONE;
 }
 
-static struct operand register_value(struct decoding *d, unsigned name, unsigned scratch)
+static struct operand register_value(struct x86_decoding *d, unsigned name, unsigned scratch)
 {
     unsigned number = general_register(name), high = high_byte_register(name);
 
@@ -66,7 +66,7 @@ static struct operand register_value(struct decoding *d, unsigned name, unsigned
     return emit_unknown(d->out, scratch);
 }
 
-static struct operand address_of(struct decoding *d, const x86_op_mem *memory)
+static struct operand address_of(struct x86_decoding *d, const x86_op_mem *memory)
 {
     unsigned base = general_register(memory->base), index = general_register(memory->index);
     struct operand address = slot_plus(base, memory->disp);
@@ -84,7 +84,8 @@ static struct operand address_of(struct decoding *d, const x86_op_mem *memory)
     return address;
 }
 
-static struct operand read_operand(struct decoding *d, const cs_x86_op *operand, unsigned scratch)
+static struct operand read_operand(struct x86_decoding *d, const cs_x86_op *operand,
+                                   unsigned scratch)
 {
     if (operand->type == X86_OP_IMM)
         return constant(operand->imm);
@@ -94,7 +95,8 @@ static struct operand read_operand(struct decoding *d, const cs_x86_op *operand,
                       constant(0));
 }
 
-static void write_register(struct decoding *d, unsigned name, unsigned size, struct operand value)
+static void write_register(struct x86_decoding *d, unsigned name, unsigned size,
+                           struct operand value)
 {
     unsigned number = general_register(name), high = high_byte_register(name);
 
@@ -108,7 +110,7 @@ static void write_register(struct decoding *d, unsigned name, unsigned size, str
     }
 }
 
-static void write_operand(struct decoding *d, const cs_x86_op *operand, struct operand value)
+static void write_operand(struct x86_decoding *d, const cs_x86_op *operand, struct operand value)
 {
     bool atomic =
         d->source->detail->x86.prefix[0] == X86_PREFIX_LOCK || d->source->id == X86_INS_XCHG;
@@ -121,7 +123,7 @@ static void write_operand(struct decoding *d, const cs_x86_op *operand, struct o
 }
 
 /* first = first KIND b */
-static void arithmetic(struct decoding *d, enum operation_kind kind, struct operand b)
+static void arithmetic(struct x86_decoding *d, enum operation_kind kind, struct operand b)
 {
     bool clears = (kind == OP_XOR || kind == OP_SUBTRACT) && d->first->type == X86_OP_REG &&
                   b.slot != REGISTER_NONE && b.slot == general_register(d->first->reg);
@@ -138,7 +140,7 @@ static void arithmetic(struct decoding *d, enum operation_kind kind, struct oper
     write_operand(d, d->first, result);
 }
 
-static bool set_flags(struct decoding *d, enum operation_kind kind)
+static bool set_flags(struct x86_decoding *d, enum operation_kind kind)
 {
     struct operand a = read_operand(d, d->first, SCRATCH_A);
 
@@ -147,7 +149,7 @@ static bool set_flags(struct decoding *d, enum operation_kind kind)
 }
 
 /* bts, btr and btc: tests a bit, then combines the operand with it. */
-static bool change_bit(struct decoding *d, enum operation_kind kind)
+static bool change_bit(struct x86_decoding *d, enum operation_kind kind)
 {
     struct operand a = read_operand(d, d->first, SCRATCH_A);
     struct operand place = read_operand(d, d->second, SCRATCH_B);
@@ -161,7 +163,7 @@ static bool change_bit(struct decoding *d, enum operation_kind kind)
 }
 
 /* xchg, or xadd if `adds`. */
-static bool exchange(struct decoding *d, bool adds)
+static bool exchange(struct x86_decoding *d, bool adds)
 {
     const cs_x86_op *place = d->second->type == X86_OP_MEM ? d->second : d->first;
     const cs_x86_op *other = place == d->first ? d->second : d->first;
@@ -178,7 +180,7 @@ static bool exchange(struct decoding *d, bool adds)
     return true;
 }
 
-static bool compare_and_swap(struct decoding *d)
+static bool compare_and_swap(struct x86_decoding *d)
 {
     if (d->first->type != X86_OP_MEM)
         return false;
@@ -191,14 +193,14 @@ static bool compare_and_swap(struct decoding *d)
     return true;
 }
 
-static struct operand pop(struct decoding *d)
+static struct operand pop(struct x86_decoding *d)
 {
     emit(d->out, OP_LOAD, 8, SCRATCH_A, slot(RSP), constant(0));
     emit(d->out, OP_ADD, 8, RSP, slot(RSP), constant(8));
     return slot(SCRATCH_A);
 }
 
-static void push(struct decoding *d, struct operand value)
+static void push(struct x86_decoding *d, struct operand value)
 {
     emit(d->out, OP_STORE, 8, REGISTER_NONE, slot_plus(RSP, -8), value);
     emit(d->out, OP_SUBTRACT, 8, RSP, slot(RSP), constant(8));
@@ -206,7 +208,7 @@ static void push(struct decoding *d, struct operand value)
 
 #define FORMS(CODE) X86_INS_J##CODE, X86_INS_SET##CODE, X86_INS_CMOV##CODE
 
-static bool decode_conditional(struct decoding *d)
+static bool decode_conditional(struct x86_decoding *d)
 {
     static const struct {
         uint16_t jump, set, move, condition;
@@ -237,7 +239,7 @@ static bool decode_conditional(struct decoding *d)
     return false;
 }
 
-static bool decode_arithmetic(struct decoding *d)
+static bool decode_arithmetic(struct x86_decoding *d)
 {
     static const struct {
         uint16_t id, kind;
@@ -260,7 +262,7 @@ static bool decode_arithmetic(struct decoding *d)
     return false;
 }
 
-static bool multiply(struct decoding *d)
+static bool multiply(struct x86_decoding *d)
 {
     const cs_x86 *x86 = &d->source->detail->x86;
 
@@ -274,7 +276,7 @@ static bool multiply(struct decoding *d)
 }
 
 /* As in the index of a striped lock. */
-static bool divide(struct decoding *d)
+static bool divide(struct x86_decoding *d)
 {
     if (d->size < 4)
         return false;
@@ -289,7 +291,8 @@ static bool divide(struct decoding *d)
 }
 
 /* first = the last operand KIND b, at the given size. */
-static bool convert(struct decoding *d, enum operation_kind kind, unsigned size, struct operand b)
+static bool convert(struct x86_decoding *d, enum operation_kind kind, unsigned size,
+                    struct operand b)
 {
     const cs_x86_op *from = d->source->detail->x86.op_count > 1 ? d->second : d->first;
 
@@ -298,7 +301,7 @@ static bool convert(struct decoding *d, enum operation_kind kind, unsigned size,
     return true;
 }
 
-static bool decode_data(struct decoding *d)
+static bool decode_data(struct x86_decoding *d)
 {
     switch (d->source->id) {
     case X86_INS_MOV:
@@ -347,7 +350,7 @@ static bool decode_data(struct decoding *d)
     }
 }
 
-static bool decode_flow(struct decoding *d)
+static bool decode_flow(struct x86_decoding *d)
 {
     switch (d->source->id) {
     case X86_INS_NOP:
@@ -393,7 +396,7 @@ static bool decode_flow(struct decoding *d)
 }
 
 /* Anything else makes what it writes unknown. */
-static void decode_other(struct decoding *d)
+static void decode_other(struct x86_decoding *d)
 {
     const cs_x86 *x86 = &d->source->detail->x86;
     cs_regs read, written;
@@ -436,7 +439,7 @@ bool x86_64_decode(const uint8_t *bytes, size_t size, uint64_t address, struct i
     if (!source)
         return false;
     const cs_x86_op *operands = source->detail->x86.operands;
-    struct decoding d = { source, &operands[0], &operands[1], operands[0].size, ret };
+    struct x86_decoding d = { source, &operands[0], &operands[1], operands[0].size, ret };
     ret->length = (uint8_t)source->size;
     ret->count = 0;
     ret->computes_in_vectors = computes_in_vectors(source);

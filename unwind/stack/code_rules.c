@@ -81,7 +81,7 @@ static bool rule_at_return(const struct arch *arch, const struct symbolic_step *
  * Running past a call that never returns leads into the next function, whose return seems to need
  * no frame at all. A real caller has one, if only to keep the stack aligned.
  */
-static bool seems_frameless(const struct arch *arch, const struct path *path)
+static bool seems_frameless(const struct arch *arch, const struct symbolic_path *path)
 {
     struct value sp = emulator_get(&path->emulator, arch->stack_pointer);
 
@@ -267,13 +267,13 @@ const struct prologue *code_prologue(struct space *space, uint64_t entry, struct
     return prologue;
 }
 
-struct call {
+struct found_call {
     uint64_t target, return_address;
 };
 
 struct call_search {
     struct arena arena;
-    struct LIST_OF(struct call) calls;
+    struct LIST_OF(struct found_call) calls;
 };
 
 static bool note_call(const struct symbolic_step *step, void *context)
@@ -282,7 +282,7 @@ static bool note_call(const struct symbolic_step *step, void *context)
 
     if (step->step.flow == FLOW_CALL && step->step.target.known)
         list_add(&search->arena, &search->calls,
-                 (struct call){ step->step.target.bits, step->after->emulator.pc });
+                 (struct found_call){ step->step.target.bits, step->after->emulator.pc });
     return false;
 }
 

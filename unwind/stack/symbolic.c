@@ -22,13 +22,13 @@ struct symbolic_code {
     size_t steps;
 };
 
-struct path_list LIST_OF(struct path *);
+struct symbolic_paths LIST_OF(struct symbolic_path *);
 
 struct walker {
     struct space *space;
     const struct symbolic_walk *walk;
     struct arena arena;
-    struct path_list now, after_calls;
+    struct symbolic_paths now, after_calls;
     struct map visited;
     size_t steps;
     bool stopped, exhausted;
@@ -113,7 +113,8 @@ bool symbolic_is_spent(const struct space *space)
     return space->layout.symbolic && space->layout.symbolic->steps >= TOTAL_ALLOWANCE;
 }
 
-static struct path *add_path(struct walker *walker, struct path_list *list, const struct path *path)
+static struct symbolic_path *add_path(struct walker *walker, struct symbolic_paths *list,
+                                      const struct symbolic_path *path)
 {
     return *list_add(&walker->arena, list, arena_copy(&walker->arena, path, sizeof *path));
 }
@@ -128,7 +129,7 @@ static bool starts_function(struct space *space, uint64_t address)
            start == address - module->bias;
 }
 
-static void step_over_call(struct walker *walker, struct path *path)
+static void step_over_call(struct walker *walker, struct symbolic_path *path)
 {
     const struct arch *arch = walker->space->source.arch;
 
@@ -140,7 +141,7 @@ static void step_over_call(struct walker *walker, struct path *path)
 }
 
 /* Tokens make comparisons meaningless, so both sides of every branch are taken. */
-static bool follow(struct walker *walker, struct path *path, const struct step *step)
+static bool follow(struct walker *walker, struct symbolic_path *path, const struct step *step)
 {
     bool has_target = step->target.known && space_has_code_at(walker->space, step->target.bits);
 
@@ -187,10 +188,10 @@ static bool is_new(struct walker *walker, const struct emulator *emulator)
     return true;
 }
 
-static void run_path(struct walker *walker, struct path *path)
+static void run_path(struct walker *walker, struct symbolic_path *path)
 {
     struct symbolic_code *code = code_of(walker->space);
-    struct path before;
+    struct symbolic_path before;
     struct symbolic_step step = { .before = &before, .after = path, .memory = &code->memory };
 
     while (is_new(walker, &path->emulator)) {
@@ -211,7 +212,7 @@ bool symbolic_walk(struct space *space, const struct symbolic_walk *walk)
     const struct arch *arch = space->source.arch;
     struct walker walker = { .space = space, .walk = walk };
     struct registers registers = { .pc = walk->start };
-    struct path first = { 0 };
+    struct symbolic_path first = { 0 };
 
     for (unsigned number = 0; number < arch->register_count; number++)
         if (arch->callee_saved >> number & 1 || number == arch->link_register)

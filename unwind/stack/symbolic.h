@@ -17,14 +17,14 @@ uint64_t symbolic_register(unsigned number);
 /* How to compute `value` from the starting registers and stack; RECIPE_NONE if we cannot. */
 struct recipe symbolic_recipe(struct value value);
 
-struct path {
+struct symbolic_path {
     struct emulator emulator;
     unsigned calls; /* that it has stepped over, the one that it started after among them */
     struct value sp_at_call; /* at the latest */
 };
 
 struct symbolic_step {
-    const struct path *before, *after;
+    const struct symbolic_path *before, *after;
     struct step step;
     const struct memory *memory; /* for emulator_load */
 };

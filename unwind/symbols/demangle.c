@@ -12,7 +12,7 @@
 /* A short name can refer back to its own parts until the result fills any memory. */
 enum { MAX_LENGTH = 8192 };
 
-struct output {
+struct demangled {
     char text[MAX_LENGTH];
     size_t length;
     jmp_buf full;
@@ -20,7 +20,7 @@ struct output {
 
 static void append(const char *text, size_t length, void *context)
 {
-    struct output *output = context;
+    struct demangled *output = context;
     size_t room = MAX_LENGTH - output->length;
 
     memcpy(output->text + output->length, text, length < room ? length : room);
@@ -31,7 +31,7 @@ static void append(const char *text, size_t length, void *context)
 
 static const char *demangle_whole(struct arena *arena, const char *name)
 {
-    struct output output;
+    struct demangled output;
 
     if (setjmp(output.full))
         return arena_printf(arena, "%.*s...", MAX_LENGTH, output.text);

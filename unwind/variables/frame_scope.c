@@ -30,14 +30,14 @@ static Dwarf_Attribute *either(Dwarf_Die *die, unsigned standard, unsigned older
     return dwarf_attr(die, standard, room) ?: dwarf_attr(die, older, room);
 }
 
-struct call_search {
+struct call_site_search {
     uint64_t return_address;
     Dwarf_Die call;
 };
 
 static enum die_visit find_call(Dwarf_Die *die, void *context)
 {
-    struct call_search *search = context;
+    struct call_site_search *search = context;
     int tag = dwarf_tag(die);
     Dwarf_Attribute room;
     Dwarf_Addr address;
@@ -103,7 +103,7 @@ static bool entry_value(const void *owner, unsigned number, uint64_t *ret)
         return false;
     caller.callers_asked = scope->callers_asked + 1;
 
-    struct call_search search = { .return_address = caller.address + 1 };
+    struct call_site_search search = { .return_address = caller.address + 1 };
     return die_walk(&caller.scopes.items[0], find_call, &search) &&
            calls_function_of(&search.call, scope) &&
            passed_value(&caller, &search.call, number, ret);
