@@ -100,6 +100,7 @@ TEST(a_search_that_was_cut_short_is_not_complete_and_says_why)
     struct host *host = live_host_create();
     struct live_host *live = (struct live_host *)host;
 
+    process.snapshot.notes_arena = &process.arena;
     live->open_files.expires = INT64_MAX;
     live->scan_cut_short = true;
     const struct openers *openers = host->openers(
