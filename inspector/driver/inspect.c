@@ -6,11 +6,14 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "inspector/driver/kernel_stacks.h"
 #include "inspector/driver/process_set.h"
 #include "inspector/explain/explain.h"
 #include "inspector/findings/findings.h"
 #include "inspector/findings/progress.h"
+#include "inspector/findings/task_progress.h"
 #include "inspector/findings/ways_out.h"
+#include "inspector/model/tasks.h"
 #include "inspector/waits/waits.h"
 
 static const int64_t first_interval = 10 * MILLISECOND;
@@ -64,16 +67,35 @@ static void analyse(struct process_set *set, const struct look_time *when)
             find_waits(scene);
             find_interrupters(scene);
         } while (!judged && process_set_look_closer(set));
-        for (; judged < scene->processes.count; judged++)
+        for (; judged < scene->processes.count; judged++) {
             list_each(thread, &scene->processes.items[judged]->threads)
                 judge_progress(*thread, when);
+            list_each(task, &scene->processes.items[judged]->tasks)
+                judge_task_progress(*task, when);
+        }
     } while (process_set_add_holders(set));
 }
 
-static bool stands_still(struct capture *capture, const struct thread *thread)
+struct fresh_reader {
+    struct capture *capture;
+    struct process_snapshot *process;
+};
+
+static bool read_fresh(void *context, uint64_t address, void *buffer, size_t size)
 {
-    return thread->wait.polling || thread->progress.spins ||
-           !capture->has_moved(thread->process->snapshot, thread->snapshot);
+    const struct fresh_reader *reader = context;
+
+    return reader->capture->read_afresh(reader->process, address, buffer, size);
+}
+
+static bool stands_still(struct capture *capture, const struct thread *party)
+{
+    struct fresh_reader reader = { capture, party->process->snapshot };
+
+    if (!party_is_unchanged(party, &(struct memory){ read_fresh, &reader }))
+        return false;
+    return !party->tid || party->wait.polling || party->progress.spins ||
+           !capture->has_moved(party->process->snapshot, party->snapshot);
 }
 
 static bool witness_holds(struct capture *capture, const struct resource *resource)
@@ -108,7 +130,7 @@ static bool is_verified(struct capture *capture, const struct suspicion *suspici
     return true;
 }
 
-struct outcome {
+struct look_outcome {
     struct suspicion_list confirmed;
     bool undecided;
     bool needs_samples;
@@ -116,11 +138,11 @@ struct outcome {
     int64_t next_due;              /* when the next suspicion will have stood for long enough */
 };
 
-static struct outcome weigh(struct process_set *set, const struct look_time *when)
+static struct look_outcome weigh(struct process_set *set, const struct look_time *when)
 {
     struct scene *scene = &set->scene;
     struct suspicion_list suspicions = find_suspicions(scene, when);
-    struct outcome outcome = { .next_due = INT64_MAX };
+    struct look_outcome outcome = { .next_due = INT64_MAX };
 
     list_each(suspicion, &suspicions) {
         int64_t due = suspicion->needs_watching ? suspicion->since + when->watch : when->now;
@@ -132,7 +154,7 @@ static struct outcome weigh(struct process_set *set, const struct look_time *whe
         if (due > when->now)
             outcome.next_due = MIN(outcome.next_due, due);
     }
-    each_thread(thread, scene) {
+    each_party(thread, scene) {
         enum activity activity = thread->progress.activity;
         outcome.undecided |= activity == ACTIVITY_UNSURE;
         if (lacks_samples(thread))
@@ -167,7 +189,8 @@ static struct error *cancelled(void)
 }
 
 /* The second loop: look again until every suspicion has stood or fallen. */
-static struct error *watch(struct inspector *inspector, struct look_time *when, struct outcome *ret)
+static struct error *watch(struct inspector *inspector, struct look_time *when,
+                           struct look_outcome *ret)
 {
     struct process_set *set = &inspector->set;
 
@@ -195,20 +218,50 @@ static struct error *watch(struct inspector *inspector, struct look_time *when, 
     }
 }
 
+static void add_notes(const struct process_set *set, bool has_kernel_stacks, struct report *report)
+{
+    struct arena *arena = &report->arena;
+
+    list_each(skipped, &set->skipped)
+        list_add(arena, &report->skipped,
+                 (struct report_skipped){ skipped->pid, arena_strdup(arena, skipped->reason) });
+    if (!has_kernel_stacks)
+        list_add(arena, &report->notes,
+                 "no kernel stacks: reading them needs root (CAP_SYS_ADMIN)");
+    if (set->holders_left_out)
+        list_add(arena, &report->notes,
+                 arena_printf(arena,
+                              "only %d of the other processes that hold something were read; name "
+                              "the rest as targets to include them",
+                              MOST_OUTSIDE_HOLDERS));
+}
+
 struct error *inspector_inspect(struct inspector *inspector, struct report *ret)
 {
     struct look_time when = { .watch = inspector->options.watch, .first = true };
-    struct outcome outcome = { 0 };
+    struct look_outcome outcome = { 0 };
 
     *ret = (struct report){ 0 };
     process_set_begin_inspection(&inspector->set);
     struct error *error = watch(inspector, &when, &outcome);
     if (error)
         return error;
-    if (!explain(&inspector->set, &outcome.confirmed, &when, ret)) {
+
+    struct process_set *set = &inspector->set;
+    const struct inspect_options *options = &inspector->options;
+    struct explain_request request = { .scene = &set->scene,
+                                       .findings = &outcome.confirmed,
+                                       .when = &when,
+                                       .all_arguments = options->all_arguments,
+                                       .progress = options->progress,
+                                       .progress_context = options->progress_context };
+    bool has_kernel_stacks = read_kernel_stacks(set->capture, &set->scene, &ret->arena);
+    if (!explain(&request, ret)) {
         report_deinit(ret);
         return cancelled();
     }
+    add_notes(set, has_kernel_stacks, ret);
+    ret->paused_seconds = set->longest_pause < 0 ? -1 : (double)set->longest_pause / SECOND;
     if (outcome.in_doubt && when.watch)
         list_add(&ret->arena, &ret->notes,
                  arena_printf(&ret->arena,

@@ -4,6 +4,8 @@
 #include <sys/param.h>
 
 #include "inspector/findings/stalls.h"
+#include "inspector/holders/infer.h"
+#include "inspector/model/tasks.h"
 #include "inspector/runtimes/runtimes.h"
 
 void process_set_init(struct process_set *set, struct capture *capture,
@@ -82,8 +84,7 @@ void process_set_begin_inspection(struct process_set *set)
     set->holders_left_out = false;
     set->longest_pause = -1;
 
-    /* A holder keeps its place, and its record of stillness, for as long as someone waits for it.
-     */
+    /* A holder stays, with its record of stillness, for as long as someone waits for it. */
     set->outside_holders = 0;
     for (size_t i = scene->processes.count; i-- > 0;) {
         struct process *process = scene->processes.items[i];
@@ -118,6 +119,7 @@ static bool look_at(struct process_set *set, struct process *process, bool first
     set->longest_pause = MAX(set->longest_pause, process->snapshot->pause);
     process_update(process);
     find_runtimes(process);
+    process_update_parties(process);
     return true;
 }
 
@@ -161,8 +163,12 @@ bool process_set_look(struct process_set *set, bool first)
 /* Whether the registers of threads that were read in place could change who holds the lock. */
 static bool needs_registers(const struct scene *scene, const struct resource *resource)
 {
-    if (resource->analysis.holder_note)
-        return resource->ownerless || resource->kind == WAIT_MUTEX;
+    const struct resource_analysis *analysis = &resource->analysis;
+    size_t expected = resource->ownerless ? resource->ownerless->holds : 1;
+
+    if ((resource->ownerless || resource->kind == WAIT_MUTEX) &&
+        (analysis->holders.count < MAX(expected, 1) || analysis->candidates.count))
+        return true;
     list_each(holder, &resource->analysis.holders) {
         const struct thread *thread = scene_thread(scene, holder->pid, holder->tid);
         if (resource->ownerless && thread &&
@@ -203,8 +209,8 @@ static bool has_unmoved_waiter(const struct resource *resource)
 }
 
 /* Reads in place a process that a wait depends on, if it is `wanted` and there is room for it. */
-static struct process *add_party(struct process_set *set, const struct resource *resource,
-                                 pid_t pid, bool wanted)
+static struct process *add_awaited(struct process_set *set, const struct resource *resource,
+                                   pid_t pid, bool wanted)
 {
     struct host *host = set->capture->host;
     struct process *process = scene_process(&set->scene, pid);
@@ -236,7 +242,7 @@ static void add_descendants(struct process_set *set, const struct resource *reso
         map_put(arena, visited, parent->snapshot->pid, parent);
         struct child_list children = process_children(parent);
         list_each(child, &children) {
-            const struct process *process = add_party(set, resource, child->pid, true);
+            const struct process *process = add_awaited(set, resource, child->pid, true);
             if (process)
                 list_add(arena, &queue, process);
         }
@@ -256,12 +262,12 @@ bool process_set_add_holders(struct process_set *set)
         bool wanted = resource->analysis.holders.count && has_unmoved_waiter(resource);
         list_each(holder, &resource->analysis.holders) {
             const struct process *process =
-                add_party(set, resource, holder->pid, wanted && holder->alive);
+                add_awaited(set, resource, holder->pid, wanted && holder->alive);
             if (process && wanted && may_hold_for_children(resource, holder))
                 add_descendants(set, resource, process, &visited);
         }
         list_each(child, &resource->analysis.interrupters)
-            add_party(set, resource, child->pid, wanted);
+            add_awaited(set, resource, child->pid, wanted);
     }
     return scene->processes.count > before;
 }

@@ -1,5 +1,4 @@
-/* Which processes are in the scene: the targets, their descendants, and holders of what they want.
- */
+/* Which processes are in the scene: the targets, their descendants, and outside holders. */
 #pragma once
 
 #include "inspector/capture/capture.h"
@@ -30,19 +29,16 @@ void process_set_init(struct process_set *set, struct capture *capture,
                       const struct inspect_options *options);
 void process_set_deinit(struct process_set *set);
 
-/* Opens the requested targets that are not open yet, and drops the holders of the last inspection.
- */
+/* Opens the targets that are not open yet, and drops the holders that nobody waits for now. */
 void process_set_begin_inspection(struct process_set *set);
 
 /* Looks at every process and, with `tree`, at new descendants. False if it was cancelled. */
 bool process_set_look(struct process_set *set, bool first);
 
-/* Where a lock's holder was not found, stops the crowds that were spared. Returns whether it did.
- */
+/* Stops the crowds that were spared, where a holder was not found. Returns whether it did. */
 bool process_set_look_closer(struct process_set *set);
 
-/* Reads in place the outside processes that unmoved threads wait for. Returns whether any joined.
- */
+/* Reads in place the outside processes that still threads wait for. True if any joined. */
 bool process_set_add_holders(struct process_set *set);
 
 /* If no target is left: why. The caller owns the error. */

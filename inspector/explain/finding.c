@@ -1,11 +1,25 @@
 #include "inspector/explain/explain.h"
-#include "inspector/holders/poll_loop.h"
 #include "inspector/model/resource.h"
+#include "inspector/model/tasks.h"
+#include "inspector/report/labels.h"
 #include "unwind/variables/variables.h"
 
 static const char *who(const struct thread *thread, struct arena *arena)
 {
-    return arena_printf(arena, "%s (%d)", thread->snapshot->name, thread->tid);
+    if (thread->task)
+        return party_label(arena, thread->task->facts.name, 0, thread->task->facts.id);
+
+    const char *name = find_runtime_name(thread, arena);
+    return party_label(arena, name ? name : thread->snapshot->name, thread->tid, 0);
+}
+
+static size_t count_tasks(const struct thread_list *parties)
+{
+    size_t tasks = 0;
+
+    list_each(party, parties)
+        tasks += (*party)->task != NULL;
+    return tasks;
 }
 
 /* The lock's own waiters, and the victims that wait for it through another resource. */
@@ -46,12 +60,13 @@ static const char *describe_timeout(const struct suspicion *cycle)
 static const char *summarise_cycle(const struct suspicion *finding, struct arena *arena)
 {
     const struct thread *first = finding->culprits.items[0];
-    size_t count = finding->culprits.count;
+    size_t count = finding->culprits.count, tasks = count_tasks(&finding->culprits);
     const char *timeout = describe_timeout(finding);
     const char *behind = count_behind(finding->victims.count, count > 1, arena);
 
     if (count > 1)
-        return arena_printf(arena, "%zu threads wait for each other%s%s", count, timeout, behind);
+        return arena_printf(arena, "%s wait for each other%s%s",
+                            count_parties(arena, count - tasks, tasks), timeout, behind);
     return arena_printf(arena, "%s waits for %s, which %s%s%s", who(first, arena),
                         first->wait.resource->description,
                         wait_kind_is_lock(first->wait.resource->kind) ? "it holds itself"
@@ -95,10 +110,10 @@ static const char *summarise_lock(const struct suspicion *finding, struct arena 
     const struct resource *lock = finding->lock;
     const struct thread *culprit = finding->culprits.items[0];
     size_t stuck = finding->victims.count + finding->holder_unknown;
-    size_t waiters = count_waiters(finding);
-    const char *subject = waiters == 1
-                              ? arena_printf(arena, "%s waits", who(lock->waiters.items[0], arena))
-                              : arena_printf(arena, "%zu threads wait", waiters);
+    size_t waiters = count_waiters(finding), tasks = count_tasks(&lock->waiters);
+    const char *subject =
+        waiters == 1 ? arena_printf(arena, "%s waits", who(lock->waiters.items[0], arena))
+                     : arena_printf(arena, "%s wait", count_parties(arena, waiters - tasks, tasks));
     const char *waiting = arena_printf(arena, "%s for %s", subject, lock->description);
     const char *behind =
         count_behind(stuck > waiters && !finding->lead ? stuck - waiters : 0, waiters > 1, arena);
@@ -115,10 +130,9 @@ static const char *summarise_lock(const struct suspicion *finding, struct arena 
 static const char *summarise_spin(const struct suspicion *finding, struct arena *arena)
 {
     struct thread *thread = finding->culprits.items[0];
-    struct polled_word word;
-    const char *polled = find_polled_word(thread, &word)
-                             ? name_global_object(thread->process->space, word.address, arena)
-                             : NULL;
+    const char *polled = finding->polled_word ? name_global_object(thread->process->space,
+                                                                   finding->polled_word, arena)
+                                              : NULL;
 
     return arena_printf(arena, "%s %s%s%s%s", who(thread, arena),
                         thread->progress.spin.yields ? "loops on sched_yield"
@@ -130,6 +144,7 @@ static const char *summarise_spin(const struct suspicion *finding, struct arena 
 static const char *summarise(const struct suspicion *finding, struct arena *arena)
 {
     size_t count = finding->culprits.count + finding->victims.count;
+    size_t tasks = count_tasks(&finding->culprits) + count_tasks(&finding->victims);
     bool all_stopped = true;
 
     if (finding->lead == LEAD_CYCLE)
@@ -144,9 +159,11 @@ static const char *summarise(const struct suspicion *finding, struct arena *aren
         all_stopped &= thread_is_suspended((*thread)->snapshot);
     if (all_stopped)
         return "the process is stopped";
-    return arena_printf(arena, "%s with no timeout: an idle program, or a wake-up that was lost",
-                        count == 1 ? "its one thread waits"
-                                   : arena_printf(arena, "all %zu threads wait", count));
+    return arena_printf(
+        arena, "%s with no timeout: an idle program, or a wake-up that was lost",
+        count > 1 ? arena_printf(arena, "all %s wait", count_parties(arena, count - tasks, tasks))
+        : tasks   ? "its one task waits"
+                  : "its one thread waits");
 }
 
 static bool cycle_has(const struct suspicion *finding, enum wait_kind kind)
@@ -160,12 +177,12 @@ static bool cycle_has(const struct suspicion *finding, enum wait_kind kind)
 static const char *hint_for_cycle(const struct suspicion *finding)
 {
     const struct resource *first = finding->culprits.items[0]->wait.resource;
-    bool streams = cycle_has(finding, WAIT_PIPE) || cycle_has(finding, WAIT_SOCKET) ||
-                   cycle_has(finding, WAIT_POLL);
+    bool streams = false;
     bool all_read = true, all_lock = true, one_rwlock = true, input = false, output = false;
 
     list_each(thread, &finding->culprits) {
         const struct resource *awaited = (*thread)->wait.resource;
+        streams |= wait_traits[awaited->kind].is_stream;
         all_read &= awaited->reads_input;
         all_lock &= wait_kind_is_lock(awaited->kind);
         one_rwlock &= awaited->kind == WAIT_RWLOCK && awaited->address == first->address;
@@ -234,6 +251,20 @@ static const char *find_hint(const struct suspicion *finding, const struct situa
     return of_lock ? of_lock : hint_for_shape(finding);
 }
 
+static void list_parties(const struct thread_list *parties, struct arena *arena,
+                         struct pid_list *threads_ret, struct task_references *tasks_ret)
+{
+    for (size_t i = 0; i < parties->count; i++) {
+        const struct thread *party = parties->items[i];
+        if (party->task)
+            list_add(
+                arena, tasks_ret,
+                (struct task_reference){ party->process->snapshot->pid, party->task->facts.id, i });
+        else
+            list_add(arena, threads_ret, party->tid);
+    }
+}
+
 struct report_finding explain_finding(const struct suspicion *finding, struct arena *arena)
 {
     struct report_finding shown = {
@@ -242,20 +273,20 @@ struct report_finding explain_finding(const struct suspicion *finding, struct ar
         .confidence = finding->lead ? CONFIDENCE_INFERRED : finding->confidence,
         .summary = summarise(finding, arena),
         .way_out = arena_strdup(arena, finding->way_out.text),
+        .holder_unknown = finding->holder_unknown,
         .timer_may_end = finding->way_out.by_timer,
     };
     struct situation situation = { 0 };
 
     list_each(thread, &finding->culprits) {
-        list_add(arena, &shown.threads, (*thread)->tid);
         struct situation own = situation.hint ? situation : explain_situation(*thread);
         if (!situation.hint && own.text && (own.hint || !situation.text)) {
             situation = own;
             shown.situation = arena_printf(arena, "%s is %s", who(*thread, arena), own.text);
         }
     }
-    list_each(thread, &finding->victims)
-        list_add(arena, &shown.blocked, (*thread)->tid);
+    list_parties(&finding->culprits, arena, &shown.threads, &shown.tasks);
+    list_parties(&finding->victims, arena, &shown.blocked, &shown.blocked_tasks);
     shown.hint = find_hint(finding, &situation);
     return shown;
 }

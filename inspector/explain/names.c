@@ -41,6 +41,16 @@ static void name_resource(struct resource *resource, int *searches)
             resource_printf(resource, "the %s at 0x%" PRIx64, resource->noun, resource->address);
 }
 
+static uint64_t lock_key(const struct process *process, uint64_t address)
+{
+    return hash_word((uintptr_t)process, address);
+}
+
+const struct resource *find_named_lock(const struct process *process, uint64_t address)
+{
+    return map_get(&process->scene->named_locks, lock_key(process, address));
+}
+
 void name_resources(struct scene *scene)
 {
     int searches = 0;
@@ -49,4 +59,8 @@ void name_resources(struct scene *scene)
         list_each(item, &scene->resources)
             if (!(*item)->description && wait_kind_is_lock((*item)->kind) == locks)
                 name_resource(*item, &searches);
+    list_each(item, &scene->resources)
+        if ((*item)->name && (*item)->address && wait_kind_is_lock((*item)->kind))
+            map_put(&scene->arena, &scene->named_locks,
+                    lock_key((*item)->process, (*item)->address), *item);
 }

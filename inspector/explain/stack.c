@@ -1,5 +1,6 @@
 #include "base/strings.h"
 #include "inspector/explain/explain.h"
+#include "inspector/explain/splice.h"
 #include "inspector/model/thread_view.h"
 #include "unwind/dwarf/source.h"
 #include "unwind/symbols/symbols.h"
@@ -72,27 +73,72 @@ static const struct report_stack *frames_at(struct process *process, uint64_t co
     return known;
 }
 
-struct report_stack explain_stack(struct process *process, const struct stack *stack,
-                                  struct arena *arena, struct map *strings)
+static void add_native_frames(struct process *process, const struct stack_frame *entry,
+                              struct arena *arena, struct map *strings, struct report_stack *ret)
 {
-    struct report_stack shown = { .end = stack->count ? arena_strdup(arena, stack->end)
-                                                      : "its registers could not be read" };
+    const struct report_stack *resolved = frames_at(process, entry->code, arena, strings);
 
-    for (size_t i = 0; i < stack->count; i++)
-        shown.frames.capacity += space_locate(process->space, stack->frames[i].code)->count;
+    list_each(template, &resolved->frames) {
+        struct report_frame *frame = list_add(arena, &ret->frames, *template);
+        frame->pc = entry->pc;
+        frame->offset = frame->module ? entry->pc - template->offset : 0;
+        frame->found_by = entry->found_by;
+        frame->signal_return = entry->signal_return;
+        frame->guessed = entry->guessed;
+    }
+}
+
+struct report_stack explain_stack(const struct thread *party, struct arena *arena,
+                                  struct map *strings)
+{
+    const struct stack *stack = party->stack;
+    struct report_stack shown = { .end = stack->count     ? arena_strdup(arena, stack->end)
+                                         : party->managed ? "complete"
+                                                          : "its registers could not be read" };
+
+    for (struct splice at = { .party = party }; splice_next(&at);)
+        shown.frames.capacity += at.width;
     shown.frames.items = arena_array(arena, shown.frames.capacity, struct report_frame);
-    for (size_t i = 0; i < stack->count; i++) {
-        const struct stack_frame *entry = &stack->frames[i];
-        const struct report_stack *resolved = frames_at(process, entry->code, arena, strings);
-        list_each(template, &resolved->frames) {
-            struct report_frame *frame = list_add(arena, &shown.frames, *template);
-            frame->pc = entry->pc;
-            frame->offset = frame->module ? entry->pc - template->offset : 0;
-            frame->found_by = entry->found_by;
-            frame->signal_return = entry->signal_return;
-            frame->guessed = entry->guessed;
+    for (struct splice at = { .party = party }; splice_next(&at);) {
+        if (at.frame.kind == REFERS_TO_NATIVE) {
+            add_native_frames(party->process, &stack->frames[at.frame.index], arena, strings,
+                              &shown);
+            continue;
+        }
+        const struct managed_frame *frame = &party->managed->frames.items[at.frame.index];
+        list_add(arena, &shown.frames,
+                 (struct report_frame){ .function = keep(arena, strings, frame->function),
+                                        .file = keep(arena, strings, frame->file),
+                                        .line = frame->line,
+                                        .library = frame->library,
+                                        .language = frame->language });
+    }
+    return shown;
+}
+
+const struct report_frame *explain_site(const struct process *process,
+                                        const struct source_site *site, struct arena *arena)
+{
+    struct source_frame found = { .function = site->function,
+                                  .file = site->file,
+                                  .line = site->line };
+
+    if (site->code && process->space) {
+        /* A lock_guard is inlined into the user's line, so the library's frames are passed over. */
+        const struct code_location *location = space_locate(process->space, site->code);
+        for (size_t i = 0; i < location->count; i++) {
+            found = location->frames[i];
+            if (!is_linked_in_library(&found))
+                break;
         }
     }
+    if (!found.function && !found.file)
+        return NULL;
+
+    struct report_frame *shown = arena_new(arena, struct report_frame);
+    *shown = (struct report_frame){ .function = arena_strdup(arena, found.function),
+                                    .file = arena_strdup(arena, found.file),
+                                    .line = found.line };
     return shown;
 }
 
@@ -102,19 +148,21 @@ void explain_arguments(struct thread *thread, struct arena *arena, struct report
     struct space *space = thread->process->space;
     CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
     const struct frames *frames = &view.frames;
-    size_t shown = 0;
 
-    /* A thread that has moved on may unwind differently now. */
-    for (size_t i = 0; i < frames->count && i < thread->stack->count && i < MOST_FRAMES &&
-                       frames->items[i].registers.pc == thread->stack->frames[i].pc;
-         i++) {
+    for (struct splice at = { .party = thread }; splice_next(&at);) {
+        size_t i = at.frame.index;
+        if (at.frame.kind != REFERS_TO_NATIVE)
+            continue;
+        /* A thread that has moved on may unwind differently now. */
+        if (i >= frames->count || i >= MOST_FRAMES ||
+            frames->items[i].registers.pc != thread->stack->frames[i].pc)
+            break;
         struct argument_list arguments = { 0 };
         frame_arguments(space, &view.memory, frames, i, arena, &arguments);
         list_each(argument, &arguments)
             list_add(arena, &ret->args,
-                     (struct report_argument){ shown + argument->depth,
+                     (struct report_argument){ at.number + argument->depth,
                                                arena_strdup(arena, argument->name),
                                                argument->value });
-        shown += space_locate(space, thread->stack->frames[i].code)->count;
     }
 }

@@ -1,4 +1,7 @@
-/* From waits and progress to suspicions: who is stuck, why, and who is stuck behind them. */
+/*
+ * From waits and progress to suspicions: who is stuck, why, and who is stuck behind them.
+ * Throughout this folder, a `struct thread` may be a task.
+ */
 #pragma once
 
 #include "inspector/findings/ways_out.h"
@@ -10,6 +13,7 @@ struct suspicion {
     bool needs_watching;   /* it must stand for a while; otherwise one checked look proves it */
     int64_t since;         /* it has stood since this look */
     struct resource *lock; /* that the victims wait for, if the finding is about one */
+    uint64_t polled_word;  /* the address that a spinner keeps reading, or 0 */
     bool is_cycle;
     struct way_out way_out; /* of a cycle or an abandoned lock */
     bool holder_unknown;    /* then the "culprit" is only the first thread to wait for `lock` */

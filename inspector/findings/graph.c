@@ -5,7 +5,7 @@
 
 size_t graph_add_node(struct graph *graph, bool needs_all)
 {
-    list_add(graph->arena, &graph->nodes, (struct node){ .needs_all = needs_all });
+    list_add(graph->arena, &graph->nodes, (struct graph_node){ .needs_all = needs_all });
     return graph->nodes.count - 1;
 }
 
@@ -15,14 +15,13 @@ void graph_add_edge(struct graph *graph, size_t waiter, size_t awaited)
     list_add(graph->arena, &graph->nodes.items[awaited].awaited_by, waiter);
 }
 
-/* With `group`, an edge from one group to another counts as released. Returns whether any node was.
- */
+/* Returns whether any node was released. With `group`, edges between groups count as released. */
 static bool release(const struct graph *graph, bool *released, const size_t *group)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
-    const struct node *nodes = graph->nodes.items;
+    const struct graph_node *nodes = graph->nodes.items;
     size_t *missing = arena_array(&arena, graph->nodes.count, size_t);
-    struct node_list ready = { 0 };
+    struct node_numbers ready = { 0 };
 
     for (size_t node = 0; node < graph->nodes.count; node++) {
         if (released[node])
@@ -50,16 +49,16 @@ void graph_release(const struct graph *graph, bool *released)
 }
 
 /* Tarjan's search for strongly connected groups, with its own stack: a cycle may be very long. */
-struct search {
+struct group_search {
     const struct graph *graph;
     struct arena arena;
     const bool *released;
     size_t *group;                       /* a node's is its root's number; 0 until it is known */
     size_t *number, *lowest, *next_edge; /* numbers start at 1 */
-    struct node_list path, unassigned, visited;
+    struct node_numbers path, unassigned, visited;
 };
 
-static void enter(struct search *search, size_t node)
+static void enter(struct group_search *search, size_t node)
 {
     list_add(&search->arena, &search->visited, node);
     search->number[node] = search->lowest[node] = search->visited.count;
@@ -67,9 +66,9 @@ static void enter(struct search *search, size_t node)
     list_add(&search->arena, &search->unassigned, node);
 }
 
-static void leave(struct search *search, size_t node)
+static void leave(struct group_search *search, size_t node)
 {
-    struct node_list *path = &search->path, *unassigned = &search->unassigned;
+    struct node_numbers *path = &search->path, *unassigned = &search->unassigned;
 
     if (--path->count) {
         size_t *parent = &search->lowest[path->items[path->count - 1]];
@@ -79,12 +78,12 @@ static void leave(struct search *search, size_t node)
         search->group[unassigned->items[--unassigned->count]] = search->number[node];
 }
 
-static void search_from(struct search *search, size_t start)
+static void search_from(struct group_search *search, size_t start)
 {
     enter(search, start);
     while (search->path.count) {
         size_t node = search->path.items[search->path.count - 1];
-        const struct node_list *edges = &search->graph->nodes.items[node].waits_for;
+        const struct node_numbers *edges = &search->graph->nodes.items[node].waits_for;
         if (search->next_edge[node] == edges->count) {
             leave(search, node);
             continue;
@@ -99,12 +98,12 @@ static void search_from(struct search *search, size_t start)
     }
 }
 
-static void find_groups(struct search *search)
+static void find_groups(struct group_search *search)
 {
     size_t count = search->graph->nodes.count;
 
     arena_deinit(&search->arena);
-    search->path = search->unassigned = search->visited = (struct node_list){ 0 };
+    search->path = search->unassigned = search->visited = (struct node_numbers){ 0 };
     search->group = arena_array(&search->arena, 4 * count, size_t);
     search->number = search->group + count;
     search->lowest = search->number + count;
@@ -118,7 +117,7 @@ struct knot_list graph_find_knots(const struct graph *graph, const bool *release
 {
     size_t count = graph->nodes.count;
     bool *out = arena_copy(graph->arena, released, count * sizeof *released);
-    struct search search = { .graph = graph, .released = out };
+    struct group_search search = { .graph = graph, .released = out };
     struct knot_list knots = { 0 };
 
     for (size_t node = 0; node < count; node++)
@@ -128,7 +127,7 @@ struct knot_list graph_find_knots(const struct graph *graph, const bool *release
         find_groups(&search);
     while (release(graph, out, search.group));
 
-    struct node_list *members = arena_array(&search.arena, count + 1, struct node_list);
+    struct node_numbers *members = arena_array(&search.arena, count + 1, struct node_numbers);
     list_each(node, &search.visited)
         list_add(graph->arena, &members[search.group[*node]], *node);
     for (size_t group = 1; group <= count; group++)

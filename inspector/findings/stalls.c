@@ -1,12 +1,12 @@
 /* In the graph of this file, "released" means that progress reaches a node. */
 #include "inspector/findings/stalls.h"
-#include "inspector/findings/progress.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "inspector/findings/progress.h"
+#include "inspector/findings/search.h"
 #include "inspector/findings/turns.h"
-#include "inspector/findings/wait_graph.h"
 
 static enum thread_role role_by_progress(const struct thread *thread, const void *context)
 {
@@ -44,7 +44,7 @@ static bool has_working_descendant(const struct process *process, unsigned depth
         const struct process *child = scene_process(process->scene, item->pid);
         if (!child)
             continue;
-        list_each(thread, &child->threads)
+        list_each(thread, &child->parties)
             if (!(*thread)->helper && role_by_progress(*thread, NULL) == GOES_ON)
                 return true;
         if (has_working_descendant(child, depth - 1))
@@ -56,7 +56,7 @@ static bool has_working_descendant(const struct process *process, unsigned depth
 /* A shell or a runner keeps a lock for the commands that it starts, however it waits for them. */
 static bool is_held_for_working_descendant(const struct resource *lock)
 {
-    /* Each process outside the targets takes one of a few places, so few trees are deeper. */
+    /* No more than 32 processes outside the targets are read, so few known trees are deeper. */
     enum { DEEPEST = 32 };
 
     list_each(holder, &lock->analysis.holders) {
@@ -68,14 +68,15 @@ static bool is_held_for_working_descendant(const struct resource *lock)
     return false;
 }
 
-bool may_hold_for_children(const struct resource *lock, const struct report_holder *holder)
+bool may_hold_for_children(const struct resource *lock, const struct holder *holder)
 {
-    const struct thread *thread = scene_thread(lock->process->scene, holder->pid, holder->tid);
+    const struct thread *thread = holder_party(lock->process->scene, holder);
     const struct resource *awaited = thread ? thread->wait.resource : NULL;
 
     if (!holder->alive || !wait_kind_is_lock(lock->kind) || wait_traits[lock->kind].never_held_long)
         return false;
-    return !holder->tid || (awaited && wait_traits[awaited->kind].may_await_children);
+    return (!holder->tid && !holder->task) ||
+           (awaited && wait_traits[awaited->kind].may_await_children);
 }
 
 static bool link_progress(struct graph *graph, const struct resource *resource, const void *when)
@@ -85,25 +86,27 @@ static bool link_progress(struct graph *graph, const struct resource *resource, 
     if (!wait_kind_is_lock(kind) && !wait_traits[kind].awaits_exit)
         return input_is_being_made(resource, when);
     list_each(holder, &resource->analysis.holders)
-        graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
+        graph_add_edge(graph, resource_node(resource),
+                       holder_node(resource->process->scene, holder));
     if (resource->analysis.holders.count)
         return (resource->analysis.unknown_party && !resource->analysis.needs_all) ||
                is_held_for_working_descendant(resource);
     /* Any thread may be the unknown holder, so any thread's work may be for this lock. */
     if (!wait_traits[kind].never_held_long)
-        graph_add_edge(graph, resource->node, resource->process->node);
+        graph_add_edge(graph, resource_node(resource), process_node(resource->process));
     return resource->analysis.unknown_party || !wait_kind_is_lock(kind);
 }
 
 /* The one that has waited longest among those that no stronger finding explains; or null. */
-static struct thread *patient_waiter(const struct resource *resource)
+static struct thread *patient_waiter(const struct finding_search *search,
+                                     const struct resource *resource)
 {
     struct thread *longest = NULL;
 
     list_each(item, &resource->waiters) {
         struct thread *thread = *item;
         /* One glimpse of a thread in a spinlock says nothing. */
-        if (thread->accounted_for || thread->progress.activity != ACTIVITY_STILL ||
+        if (is_explained(search, thread) || thread->progress.activity != ACTIVITY_STILL ||
             (thread->wait.polling && !resource->analysis.holders.count &&
              thread->progress.poll_looks < 2))
             continue;
@@ -113,21 +116,23 @@ static struct thread *patient_waiter(const struct resource *resource)
     return longest;
 }
 
-static bool is_stalled_lock(const struct wait_graph *waits, const struct resource *resource)
+static bool is_stalled_lock(const struct finding_search *search, const struct wait_graph *waits,
+                            const struct resource *resource)
 {
-    return wait_kind_is_lock(resource->kind) && !waits->released[resource->node] &&
-           patient_waiter(resource);
+    return wait_kind_is_lock(resource->kind) && !waits->released[resource_node(resource)] &&
+           patient_waiter(search, resource);
 }
 
 /* Flags the nodes that themselves wait, directly or not, for a stalled lock. */
-static bool *find_followers(struct scene *scene, const struct wait_graph *waits)
+static bool *find_followers(const struct finding_search *search, const struct wait_graph *waits)
 {
+    struct scene *scene = search->scene;
     bool *follows = arena_array(&scene->arena, waits->graph.nodes.count, bool);
-    struct node_list queue = { 0 };
+    struct node_numbers queue = { 0 };
 
     list_each(resource, &scene->resources)
-        if (is_stalled_lock(waits, *resource))
-            list_add(&scene->arena, &queue, (*resource)->node);
+        if (is_stalled_lock(search, waits, *resource))
+            list_add(&scene->arena, &queue, resource_node(*resource));
     for (size_t i = 0; i < queue.count; i++) {
         list_each(node, &waits->graph.nodes.items[queue.items[i]].awaited_by) {
             if (!follows[*node] && !waits->released[*node]) {
@@ -139,16 +144,16 @@ static bool *find_followers(struct scene *scene, const struct wait_graph *waits)
     return follows;
 }
 
-/* A whole process is spoken for by its first thread, and has been still since its last one has. */
+/* A process is represented by its first party. `since` rises to the last time that any ran. */
 static struct thread *thread_to_blame(const struct wait_graph *waits, size_t node, int64_t *since)
 {
-    const struct node_list *members = &waits->graph.nodes.items[node].waits_for;
+    const struct node_numbers *members = &waits->graph.nodes.items[node].waits_for;
 
-    if (waits->thread_at[node] || !members->count)
-        return waits->thread_at[node];
+    if (waits->party_at[node] || !members->count)
+        return waits->party_at[node];
     list_each(member, members)
-        *since = MAX(*since, waits->thread_at[*member]->progress.since);
-    return waits->thread_at[members->items[0]];
+        *since = MAX(*since, waits->party_at[*member]->progress.since);
+    return waits->party_at[members->items[0]];
 }
 
 /* In this second graph, "released" means that a thread will run again without any new input. */
@@ -164,25 +169,28 @@ static bool link_other_parties(struct graph *graph, const struct resource *resou
 {
     (void)context;
     list_each(holder, &resource->analysis.holders)
-        if (holder->tid || holder->pid != resource->process->snapshot->pid)
-            graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
+        if (holder->tid || holder->task || holder->pid != resource->process->snapshot->pid)
+            graph_add_edge(graph, resource_node(resource),
+                           holder_node(resource->process->scene, holder));
     return false;
 }
 
 /* Whether the thread, or a child or thread that it waits for, writes to a reader that will run. */
 static bool awaits_slow_reader(const struct wait_graph *due, const struct thread *thread)
 {
+    /* It only ends the walk if the waits form a ring: real chains are a few shells deep. */
     enum { LONGEST_CHAIN = 16 };
 
     for (int step = 0; step < LONGEST_CHAIN && thread && thread->wait.resource; step++) {
         const struct resource *awaited = thread->wait.resource;
         enum wait_kind kind = awaited->kind;
         if (wait_traits[kind].is_stream)
-            return !awaited->reads_input && due->released[awaited->node];
+            return !awaited->reads_input && due->released[resource_node(awaited)];
         if (!wait_traits[kind].awaits_exit || !awaited->analysis.holders.count)
             return false;
-        const struct report_holder *next = awaited->analysis.holders.items;
-        thread = scene_thread(thread->process->scene, next->pid, next->tid ? next->tid : next->pid);
+        const struct holder *next = awaited->analysis.holders.items;
+        thread = scene_party(thread->process->scene, next->pid, next->tid ? next->tid : next->pid,
+                             next->task);
     }
     return false;
 }
@@ -196,7 +204,8 @@ static struct suspicion *add_stall(struct finding_search *search, struct resourc
     suspicion->needs_watching = true;
     suspicion->since = MAX(suspicion->since, since);
     suspicion->lock = lock;
-    suspicion->holder_unknown = lock->at_root = culprit->wait.resource == lock;
+    if (culprit->wait.resource == lock)
+        blame_nobody(search, suspicion);
     if (!lock->analysis.holders.count)
         suspicion->confidence = CONFIDENCE_INFERRED;
     return suspicion;
@@ -205,12 +214,12 @@ static struct suspicion *add_stall(struct finding_search *search, struct resourc
 static void blame_holders(struct finding_search *search, const struct wait_graph *waits,
                           const struct wait_graph *due, struct resource *lock, const bool *follows)
 {
-    struct thread *waiter = patient_waiter(lock);
+    struct thread *waiter = patient_waiter(search, lock);
 
     if (!lock->analysis.holders.count || !lock->analysis.holders.items[0].alive) {
         int64_t since = waiter->progress.since;
         if (!lock->analysis.holders.count && !wait_traits[lock->kind].never_held_long)
-            thread_to_blame(waits, lock->process->node, &since);
+            thread_to_blame(waits, process_node(lock->process), &since);
         add_stall(search, lock, waiter, since);
         return;
     }
@@ -219,7 +228,7 @@ static void blame_holders(struct finding_search *search, const struct wait_graph
         int64_t since = waiter->progress.since;
         struct thread *culprit = thread_to_blame(waits, node, &since);
         if (!culprit || waits->released[node] || (follows && follows[node]) ||
-            culprit->accounted_for)
+            is_explained(search, culprit))
             continue;
         enum turns turns = judge_turns(lock, culprit);
         if (turns == TURNS_IDLE)
@@ -243,17 +252,18 @@ static int by_falling_waiters(const void *a, const void *b)
 
     if (left->waiters.count != right->waiters.count)
         return left->waiters.count < right->waiters.count ? 1 : -1;
-    return left->node < right->node ? -1 : 1;
+    return left->index < right->index ? -1 : 1;
 }
 
-void find_stalls(struct finding_search *search, bool last_resort)
+/* A `last_resort` blames holders that wait for locks too: a ring that an idle thread may break. */
+static void find_stalled_locks(struct finding_search *search, bool last_resort)
 {
     struct scene *scene = search->scene;
     struct LIST_OF(struct resource *) locks = { 0 };
     struct wait_graph waits, due;
 
     list_each(resource, &scene->resources)
-        if (wait_kind_is_lock((*resource)->kind) && patient_waiter(*resource))
+        if (wait_kind_is_lock((*resource)->kind) && patient_waiter(search, *resource))
             list_add(&scene->arena, &locks, *resource);
     if (!locks.count)
         return;
@@ -261,9 +271,19 @@ void find_stalls(struct finding_search *search, bool last_resort)
                     &(struct graph_rules){ role_by_progress, link_progress, search->when });
     wait_graph_init(&due, scene,
                     &(struct graph_rules){ role_if_due_to_run, link_other_parties, NULL });
-    const bool *follows = last_resort ? NULL : find_followers(scene, &waits);
+    const bool *follows = last_resort ? NULL : find_followers(search, &waits);
     qsort(locks.items, locks.count, sizeof(struct resource *), by_falling_waiters);
     list_each(lock, &locks)
-        if (is_stalled_lock(&waits, *lock))
+        if (is_stalled_lock(search, &waits, *lock))
             blame_holders(search, &waits, &due, *lock, follows);
+}
+
+void find_stalls(struct finding_search *search)
+{
+    find_stalled_locks(search, false);
+}
+
+void find_stalled_rings(struct finding_search *search)
+{
+    find_stalled_locks(search, true);
 }

@@ -13,14 +13,14 @@
 enum { DEEPEST = 24 };
 
 /* Code as a place in a file, so that it compares between processes. */
-struct site {
+struct code_site {
     uint64_t file, function, call;
 };
 
 struct code_addresses LIST_OF(uint64_t);
 
 /* False for a frame whose function is not known. */
-static bool find_site(const struct thread *thread, size_t index, struct site *ret)
+static bool find_site(const struct thread *thread, size_t index, struct code_site *ret)
 {
     struct space *space = thread->process->space;
     uint64_t code = thread->stack->frames[index].code, start, end;
@@ -29,7 +29,8 @@ static bool find_site(const struct thread *thread, size_t index, struct site *re
     if (!mapping || !space_function_bounds(space, code, &start, &end))
         return false;
     uint64_t base = mapping->start - mapping->offset;
-    *ret = (struct site){ hash_word(mapping->device, mapping->inode), start - base, code - base };
+    *ret =
+        (struct code_site){ hash_word(mapping->device, mapping->inode), start - base, code - base };
     return true;
 }
 
@@ -99,7 +100,7 @@ static size_t common_depth(const struct stack *a, const struct stack *b)
 static int find_shared_frame(const struct thread *waiter, const struct thread *holder)
 {
     size_t first = MAX(thread_libc_depth(waiter), common_depth(waiter->stack, holder->stack));
-    struct site asks, holds;
+    struct code_site asks, holds;
 
     for (size_t i = first; i < MIN(waiter->stack->count, DEEPEST); i++) {
         if (!find_site(waiter, i, &asks))
@@ -158,7 +159,7 @@ static bool shares_socket(const struct process *waiter, const struct resource *i
 static bool reads_in_function(const struct thread *holder, const struct thread *waiter,
                               size_t index)
 {
-    struct site asks, holds;
+    struct code_site asks, holds;
 
     if (holder->snapshot->call.kind != CALL_READ || index >= waiter->stack->count ||
         !find_site(waiter, index, &asks))
@@ -217,9 +218,9 @@ enum turns judge_turns(const struct resource *lock, const struct thread *holder)
         return TURNS_IDLE;
 
     list_each(waiter, &lock->waiters) {
-        if (turns == TURNS_NONE || map_get(&compared, (*waiter)->stack->hash))
+        if (turns == TURNS_NONE || map_get(&compared, thread_stack_key(*waiter)))
             continue;
-        map_put(&lock->process->scene->arena, &compared, (*waiter)->stack->hash, *waiter);
+        map_put(&lock->process->scene->arena, &compared, thread_stack_key(*waiter), *waiter);
         enum turns own = judge_waiter(*waiter, holder);
         turns = MIN(turns, own);
     }

@@ -1,57 +1,59 @@
 #include "inspector/findings/wait_graph.h"
 
-size_t holder_node(const struct scene *scene, const struct report_holder *holder)
+/* Like process_node, less the parties whose wait is `also_itself`. */
+static size_t others_node(const struct process *process)
+{
+    return process_node(process) + 1;
+}
+
+size_t holder_node(const struct scene *scene, const struct holder *holder)
 {
     const struct process *process = scene_process(scene, holder->pid);
-    const struct thread *thread = scene_thread(scene, holder->pid, holder->tid);
+    const struct thread *thread = holder_party(scene, holder);
 
     if (!holder->alive)
         return DEAD_NODE;
-    if (holder->tid)
-        return thread ? thread->node : OUTSIDER_NODE;
-    return process ? process->node : OUTSIDER_NODE;
+    if (holder->tid || holder->task)
+        return thread ? party_node(thread) : OUTSIDER_NODE;
+    return process ? process_node(process) : OUTSIDER_NODE;
 }
 
 bool link_holders(struct graph *graph, const struct resource *resource, const void *context)
 {
     (void)context;
     list_each(holder, &resource->analysis.holders)
-        graph_add_edge(graph, resource->node, holder_node(resource->process->scene, holder));
+        graph_add_edge(graph, resource_node(resource),
+                       holder_node(resource->process->scene, holder));
     if (resource->analysis.also_itself &&
-        graph->nodes.items[resource->process->others_node].waits_for.count)
-        graph_add_edge(graph, resource->node, resource->process->others_node);
+        graph->nodes.items[others_node(resource->process)].waits_for.count)
+        graph_add_edge(graph, resource_node(resource), others_node(resource->process));
     return !resource->analysis.holders.count ||
            (resource->analysis.unknown_party && !resource->analysis.needs_all);
 }
 
 static void add_nodes(struct graph *graph, struct scene *scene)
 {
-    graph_add_node(graph, false); /* OUTSIDER_NODE */
-    graph_add_node(graph, false); /* DEAD_NODE */
-    each_thread(thread, scene)
-        thread->node = graph_add_node(graph, false);
+    graph->nodes.count = graph->nodes.capacity = count_graph_nodes(scene);
+    graph->nodes.items = arena_array(graph->arena, graph->nodes.count, struct graph_node);
     list_each(resource, &scene->resources)
-        (*resource)->node = graph_add_node(graph, (*resource)->analysis.needs_all);
-    list_each(process, &scene->processes) {
-        (*process)->node = graph_add_node(graph, false);
-        (*process)->others_node = graph_add_node(graph, false);
-    }
+        graph->nodes.items[resource_node(*resource)].needs_all = (*resource)->analysis.needs_all;
 }
 
 static void link_process(struct wait_graph *waits, const struct process *process,
                          const struct graph_rules *rules)
 {
-    list_each(item, &process->threads) {
+    list_each(item, &process->parties) {
         const struct thread *thread = *item;
         if (thread->helper || !thread_is_alive(thread) ||
             rules->thread(thread, rules->context) == LEFT_OUT)
             continue;
-        graph_add_edge(&waits->graph, process->node, thread->node);
+        graph_add_edge(&waits->graph, process_node(process), party_node(thread));
         if (!thread->wait.resource || !thread->wait.resource->analysis.also_itself)
-            graph_add_edge(&waits->graph, process->others_node, thread->node);
+            graph_add_edge(&waits->graph, others_node(process), party_node(thread));
     }
     /* One that is exiting is about to let go of everything. */
-    waits->released[process->node] = !waits->graph.nodes.items[process->node].waits_for.count;
+    waits->released[process_node(process)] =
+        !waits->graph.nodes.items[process_node(process)].waits_for.count;
 }
 
 /*
@@ -65,8 +67,9 @@ static bool release_interrupted(struct wait_graph *waits, const struct scene *sc
     list_each(resource, &scene->resources) {
         list_each(child, &(*resource)->analysis.interrupters) {
             const struct process *process = scene_process(scene, child->pid);
-            if (!waits->released[(*resource)->node] && (!process || waits->released[process->node]))
-                any = waits->released[(*resource)->node] = true;
+            if (!waits->released[resource_node(*resource)] &&
+                (!process || waits->released[process_node(process)]))
+                any = waits->released[resource_node(*resource)] = true;
         }
     }
     return any;
@@ -79,21 +82,21 @@ void wait_graph_init(struct wait_graph *ret, struct scene *scene, const struct g
     *graph = (struct graph){ .arena = &scene->arena };
     add_nodes(graph, scene);
     ret->released = arena_array(&scene->arena, graph->nodes.count, bool);
-    ret->thread_at = arena_array(&scene->arena, graph->nodes.count, struct thread *);
+    ret->party_at = arena_array(&scene->arena, graph->nodes.count, struct thread *);
     ret->resource_at = arena_array(&scene->arena, graph->nodes.count, struct resource *);
     ret->released[OUTSIDER_NODE] = true;
     list_each(process, &scene->processes)
         link_process(ret, *process, rules);
-    each_thread(thread, scene) {
+    each_party(thread, scene) {
         enum thread_role role = rules->thread(thread, rules->context);
-        ret->thread_at[thread->node] = thread;
-        ret->released[thread->node] = role == GOES_ON || role == LEFT_OUT;
+        ret->party_at[party_node(thread)] = thread;
+        ret->released[party_node(thread)] = role == GOES_ON || role == LEFT_OUT;
         if (role == WAITS && thread->wait.resource)
-            graph_add_edge(graph, thread->node, thread->wait.resource->node);
+            graph_add_edge(graph, party_node(thread), resource_node(thread->wait.resource));
     }
     list_each(resource, &scene->resources) {
-        ret->resource_at[(*resource)->node] = *resource;
-        ret->released[(*resource)->node] = rules->resource(graph, *resource, rules->context);
+        ret->resource_at[resource_node(*resource)] = *resource;
+        ret->released[resource_node(*resource)] = rules->resource(graph, *resource, rules->context);
     }
     do
         graph_release(graph, ret->released);

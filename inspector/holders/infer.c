@@ -1,9 +1,7 @@
 #include "inspector/holders/infer.h"
 
 #include "inspector/model/resource.h"
-#include "inspector/report/labels.h"
 #include "inspector/runtimes/runtimes.h"
-#include "unwind/dwarf/source.h"
 #include "unwind/symbols/symbols.h"
 
 enum {
@@ -237,26 +235,12 @@ struct holder_search {
     bool runner_may_hold;
 };
 
-/* A frame's number in the report, where each inlined call counts as one. */
-static size_t shown_frame_number(const struct thread *thread, size_t index)
+static struct holder releasing_holder(const struct thread *thread, size_t frame)
 {
-    size_t number = 0;
+    struct holder holder = inferred_holder(thread, "releases this lock next");
 
-    for (size_t i = 0; i <= index; i++)
-        number += space_locate(thread->process->space, thread->stack->frames[i].code)->count;
-    return number - 1;
-}
-
-static const char *describe_release(struct thread *thread, size_t index)
-{
-    struct arena *arena = &thread->process->scene->arena;
-    const char *function = thread_function(thread, index);
-    size_t number = shown_frame_number(thread, index);
-
-    if (!function)
-        return arena_printf(arena, "its frame #%zu releases this lock next", number);
-    return arena_printf(arena, "its frame #%zu, %s, releases this lock next", number,
-                        frame_brief_name(arena, &(struct report_frame){ .function = function }));
+    holder.frame = (struct frame_reference){ REFERS_TO_NATIVE, frame };
+    return holder;
 }
 
 static void ask(struct holder_search *search, struct thread *thread, bool waiters)
@@ -275,7 +259,7 @@ static void ask(struct holder_search *search, struct thread *thread, bool waiter
     search->runner_may_hold |= claim.unsettled && (thread->snapshot->running || thread->wait.timed);
     if (claim.strength != CLAIM_NONE)
         list_add(search->arena, claim.strength == CLAIM_CLEAR ? &search->clear : &search->doubtful,
-                 inferred_holder(thread, describe_release(thread, claim.frame)));
+                 releasing_holder(thread, claim.frame));
 }
 
 static void ask_all(struct holder_search *search, const struct thread_list *threads, bool waiters)
@@ -347,9 +331,8 @@ static bool blame_by_elimination(struct resource *resource)
                                                       "the process has never had another thread"));
     else if (process->snapshot->forked_without_exec && process->threads.count == 1)
         resource_add_holder(
-            resource,
-            (struct report_holder){ .evidence = "it was locked when the process forked, and "
-                                                "only the forking thread lives on in a child" });
+            resource, (struct holder){ .evidence = "it was locked when the process forked, and "
+                                                   "only the forking thread lives on in a child" });
     resource->analysis.lost_in_fork =
         resource->analysis.holders.count && !resource->analysis.holders.items[0].alive;
     return resource->analysis.holders.count > 0;

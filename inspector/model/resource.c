@@ -1,6 +1,7 @@
 #include "inspector/model/resource.h"
 
 #include "base/strings.h"
+#include "inspector/model/tasks.h"
 
 void join_waiters(struct thread *thread, struct resource *resource)
 {
@@ -96,21 +97,25 @@ void resource_witness(struct resource *resource, uint64_t address, unsigned size
     memory_read_sized(&resource->process->memory, address, size, &resource->analysis.witness.value);
 }
 
-struct report_holder proven_holder(const struct thread *thread, const char *evidence)
+struct holder proven_holder(const struct thread *thread, const char *evidence)
 {
-    return (struct report_holder){ thread->process->snapshot->pid, thread->tid,
-                                   thread_is_alive(thread), CONFIDENCE_PROVEN, evidence };
+    return (struct holder){ .pid = thread->process->snapshot->pid,
+                            .tid = thread->tid,
+                            .task = thread->task ? thread->task->facts.id : 0,
+                            .alive = thread_is_alive(thread),
+                            .confidence = CONFIDENCE_PROVEN,
+                            .evidence = evidence };
 }
 
-struct report_holder inferred_holder(const struct thread *thread, const char *evidence)
+struct holder inferred_holder(const struct thread *thread, const char *evidence)
 {
-    struct report_holder holder = proven_holder(thread, evidence);
+    struct holder holder = proven_holder(thread, evidence);
 
     holder.confidence = CONFIDENCE_INFERRED;
     return holder;
 }
 
-void resource_add_holder(struct resource *resource, struct report_holder holder)
+void resource_add_holder(struct resource *resource, struct holder holder)
 {
     list_add(&resource->process->scene->arena, &resource->analysis.holders, holder);
 }
@@ -127,8 +132,10 @@ void resource_add_process(struct resource *resource, pid_t pid, const char *evid
             resource, "process %d could end this wait, but it is an ancestor of hangtrace", pid);
     } else if (!map_get(&scene->resources_by_key, key)) {
         map_put(&scene->arena, &scene->resources_by_key, key, resource);
-        resource_add_holder(resource,
-                            (struct report_holder){ pid, 0, true, CONFIDENCE_PROVEN, evidence });
+        resource_add_holder(resource, (struct holder){ .pid = pid,
+                                                       .alive = true,
+                                                       .confidence = CONFIDENCE_PROVEN,
+                                                       .evidence = evidence });
     }
 }
 
@@ -173,12 +180,15 @@ void resource_set_owner(struct resource *resource, uint32_t inner_tid, uint64_t 
         /* Ids rise, so one below the process's own is older than the fork. */
         resource->analysis.lost_in_fork = process->snapshot->forked_without_exec &&
                                           (pid_t)inner_tid < process->snapshot->inner_pid;
-        resource_add_holder(resource, (struct report_holder){
-                                          .confidence = CONFIDENCE_PROVEN,
-                                          .evidence = explain_dead_owner(resource, inner_tid) });
+        resource_add_holder(resource,
+                            (struct holder){ .confidence = CONFIDENCE_PROVEN,
+                                             .evidence = explain_dead_owner(resource, inner_tid) });
     } else if (presence == THREAD_FOUND && !host->is_off_limits(host, id.pid)) {
-        resource_add_holder(
-            resource, (struct report_holder){ id.pid, id.tid, true, CONFIDENCE_PROVEN, recorded });
+        resource_add_holder(resource, (struct holder){ .pid = id.pid,
+                                                       .tid = id.tid,
+                                                       .alive = true,
+                                                       .confidence = CONFIDENCE_PROVEN,
+                                                       .evidence = recorded });
     } else {
         resource->analysis.unknown_party = true;
         resource->analysis.holder_note = resource_printf(

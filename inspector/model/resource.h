@@ -31,9 +31,9 @@ void resource_entitle(struct resource *resource, const char *title);
 /* Remembers a word whose change would show that the holders are out of date. */
 void resource_witness(struct resource *resource, uint64_t address, unsigned size);
 
-struct report_holder proven_holder(const struct thread *thread, const char *evidence);
-struct report_holder inferred_holder(const struct thread *thread, const char *evidence);
-void resource_add_holder(struct resource *resource, struct report_holder holder);
+struct holder proven_holder(const struct thread *thread, const char *evidence);
+struct holder inferred_holder(const struct thread *thread, const char *evidence);
+void resource_add_holder(struct resource *resource, struct holder holder);
 /* Any thread of that process. One that we never inspect becomes an unknown party instead. */
 void resource_add_process(struct resource *resource, pid_t pid, const char *evidence);
 /* The lock records this thread id, as the target knows it, in the 32 bits at `field`. */

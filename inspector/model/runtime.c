@@ -22,8 +22,7 @@ enum frame_kind process_classify_frame(const struct process *process, struct mod
 {
     enum frame_kind found = FRAME_UNKNOWN;
 
-    each_runtime_with(classify_frame, runtime, process)
-    {
+    each_runtime_with(classify_frame, runtime, process) {
         enum frame_kind kind = runtime->classify_frame(process, module, source);
         if (kind == FRAME_LIBRARY || found == FRAME_UNKNOWN)
             found = kind;
@@ -33,8 +32,9 @@ enum frame_kind process_classify_frame(const struct process *process, struct mod
 
 bool process_never_had_threads(struct process *process)
 {
-    each_runtime_with(never_had_threads, runtime,
-                      process) if (runtime->never_had_threads(process)) return true;
+    each_runtime_with(never_had_threads, runtime, process)
+        if (runtime->never_had_threads(process))
+            return true;
     return false;
 }
 
@@ -48,15 +48,15 @@ bool process_ticks_while_hung(const struct process *process)
 
 bool thread_is_housekeeping(const struct thread *thread)
 {
-    each_runtime_with(is_housekeeping, runtime,
-                      thread->process) if (runtime->is_housekeeping(thread)) return true;
+    each_runtime_with(is_housekeeping, runtime, thread->process)
+        if (runtime->is_housekeeping(thread))
+            return true;
     return false;
 }
 
 struct situation thread_runtime_situation(const struct thread *thread)
 {
-    each_runtime_with(situation, runtime, thread->process)
-    {
+    each_runtime_with(situation, runtime, thread->process) {
         struct situation situation = runtime->situation(thread);
         if (situation.text)
             return situation;

@@ -10,6 +10,8 @@
 #include "base/list.h"
 
 struct futex_wait;
+struct managed_frames;
+struct memory;
 struct module;
 struct polled_word;
 struct process;
@@ -54,6 +56,22 @@ struct runtime {
     /* The thread is blocked in anything but a futex wait. */
     bool (*recognise_call)(struct thread *thread);
 
+    /* Calls process_add_task for each of its tasks, once in each look; see tasks.h. */
+    void (*list_tasks)(struct process *process);
+    /* Gives a wait to one of its tasks that is neither runnable nor on a thread that has a wait. */
+    void (*recognise_task)(struct thread *task);
+    /* Appends a party's frames, innermost first. They need only last as long as `scratch`. */
+    void (*managed_frames)(const struct thread *party, struct arena *scratch,
+                           struct managed_frames *ret);
+    /* The name that it knows a kernel thread by, made in `arena`; or null. */
+    const char *(*thread_name)(const struct thread *thread, struct arena *arena);
+    /*
+     * Whether what it read of a culprit is still so in `fresh` memory. It is asked before and after
+     * the lock words are read again. Without this hook, no finding about its parked tasks is
+     * confirmed.
+     */
+    bool (*is_unchanged)(const struct thread *party, const struct memory *fresh);
+
     /* Whether it is one of the runtime's own threads, whose ticking is no progress. */
     bool (*is_housekeeping)(const struct thread *thread);
     struct situation (*situation)(const struct thread *thread);
@@ -63,6 +81,8 @@ struct runtime {
     const char *(*note)(const struct process *process);
     /* Its threads can be deadlocked in what looks from outside like an idle or a timed wait. */
     bool ticks_while_hung;
+    /* Views give all the housekeeping threads and tasks of its processes one line. */
+    bool folds_housekeeping;
 };
 
 /* A runtime as one process has it. */

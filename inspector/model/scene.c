@@ -1,8 +1,10 @@
 #include "inspector/model/scene.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
+#include "inspector/model/tasks.h"
 #include "inspector/model/thread_view.h"
 
 void scene_init(struct scene *scene, struct host *host, const struct debug_options *debug)
@@ -39,6 +41,10 @@ static void forget_stacks(struct process *process)
     stack_table_deinit(&process->stacks);
     list_each(thread, &process->threads)
         (*thread)->stack = NULL;
+    list_each(task, &process->tasks) {
+        (*task)->stack = NULL;
+        (*task)->managed_known = false;
+    }
 }
 
 /* These are all keyed by address, and after dlclose other code can come to the same address. */
@@ -70,6 +76,7 @@ void scene_remove_process(struct scene *scene, struct process *process)
         all[at] = all[at + 1];
     map_put(&scene->processes_arena, &scene->by_pid, process->snapshot->pid, &departed);
     forget_program(process);
+    process_forget_tasks(process);
     arena_deinit(&process->threads_arena);
     free(process);
 }
@@ -88,6 +95,34 @@ struct thread *scene_thread(const struct scene *scene, pid_t pid, pid_t tid)
     return process ? map_get(&process->by_tid, tid) : NULL;
 }
 
+struct thread *scene_party(const struct scene *scene, pid_t pid, pid_t tid, int64_t task)
+{
+    const struct process *process = scene_process(scene, pid);
+
+    if (!process)
+        return NULL;
+
+    struct thread *party =
+        task ? map_get(&process->by_task_id, task) : map_get(&process->by_tid, tid);
+    return party && party->carried ? party->carried : party;
+}
+
+struct thread *holder_party(const struct scene *scene, const struct holder *holder)
+{
+    return scene_party(scene, holder->pid, holder->tid, holder->task);
+}
+
+void scene_assign_indexes(struct scene *scene)
+{
+    scene->party_count = 0;
+    each_party(party, scene)
+        party->index = scene->party_count++;
+    for (size_t i = 0; i < scene->resources.count; i++)
+        scene->resources.items[i]->index = i;
+    for (size_t i = 0; i < scene->processes.count; i++)
+        scene->processes.items[i]->index = i;
+}
+
 struct child_list process_children(const struct process *process)
 {
     struct scene *scene = process->scene;
@@ -104,8 +139,15 @@ struct child_list process_children(const struct process *process)
 
 void scene_begin_look(struct scene *scene)
 {
+    list_each(process, &scene->processes) {
+        list_each(thread, &(*process)->threads)
+            (*thread)->holds = (struct hold_list){ 0 };
+        list_each(task, &(*process)->tasks)
+            (*task)->holds = (struct hold_list){ 0 };
+    }
     arena_deinit(&scene->arena);
     scene->resources = (__typeof__(scene->resources)){ 0 };
+    scene->named_locks = (struct map){ 0 };
     scene->resources_by_key = scene->lock_words = scene->no_lock_stacks = scene->children =
         (struct map){ 0 };
 }
@@ -183,7 +225,8 @@ void process_update(struct process *process)
     update_thread_list(process);
     update_space(process);
     /* A busy process that is sampled for long would otherwise pile up stacks without end. */
-    if (process->stacks.by_hash.count > 2 * process->threads.count + SPARE_STACKS)
+    if (MAX(process->stacks.by_hash.count, process->stacks.managed_by_hash.count) >
+        2 * (process->threads.count + process->tasks.count) + SPARE_STACKS)
         forget_stacks(process);
     list_each(item, &process->threads) {
         struct thread *thread = *item;
@@ -192,5 +235,6 @@ void process_update(struct process *process)
         CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
         thread->stack = stack_table_add(&process->stacks, &view.frames);
         thread->reading = thread->snapshot->reading;
+        thread->managed_known = false;
     }
 }

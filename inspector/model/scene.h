@@ -4,6 +4,8 @@
 #include "base/map.h"
 #include "inspector/capture/host.h"
 #include "inspector/capture/snapshot.h"
+#include "inspector/model/holder.h"
+#include "inspector/model/managed_stack.h"
 #include "inspector/model/progress_state.h"
 #include "inspector/model/runtime.h"
 #include "inspector/model/stack.h"
@@ -16,12 +18,13 @@ struct thread_list LIST_OF(struct thread *);
 /* Who could end a wait, as far as the analysis has found. */
 struct resource_analysis {
     struct holder_list holders, candidates;
-    const char *holder_note; /* why no holder is named, or who else might end the wait */
-    bool needs_all;          /* every holder must act; otherwise any one will do */
-    bool unknown_party;      /* someone whom we cannot name might end the wait */
-    bool also_itself;        /* so might any other thread of the waiter's process */
-    bool may_change;         /* the holders come from readings that no counter vouches for */
-    bool lost_in_fork;       /* the holder stayed behind in the parent */
+    struct holder_list wakers; /* who would end a wait that has no owner; they make no edge */
+    const char *holder_note;   /* why no holder is named, or who else might end the wait */
+    bool needs_all;            /* every holder must act; otherwise any one will do */
+    bool unknown_party;        /* someone whom we cannot name might end the wait */
+    bool also_itself;          /* so might any other thread of the waiter's process */
+    bool may_change;           /* the holders come from readings that no counter vouches for */
+    bool lost_in_fork;         /* the holder stayed behind in the parent */
     bool holder_doubted; /* the candidates would be holders, if a running thread were ruled out */
     struct child_list interrupters; /* the exit of any of these ends the wait too */
 
@@ -59,8 +62,7 @@ struct resource {
 
     struct resource_analysis analysis;
 
-    size_t node;  /* in the graph */
-    bool at_root; /* of a finding, with no live holder to blame */
+    size_t index; /* see scene_assign_indexes */
 };
 
 struct wait {
@@ -70,17 +72,23 @@ struct wait {
     bool runs_handlers; /* its runtime lets a signal handler end even a wait for a lock */
 };
 
+/* A kernel thread, or a task; see tasks.h. */
 struct thread {
     struct thread_snapshot *snapshot;
     struct process *process;
-    pid_t tid;
-    unsigned reading; /* of the snapshot, when `chain` was made */
+    pid_t tid;              /* for a task, that of the thread that it is on, or 0 */
+    struct task *task;      /* null for a kernel thread */
+    struct thread *carried; /* the task that is on this thread, or null */
+    unsigned reading;       /* of the snapshot, when `stack` was made */
     const struct stack *stack;
+    const struct managed_stack *managed; /* null if it has no managed frames */
+    bool managed_known;                  /* `managed` is as fresh as `stack` */
+    struct hold_list holds;              /* in the scene's arena, for one look */
+    struct string_list kernel_frames;    /* read only for a report, whose arena has them */
     struct wait wait;
     bool helper; /* a runtime's own, whose ticking is no progress */
     struct progress progress;
-    bool accounted_for; /* as a culprit or a victim, in this look */
-    size_t node;
+    size_t index; /* see scene_assign_indexes */
 };
 
 struct process {
@@ -98,14 +106,18 @@ struct process {
     struct runtime_set runtimes;
     struct stack_table stacks;
     unsigned program_reading, mappings_reading;
-    uint64_t
-        code_digest; /* of the executable mappings that `code`, `callees` and `chains` are of */
+    uint64_t code_digest; /* of the mappings that `code`, `callees` and `stacks` are for */
 
     struct arena threads_arena;
     struct thread_list threads; /* by rising tid */
     struct map by_tid, by_inner_tid;
-    size_t node;        /* stands for any of its threads */
-    size_t others_node; /* the same, less those whose wait is `also_itself` */
+
+    struct arena tasks_arena;
+    struct thread_list tasks;
+    struct map by_task_id;
+    struct map earlier_tasks;   /* those of the previous look, while the runtimes list them anew */
+    struct thread_list parties; /* the threads that carry no task, and then the tasks */
+    size_t index;               /* see scene_assign_indexes */
 };
 
 struct scene {
@@ -120,6 +132,8 @@ struct scene {
     struct arena arena;
     struct LIST_OF(struct resource *) resources;
     struct map resources_by_key;
+    struct map named_locks;                  /* see find_named_lock */
+    size_t party_count;                      /* see scene_assign_indexes */
     struct map lock_words;                   /* that have proved to be hand-made locks */
     struct map children;                     /* see process_children */
     struct map no_lock_stacks;               /* stacks whose word has proved to be no lock */
@@ -132,6 +146,11 @@ struct scene {
         list_each(thread_, &(*process_)->threads)                                                  \
             for (struct thread * (item) = *thread_; (item); (item) = NULL)
 
+#define each_party(item, scene)                                                                    \
+    list_each(process_, &(scene)->processes)                                                       \
+        list_each(party_, &(*process_)->parties)                                                   \
+            for (struct thread * (item) = *party_; (item); (item) = NULL)
+
 /* The scene does not own the snapshots. */
 void scene_init(struct scene *scene, struct host *host, const struct debug_options *debug);
 void scene_deinit(struct scene *scene);
@@ -142,6 +161,14 @@ void scene_remove_process(struct scene *scene, struct process *process);
 struct process *scene_process(const struct scene *scene, pid_t pid);
 struct thread *scene_thread(const struct scene *scene, pid_t pid, pid_t tid);
 
+/* That task, unless `task` is 0; else the task on that thread, or the thread. Null if none. */
+struct thread *scene_party(const struct scene *scene, pid_t pid, pid_t tid, int64_t task);
+/* Null for a whole process too. */
+struct thread *holder_party(const struct scene *scene, const struct holder *holder);
+
+/* Numbers the processes, the parties and the resources, each from 0, for tables on the side. */
+void scene_assign_indexes(struct scene *scene);
+
 /* Its children, read once in each look; none without a live host. */
 struct child_list process_children(const struct process *process);
 
@@ -149,6 +176,13 @@ struct child_list process_children(const struct process *process);
 void scene_begin_look(struct scene *scene);
 /* Takes in a new snapshot: unwinds the threads that are new or have moved. */
 void process_update(struct process *process);
+
+/* Equal for parties whose native and managed stacks are both equal. */
+static inline uint64_t thread_stack_key(const struct thread *thread)
+{
+    return thread->managed ? hash_word(thread->stack->hash, thread->managed->hash)
+                           : thread->stack->hash;
+}
 
 static inline bool thread_is_alive(const struct thread *thread)
 {

@@ -1,5 +1,4 @@
-/* A stack without its registers. Threads with equal stacks share one, and all that is asked of it.
- */
+/* A stack without its registers. Threads with equal stacks share one, and the answers about it. */
 #pragma once
 
 #include "base/map.h"
@@ -25,7 +24,7 @@ struct stack {
 /* A zeroed one is ready. */
 struct stack_table {
     struct arena arena;
-    struct map by_hash, answers;
+    struct map by_hash, managed_by_hash, answers;
 };
 
 void stack_table_deinit(struct stack_table *table);

@@ -65,6 +65,8 @@ const char *frame_brief_name(struct arena *arena, const struct report_frame *fra
 
 const char *frame_address(struct arena *arena, const struct report_frame *frame)
 {
+    if (frame->language && !frame->pc)
+        return frame->language;
     if (!frame->module)
         return arena_printf(arena, "0x%" PRIx64, frame->pc);
     return arena_printf(arena, "%s+0x%" PRIx64, path_base_name(frame->module), frame->offset);
@@ -134,10 +136,31 @@ const struct report_frame *stack_telling_frame(const struct report_stack *stack)
     return stack->frames.count ? stack->frames.items : NULL;
 }
 
+const char *thread_name(const struct report_thread *thread)
+{
+    return thread->runtime_name ? thread->runtime_name : thread->name;
+}
+
+const char *party_label(struct arena *arena, const char *name, pid_t tid, int64_t task)
+{
+    if (task)
+        return arena_printf(arena, "%s (task %" PRId64 ")", name && *name ? name : "unnamed", task);
+    return arena_printf(arena, "%s (%d)", name && *name ? name : "thread", tid);
+}
+
 const char *thread_label(struct arena *arena, const struct report_thread *thread)
 {
-    return arena_printf(arena, "%s (%d)", thread->name && *thread->name ? thread->name : "thread",
-                        thread->tid);
+    return party_label(arena, thread_name(thread), thread->tid, thread->task);
+}
+
+const char *count_parties(struct arena *arena, size_t threads, size_t tasks)
+{
+    if (!tasks)
+        return arena_printf(arena, "%zu thread%s", threads, plural(threads));
+    if (!threads)
+        return arena_printf(arena, "%zu task%s", tasks, plural(tasks));
+    return arena_printf(arena, "%zu thread%s and %zu task%s", threads, plural(threads), tasks,
+                        plural(tasks));
 }
 
 const char *process_label(struct arena *arena, const struct report_process *process)

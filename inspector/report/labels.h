@@ -7,7 +7,7 @@
 const char *frame_name(struct arena *arena, const struct report_frame *frame);
 /* The same, with "<...>" for the arguments of templates. */
 const char *frame_brief_name(struct arena *arena, const struct report_frame *frame);
-/* "libc.so.6+0x8612b", or the pc for code in no file. */
+/* "libc.so.6+0x8612b", or the pc for code in no file, or "python" for a frame with no pc. */
 const char *frame_address(struct arena *arena, const struct report_frame *frame);
 /* "pool.c:52"; empty if the file is unknown. */
 const char *frame_source(struct arena *arena, const struct report_frame *frame);
@@ -23,7 +23,12 @@ const struct report_frame *stack_own_frame(const struct report_stack *stack);
 /* That frame, or else the innermost named one, outside libc if any is. Null for an empty stack. */
 const struct report_frame *stack_telling_frame(const struct report_stack *stack);
 
-/* "creator (4831)" */
+/* The name that its runtime has for it, or else the kernel's; or null. */
+const char *thread_name(const struct report_thread *thread);
+/* "3 threads", "2 tasks" or "1 thread and 2 tasks" */
+const char *count_parties(struct arena *arena, size_t threads, size_t tasks);
+/* Both give "creator (4831)", or "main.left (task 7)". */
+const char *party_label(struct arena *arena, const char *name, pid_t tid, int64_t task);
 const char *thread_label(struct arena *arena, const struct report_thread *thread);
 /* "4821 (./server)" */
 const char *process_label(struct arena *arena, const struct report_process *process);

@@ -26,7 +26,7 @@ static const char *intern(struct profile *profile, const char *text)
     return copy;
 }
 
-static void count(struct tally *tally, bool running)
+static void count(struct sample_count *tally, bool running)
 {
     tally->all++;
     tally->running += running;
@@ -85,9 +85,9 @@ static struct profile_node *find_callee(struct profile *profile, const struct pr
     return node;
 }
 
-static const char *group_name(const char *thread_name)
+static const char *group_name(const char *name)
 {
-    return thread_name && *thread_name ? thread_name : "[unnamed]";
+    return name && *name ? name : "[unnamed]";
 }
 
 const struct profile_group *profile_find_group(const struct profile *profile, const char *name)
@@ -113,7 +113,7 @@ static struct profile_group *take_group(struct profile *profile, const char *nam
     return *list_add(&profile->arena, &profile->groups, group);
 }
 
-static uint64_t waiting(struct tally tally)
+static uint64_t waiting(struct sample_count tally)
 {
     return tally.all - tally.running;
 }
@@ -194,14 +194,15 @@ struct sighting {
 static struct sighting name_holder(const struct map *holders, const struct report_wait *wait,
                                    const struct report_holder *held)
 {
-    const struct bystander *known = map_get(holders, held->tid ? held->tid : held->pid);
+    const struct bystander *known =
+        map_get(holders, party_key(held->pid, held->tid ? held->tid : held->pid, held->task));
     struct sighting holder = { .inferred = held->confidence == CONFIDENCE_INFERRED };
 
     if (!held->alive || !known) {
         holder.name = held->alive ? "a thread that was not sampled" : "a thread that has exited";
         return holder;
     }
-    holder.name = group_name(known->thread->name);
+    holder.name = group_name(thread_name(known->thread));
 
     /* The lock is read after the stacks: a waiter may have got it in between. */
     const struct report_wait *own_wait = known->thread->wait;
@@ -273,7 +274,7 @@ static void add_lock_wait(struct profile *profile, const struct map *holders,
 static void add_thread(struct profile *profile, const struct map *holders,
                        const struct report_process *process, const struct report_thread *thread)
 {
-    struct profile_group *group = take_group(profile, thread->name);
+    struct profile_group *group = take_group(profile, thread_name(thread));
     bool running = thread->state == 'R' && (!thread->wait || thread->wait->kind == WAIT_SPINLOCK);
 
     count(&profile->samples, running);
@@ -294,14 +295,22 @@ static void add_notes(struct profile *profile, const struct string_list *notes)
             list_add(&profile->arena, &profile->notes, intern(profile, *note));
 }
 
+static void index_party(struct arena *arena, const struct report_process *process,
+                        const struct report_thread *party, struct map *ret)
+{
+    struct bystander *bystander = arena_new(arena, struct bystander);
+
+    *bystander = (struct bystander){ party, &process->stacks.items[party->stack] };
+    map_put(arena, ret, party_key(process->pid, party->tid, party->task), bystander);
+}
+
 static void index_holders(struct arena *arena, const struct report *report, struct map *ret)
 {
     list_each(process, &report->processes) {
-        list_each(thread, &process->threads) {
-            struct bystander *bystander = arena_new(arena, struct bystander);
-            *bystander = (struct bystander){ thread, &process->stacks.items[thread->stack] };
-            map_put(arena, ret, thread->tid, bystander);
-        }
+        list_each(thread, &process->threads)
+            index_party(arena, process, thread, ret);
+        list_each(task, &process->tasks)
+            index_party(arena, process, task, ret);
     }
 }
 
@@ -325,6 +334,10 @@ void profile_add(struct profile *profile, const struct report *report)
         list_each(thread, &process->threads)
             if (thread->state != 'Z')
                 add_thread(profile, &holders, process, thread);
+        /* A task that is on a thread has been counted as that thread. */
+        list_each(task, &process->tasks)
+            if (!task->tid)
+                add_thread(profile, &holders, process, task);
     }
     profile->longest_pause = MAX(profile->longest_pause, report->paused_seconds);
     profile->rounds++;

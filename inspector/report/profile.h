@@ -9,19 +9,19 @@ enum { PROFILE_MOST_NODES = 200000, PROFILE_MOST_LOCKS = 2000, PROFILE_MOST_NAME
 #define PROFILE_OVERFLOW "[too many to list]"
 
 /* A count of thread samples, and how many of them found the thread running. */
-struct tally {
+struct sample_count {
     uint64_t all, running;
 };
 
 /* The samples at one line of a function, by whatever calls it was reached. */
 struct profile_spot {
     struct report_frame frame; /* as a node's */
-    struct tally samples;
+    struct sample_count samples;
 };
 
 struct profile_function {
     const char *name, *file, *module; /* an unnamed one is named after its module */
-    struct tally own;                 /* as the innermost frame that is not a library's */
+    struct sample_count own;          /* as the innermost frame that is not a library's */
     const struct profile_spot *hottest_running, *hottest_waiting;
     uint64_t last_sample; /* the number of the last one that had it on its stack */
 };
@@ -32,7 +32,7 @@ struct profile_node {
     struct profile_function *function;
     struct report_frame frame; /* only `function`, `file`, `line` and `module` are set */
     uint64_t path;             /* a hash of the names from the root to here */
-    struct tally self, total;
+    struct sample_count self, total;
     bool recursive; /* its function is also among its callers */
 };
 
@@ -41,7 +41,7 @@ struct profile_group {
     const char *name;
     struct profile_node *root;
     const struct profile_spot *hottest;
-    struct tally samples;
+    struct sample_count samples;
     uint64_t waits[WAIT_KIND_COUNT];
     size_t most_threads, present_threads;
 };
@@ -65,7 +65,7 @@ struct profile_lock {
 struct profile {
     struct arena arena;
     uint64_t rounds;
-    struct tally samples;
+    struct sample_count samples;
     double seconds, longest_pause;
     pid_t pid;
     struct string_list command;
@@ -80,7 +80,7 @@ struct profile {
 
 void profile_deinit(struct profile *profile);
 
-/* Adds one sample of each living thread of the report's targets. */
+/* Adds one sample of each living thread and task of the report's targets. */
 void profile_add(struct profile *profile, const struct report *report);
 
 /* Null if no thread had that name. */

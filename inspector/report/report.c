@@ -1,5 +1,7 @@
 #include "inspector/report/report.h"
 
+#include "base/map.h"
+
 const char *const verdict_names[VERDICT_COUNT] = {
     [VERDICT_HEALTHY] = "healthy",     [VERDICT_ASLEEP] = "asleep",
     [VERDICT_SPINNING] = "spinning",   [VERDICT_STALLED] = "stalled",
@@ -17,6 +19,27 @@ const char *const confidence_names[CONFIDENCE_COUNT] = {
     [CONFIDENCE_INFERRED] = "inferred",
     [CONFIDENCE_PROVEN] = "proven",
 };
+
+uint64_t party_key(pid_t pid, pid_t tid, int64_t task)
+{
+    return task ? hash_word(hash_word(0, pid), task) : (uint64_t)tid;
+}
+
+struct party_keys merge_parties(struct arena *arena, const struct pid_list *threads,
+                                const struct task_references *tasks)
+{
+    struct party_keys keys = { 0 };
+    size_t next = 0;
+
+    list_each(task, tasks) {
+        while (keys.count < task->position && next < threads->count)
+            list_add(arena, &keys, party_key(0, threads->items[next++], 0));
+        list_add(arena, &keys, party_key(task->pid, 0, task->id));
+    }
+    while (next < threads->count)
+        list_add(arena, &keys, party_key(0, threads->items[next++], 0));
+    return keys;
+}
 
 void report_deinit(struct report *report)
 {

@@ -54,9 +54,10 @@ struct report_frame {
     const char *found_by;
     int line; /* 0 if unknown */
     bool inlined;
-    bool library;       /* the system's or a runtime's code, as opposed to the user's own */
-    bool signal_return; /* the frames before it are a signal handler's */
-    bool guessed;       /* found by scanning, or beyond such a frame */
+    bool library;         /* the system's or a runtime's code, as opposed to the user's own */
+    bool signal_return;   /* the frames before it are a signal handler's */
+    bool guessed;         /* found by scanning, or beyond such a frame */
+    const char *language; /* "python", "go" or "java"; null for native code */
 };
 
 struct report_stack {
@@ -69,9 +70,16 @@ struct report_holder {
     bool alive;
     enum confidence confidence;
     const char *evidence; /* "its frame #6, __tsan::ReportRace, unlocks it next" */
+    int64_t task;         /* if not 0, the holder is this task, and `tid` its thread or 0 */
 };
 
-struct holder_list LIST_OF(struct report_holder);
+struct report_holder_list LIST_OF(struct report_holder);
+
+/* Whether it stands for any thread of its process. */
+static inline bool holder_is_process(const struct report_holder *holder)
+{
+    return !holder->tid && !holder->task;
+}
 
 struct report_wait {
     enum wait_kind kind;
@@ -81,9 +89,10 @@ struct report_wait {
     const char *description; /* to follow "waits for": "mutex lock_b", "room in pipe:[4711]" */
     const char *detail;      /* "3 of 4 arrived", "full at 65536 bytes" */
     uint64_t address;        /* 0 if it is not in memory */
-    struct holder_list holders, candidates;
-    const char *holder_note;  /* why no holder is named, or who else might end the wait */
-    const char *unknown_kind; /* for WAIT_UNKNOWN, the word in the saved report */
+    struct report_holder_list holders, candidates;
+    struct report_holder_list wakers; /* who would end a wait that has no owner */
+    const char *holder_note;          /* why no holder is named, or who else might end the wait */
+    const char *unknown_kind;         /* for WAIT_UNKNOWN, the word in the saved report */
 };
 
 struct report_argument {
@@ -91,21 +100,34 @@ struct report_argument {
     const char *name, *value;
 };
 
-struct report_thread {
-    pid_t tid;
+/* A lock that a thread or a task has. */
+struct report_hold {
     const char *name;
-    char state;              /* the kernel's letter, or 0 if unknown */
-    size_t stack;            /* an index into the process's `stacks` */
-    const char *system_call; /* "futex(lock_b, FUTEX_WAIT_PRIVATE, 2)" */
+    uint64_t address;
+    const struct report_frame *taken_at; /* only its function, file and line are set; or null */
+    bool leaked; /* the lock records this owner, but none of its frames will release it */
+};
+
+/* A kernel thread, or a task: a thread that its runtime schedules, such as a goroutine. */
+struct report_thread {
+    pid_t tid;    /* for a task, the thread that it is on, or 0 */
+    int64_t task; /* a task's id within its process; 0 for a kernel thread */
+    const char *name;
+    const char *runtime_name; /* what its runtime calls it, in full */
+    char state;               /* the kernel's letter, or 0 if unknown */
+    size_t stack;             /* an index into the process's `stacks` */
+    const char *system_call;  /* "futex(lock_b, FUTEX_WAIT_PRIVATE, 2)" */
     struct string_list kernel_frames;
     struct LIST_OF(struct report_argument) args;
+    struct LIST_OF(struct report_hold) holds;
     const struct report_wait *wait; /* null if it waits for nothing */
     const char *situation;          /* "in a signal handler", "stopped by job control" */
     const char *capture_note;       /* why it was read in place, or not at all */
     double idle_seconds;            /* it has not run for at least this long; negative if unknown */
     bool moved;                     /* it ran while it was watched, or since the report before */
     bool spinning;
-    bool helper; /* a runtime's own thread, whose ticking is no progress */
+    bool helper;       /* a runtime's own thread, whose ticking is no progress */
+    bool housekeeping; /* a helper that views fold into one line with the others */
 };
 
 struct report_process {
@@ -116,8 +138,18 @@ struct report_process {
     bool target;                                  /* false if it is here only as a holder */
     struct string_list notes;                     /* what is missing for this process, and why */
     struct LIST_OF(struct report_thread) threads; /* by rising tid */
+    struct LIST_OF(struct report_thread) tasks;
     struct LIST_OF(struct report_stack) stacks;
 };
+
+/* A task among a finding's culprits or victims. */
+struct task_reference {
+    pid_t pid;
+    int64_t id;
+    size_t position; /* in the list that has both the threads and the tasks */
+};
+
+struct task_references LIST_OF(struct task_reference);
 
 /* A finding, or a lead: the two differ only in their kinds. */
 struct report_finding {
@@ -128,13 +160,13 @@ struct report_finding {
     const char *hint;
     struct pid_list threads; /* the culprits, a cycle in its order; empty if none can be named */
     struct pid_list blocked; /* their victims, nearest first */
-    const char *way_out;     /* what might yet end a cycle: "SIGALRM, which process 4821 catches" */
-    bool timer_may_end;      /* that is a timer, so the program may be waiting for it on purpose */
+    struct task_references tasks, blocked_tasks; /* the same two lists, for tasks */
+    const char *way_out; /* what might yet end a cycle: "SIGALRM, which process 4821 catches" */
+    bool timer_may_end;  /* that is a timer, so the program may be waiting for it on purpose */
     enum lead_kind lead;
     const char *unknown_kind; /* for LEAD_UNKNOWN, the word in the saved report */
 
-    bool
-        holder_unknown; /* the one culprit is only the first to wait for a lock, and has no blame */
+    bool holder_unknown;            /* the one culprit is only a lock's first waiter */
     struct pid_list direct_waiters; /* those of `blocked` that wait for the lock at its root */
     /* In a stall whose holder is some thread of the culprit's process: that process's others. */
     struct pid_list possible_holders;
@@ -167,6 +199,15 @@ struct report {
     double watched_seconds;
     double paused_seconds; /* the longest that a running thread was held; negative if none was */
 };
+
+/* A party is a thread or a task. This names one within a report, and suits a map.  */
+uint64_t party_key(pid_t pid, pid_t tid, int64_t task);
+
+struct party_keys LIST_OF(uint64_t);
+
+/* The keys of a finding's threads and tasks as one list in their true order, made in `arena`. */
+struct party_keys merge_parties(struct arena *arena, const struct pid_list *threads,
+                                const struct task_references *tasks);
 
 /* A zeroed report is empty and ready. */
 void report_deinit(struct report *report);

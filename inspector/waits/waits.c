@@ -1,5 +1,6 @@
 #include "inspector/waits/waits.h"
 
+#include "inspector/model/tasks.h"
 #include "inspector/model/thread_view.h"
 #include "inspector/waits/call_class.h"
 #include "inspector/waits/families.h"
@@ -14,8 +15,9 @@ static futex_recogniser *const futex_families[] = {
 
 static void recognise_futex(struct thread *thread, const struct futex_wait *futex)
 {
-    each_runtime_with(recognise_futex, runtime,
-                      thread->process) if (runtime->recognise_futex(thread, futex)) return;
+    each_runtime_with(recognise_futex, runtime, thread->process)
+        if (runtime->recognise_futex(thread, futex))
+            return;
     if (!try_families(futex_families, thread, futex))
         wait_for_unheld(thread, WAIT_FUTEX, futex->address, "futex");
 }
@@ -24,7 +26,7 @@ static void recognise_futex(struct thread *thread, const struct futex_wait *fute
 static void recognise_futex_once(struct thread *thread, const struct futex_wait *futex,
                                  struct map *recognised)
 {
-    uint64_t key = hash_bytes(thread->stack->hash + futex->timed, thread->snapshot->call.args,
+    uint64_t key = hash_bytes(thread_stack_key(thread) + futex->timed, thread->snapshot->call.args,
                               3 * sizeof(uint64_t));
     const struct thread *twin = map_get(recognised, key);
 
@@ -39,8 +41,9 @@ static void recognise_futex_once(struct thread *thread, const struct futex_wait 
 
 static bool recognise_spin(struct thread *thread, const struct polled_word *word)
 {
-    each_runtime_with(recognise_spin, runtime,
-                      thread->process) if (runtime->recognise_spin(thread, word)) return true;
+    each_runtime_with(recognise_spin, runtime, thread->process)
+        if (runtime->recognise_spin(thread, word))
+            return true;
     return recognise_spinlock(thread, word);
 }
 
@@ -48,8 +51,9 @@ static void recognise_running(struct thread *thread)
 {
     struct polled_word word;
 
-    each_runtime_with(recognise_running, runtime,
-                      thread->process) if (runtime->recognise_running(thread)) return;
+    each_runtime_with(recognise_running, runtime, thread->process)
+        if (runtime->recognise_running(thread))
+            return;
     thread->wait.polling = find_polled_word(thread, &word) && recognise_spin(thread, &word);
 }
 
@@ -71,8 +75,9 @@ static void recognise_other_call(struct thread *thread)
 
 static void recognise_call(struct thread *thread)
 {
-    each_runtime_with(recognise_call, runtime,
-                      thread->process) if (runtime->recognise_call(thread)) return;
+    each_runtime_with(recognise_call, runtime, thread->process)
+        if (runtime->recognise_call(thread))
+            return;
     switch (classify_call(thread->snapshot->call.kind)) {
     case CLASS_FUTEX_SET:
         wait_simply(thread, WAIT_FUTEX, "one of several futexes");
@@ -137,7 +142,7 @@ static void find_wait(struct thread *thread, struct map *recognised)
  */
 static void mark_futile_retries(const struct resource *resource)
 {
-    const struct report_holder *holder = resource->analysis.holders.items;
+    const struct holder *holder = resource->analysis.holders.items;
 
     if (!resource->ownerless || resource->analysis.holders.count != 1)
         return;
@@ -156,6 +161,7 @@ void find_waits(struct scene *scene)
         struct map recognised = { 0 };
         list_each(thread, &(*process)->threads)
             find_wait(*thread, &recognised);
+        recognise_task_waits(*process);
     }
     list_each(resource, &scene->resources)
         if ((*resource)->prepare)
@@ -166,4 +172,5 @@ void find_waits(struct scene *scene)
             (*resource)->conclude(*resource);
         mark_futile_retries(*resource);
     }
+    hand_waits_to_tasks(scene);
 }

@@ -5,23 +5,8 @@
 
 #include "base/text.h"
 #include "inspector/report/labels.h"
-#include "ui/formats/format.h"
+#include "tests/unit/render.h"
 #include "ui/formats/json_reader.h"
-
-static const char *render(struct arena *arena, const struct format *format,
-                          const struct report *reports, size_t count, bool ungrouped)
-{
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-
-    format->write(out, reports, count, &(struct render_options){ .ungrouped = ungrouped });
-    fclose(out);
-
-    const char *copy = arena_strdup(arena, text);
-    free(text);
-    return copy;
-}
 
 static const char *as_text(struct report *report, bool ungrouped)
 {
@@ -160,11 +145,12 @@ static const char *maybe_text(void)
     return below(4) ? some_text() : NULL;
 }
 
-static void add_holders(struct arena *arena, struct holder_list *holders)
+static void add_holders(struct arena *arena, struct report_holder_list *holders)
 {
     for (int left = below(3); left; left--)
         list_add(arena, holders,
-                 (struct report_holder){ below(3), below(7), below(4), below(2), maybe_text() });
+                 (struct report_holder){ below(3), below(7), below(4), below(2), maybe_text(),
+                                         below(3) });
 }
 
 static struct report_thread random_thread(struct arena *arena, size_t stack_count)
@@ -183,6 +169,7 @@ static struct report_thread random_thread(struct arena *arena, size_t stack_coun
         .moved = below(2),
         .spinning = below(2),
         .helper = below(2),
+        .housekeeping = below(2),
     };
 
     *wait = (struct report_wait){
@@ -197,6 +184,16 @@ static struct report_thread random_thread(struct arena *arena, size_t stack_coun
     };
     add_holders(arena, &wait->holders);
     add_holders(arena, &wait->candidates);
+    add_holders(arena, &wait->wakers);
+    for (int left = below(3); left; left--) {
+        struct report_frame site = { .function = maybe_text(),
+                                     .file = maybe_text(),
+                                     .line = below(3) };
+        list_add(arena, &thread.holds,
+                 (struct report_hold){ maybe_text(), below(2),
+                                       below(2) ? arena_copy(arena, &site, sizeof site) : NULL,
+                                       below(2) });
+    }
     for (int left = below(3); left; left--)
         list_add(arena, &thread.kernel_frames, some_text());
     for (int left = below(3); left; left--)
@@ -216,10 +213,20 @@ static struct report_process random_process(struct arena *arena)
             list_add(arena, &stack->frames,
                      (struct report_frame){ UINT64_MAX - below(2), below(2), maybe_text(),
                                             maybe_text(), maybe_text(), maybe_text(), maybe_text(),
-                                            below(3), below(2), below(2), below(2), below(2) });
+                                            below(3), below(2), below(2), below(2), below(2),
+                                            maybe_text() });
     } while (below(2));
     for (int left = below(6); left; left--)
         list_add(arena, &process.threads, random_thread(arena, process.stacks.count));
+    for (int left = below(3); left; left--) {
+        struct report_thread task = random_thread(arena, process.stacks.count);
+        list_add(arena, &process.tasks,
+                 (struct report_thread){ .task = left,
+                                         .name = task.name,
+                                         .stack = task.stack,
+                                         .wait = task.wait,
+                                         .holds = task.holds });
+    }
     for (int left = below(3); left; left--)
         list_add(arena, below(2) ? &process.command : &process.notes, some_text());
     return process;

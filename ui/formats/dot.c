@@ -56,6 +56,7 @@ static void write_vertex(FILE *out, const struct vertex *vertex)
     list_each(edge, &vertex->edges) {
         fprintf(out, "  n%zu -> n%zu [label=\" ", vertex->index, edge->holder->index);
         put_quoted(out, wait_object(vertex->nodes.items[0]->thread->wait));
+        fputs(edge->wakes ? " (waker)" : "", out);
         fprintf(out, "%s%s];\n", edge->inferred ? " (inferred) \", style=dashed" : " \"",
                 edge->in_cycle ? ", color=red, fontcolor=red, penwidth=2" : "");
     }

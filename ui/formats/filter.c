@@ -18,7 +18,7 @@ static bool any_fits(const char *const *texts, size_t count, text_test *test, co
 
 bool thread_mentions(const struct report_thread *thread, text_test *test, const void *wanted)
 {
-    const char *texts[] = { thread->name, thread->system_call,
+    const char *texts[] = { thread->name, thread->runtime_name, thread->system_call,
                             thread->wait ? wait_object(thread->wait) : NULL };
 
     return any_fits(texts, COUNT_OF(texts), test, wanted);
@@ -63,16 +63,22 @@ static bool fits_expression(const void *expression, const char *text)
     return regexec(expression, text, 0, NULL, 0) == 0;
 }
 
-static bool is_named(const struct report_thread *thread, const struct string_list *names)
+static bool has_name(const char *name, const char *pattern)
 {
-    char id[16];
+    return name && (string_is(name, pattern) || fnmatch(pattern, name, 0) == 0);
+}
+
+static bool is_named(const struct node *node, const struct string_list *names)
+{
+    const struct report_thread *thread = node->thread;
+    char id[24];
 
     if (!names->count)
         return true;
-    snprintf(id, sizeof id, "%d", thread->tid);
+    snprintf(id, sizeof id, "%lld", node_id(node));
     list_each(name, names)
-        if (string_is(*name, id) || string_is(*name, thread->name) ||
-            (thread->name && fnmatch(*name, thread->name, 0) == 0))
+        if (string_is(*name, id) || has_name(thread->name, *name) ||
+            has_name(thread->runtime_name, *name))
             return true;
     return false;
 }
@@ -81,12 +87,13 @@ static struct node_list filter_members(struct arena *arena, const struct group *
                                        const struct string_list *names, const regex_t *expression)
 {
     struct node_list kept = { 0 };
-    bool all =
-        !expression || stack_mentions(group->members.items[0]->stack, fits_expression, expression);
+    bool all = !expression || (!group->folded && stack_mentions(group->members.items[0]->stack,
+                                                                fits_expression, expression));
 
     list_each(node, &group->members)
-        if (is_named((*node)->thread, names) &&
-            (all || thread_mentions((*node)->thread, fits_expression, expression)))
+        if (is_named(*node, names) &&
+            (all || thread_mentions((*node)->thread, fits_expression, expression) ||
+             (group->folded && stack_mentions((*node)->stack, fits_expression, expression))))
             list_add(arena, &kept, *node);
     return kept;
 }
@@ -103,7 +110,8 @@ struct shown select_groups(struct overview *overview, const struct render_option
         struct node_list kept =
             filter_members(arena, *group, &filter->threads, greps ? &expression : NULL);
         shown.hidden_count += (*group)->members.count - kept.count;
-        if (options->ungrouped)
+        /* Whoever asks for a housekeeping thread wants its stack. */
+        if (options->ungrouped || ((*group)->folded && (greps || filter->threads.count)))
             list_each(node, &kept)
                 list_add(arena, &shown.groups, group_of_one(node));
         else if (kept.count == (*group)->members.count)

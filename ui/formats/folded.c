@@ -24,7 +24,7 @@ void folded_write_line(FILE *out, const char *root, const struct report_stack *s
     fprintf(out, " %zu\n", count);
 }
 
-struct tally {
+struct folded_line {
     const char *root;
     const struct report_stack *stack;
     size_t count;
@@ -53,7 +53,7 @@ static void write_folded(FILE *out, const struct report *reports, size_t count,
 {
     CLEANUP(overview_deinit) struct overview overview;
     struct arena *arena = &overview.arena;
-    struct LIST_OF(struct tally *) tallies = { 0 };
+    struct LIST_OF(struct folded_line *) lines = { 0 };
     struct map known = { 0 };
 
     overview_init(&overview, reports, count);
@@ -64,17 +64,19 @@ static void write_folded(FILE *out, const struct report *reports, size_t count,
         uint64_t names = hash_names(&scratch, group->members.items[0]->stack);
         list_each(node, &group->members) {
             const char *root = root_of(arena, *node, options->ungrouped);
-            struct tally *tally = map_get(&known, hash_string(names, root));
-            if (!tally) {
-                tally = *list_add(arena, &tallies, arena_new(arena, struct tally));
-                *tally = (struct tally){ .root = root, .stack = (*node)->stack };
-                map_put(arena, &known, hash_string(names, root), tally);
+            if (group->folded)
+                names = hash_names(&scratch, (*node)->stack);
+            struct folded_line *line = map_get(&known, hash_string(names, root));
+            if (!line) {
+                line = *list_add(arena, &lines, arena_new(arena, struct folded_line));
+                *line = (struct folded_line){ .root = root, .stack = (*node)->stack };
+                map_put(arena, &known, hash_string(names, root), line);
             }
-            tally->count++;
+            line->count++;
         }
     }
-    list_each(tally, &tallies)
-        folded_write_line(out, (*tally)->root, (*tally)->stack, (*tally)->count);
+    list_each(line, &lines)
+        folded_write_line(out, (*line)->root, (*line)->stack, (*line)->count);
 }
 
 const struct format folded_format = { "folded", "*.folded *.collapsed", write_folded };

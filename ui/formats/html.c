@@ -126,11 +126,13 @@ static void write_group(FILE *out, const struct overview *overview, const struct
 {
     CLEANUP(page_deinit) struct page page = { 0 };
     const struct node *first = group->members.items[0];
-    const struct report_frame *frame = stack_telling_frame(first->stack);
+    const struct report_frame *frame = group->folded ? NULL : stack_telling_frame(first->stack);
 
     add_group_title(&page, overview, group, MOST_NAMED);
-    add_group_state(&page, overview, group);
-    add_stack(&page, first, &(struct stack_options){ .fold_recursion = !options->ungrouped });
+    if (!group->folded) {
+        add_group_state(&page, overview, group);
+        add_stack(&page, first, &(struct stack_options){ .fold_recursion = !options->ungrouped });
+    }
 
     fprintf(out, "<details%s><summary>", open ? " open" : "");
     write_line(out, &page, 0, true);

@@ -66,6 +66,7 @@ static bool is_null(const struct field *field, const void *member)
     case FIELD_NUMBER:
         return *(const int *)member < 0 ||
                (!field->required && *(const int *)member == field->absent);
+    case FIELD_ID:
     case FIELD_ADDRESS:
         return !*(const uint64_t *)member;
     case FIELD_LETTER:
@@ -94,6 +95,9 @@ static void write_value(FILE *out, const struct field *field, const char *owner,
         break;
     case FIELD_NUMBER:
         fprintf(out, "%d", *(const int *)member);
+        break;
+    case FIELD_ID:
+        fprintf(out, "%" PRId64, *(const int64_t *)member);
         break;
     case FIELD_INDEX:
         fprintf(out, "%zu", *(const size_t *)member);

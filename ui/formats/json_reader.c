@@ -1,6 +1,7 @@
 #include "ui/formats/json_reader.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <jansson.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -138,6 +139,9 @@ static bool read_value(struct reader *reader, const struct field *field, const j
     case FIELD_NUMBER:
         *(int *)member = (int)number;
         return expect(reader, is_count, "is not a whole number in range");
+    case FIELD_ID:
+        *(int64_t *)member = number;
+        return expect(reader, number > 0, "is not a whole number above 0");
     case FIELD_INDEX:
         *(size_t *)member = (size_t)number;
         return expect(reader, is_count, "is not an index");
@@ -169,12 +173,18 @@ static bool read_value(struct reader *reader, const struct field *field, const j
 
 static struct error *check_stacks(const char *name, const struct report *report)
 {
-    list_each(process, &report->processes)
+    list_each(process, &report->processes) {
         list_each(thread, &process->threads)
             if (thread->stack >= process->stacks.count)
                 return error_create(EINVAL,
                                     "%s is damaged: thread %d has stack %zu, but there are %zu",
                                     name, thread->tid, thread->stack, process->stacks.count);
+        list_each(task, &process->tasks)
+            if (task->stack >= process->stacks.count)
+                return error_create(
+                    EINVAL, "%s is damaged: task %" PRId64 " has stack %zu, but there are %zu",
+                    name, task->task, task->stack, process->stacks.count);
+    }
     return NULL;
 }
 

@@ -22,18 +22,30 @@
 
 #define OWNER report_frame
 static const struct field frame_fields[] = {
-    MEMBER(pc, FIELD_ADDRESS),
+    MEMBER(pc, FIELD_ADDRESS),          MEMBER(function, FIELD_TEXT),
+    MEMBER(inlined, FIELD_FLAG),        MEMBER(file, FIELD_TEXT),
+    MEMBER(line, FIELD_NUMBER),         MEMBER(module, FIELD_TEXT),
+    MEMBER(offset, FIELD_ADDRESS),      MEMBER(found_by, FIELD_TEXT),
+    MEMBER(unnamed_reason, FIELD_TEXT), MEMBER(library, FIELD_FLAG),
+    MEMBER(signal_return, FIELD_FLAG),  MEMBER(guessed, FIELD_FLAG),
+    MEMBER(language, FIELD_TEXT),       { 0 },
+};
+
+static const struct field source_place_fields[] = {
     MEMBER(function, FIELD_TEXT),
-    MEMBER(inlined, FIELD_FLAG),
     MEMBER(file, FIELD_TEXT),
     MEMBER(line, FIELD_NUMBER),
-    MEMBER(module, FIELD_TEXT),
-    MEMBER(offset, FIELD_ADDRESS),
-    MEMBER(found_by, FIELD_TEXT),
-    MEMBER(unnamed_reason, FIELD_TEXT),
-    MEMBER(library, FIELD_FLAG),
-    MEMBER(signal_return, FIELD_FLAG),
-    MEMBER(guessed, FIELD_FLAG),
+    { 0 },
+};
+#undef OWNER
+
+#define OWNER report_hold
+static const struct field hold_fields[] = {
+    MEMBER(name, FIELD_TEXT),
+    MEMBER(address, FIELD_ADDRESS),
+    MEMBER(taken_at, FIELD_POINTER, .size = sizeof(struct report_frame),
+           .fields = source_place_fields),
+    MEMBER(leaked, FIELD_FLAG),
     { 0 },
 };
 #undef OWNER
@@ -53,6 +65,7 @@ static const struct field holder_fields[] = {
     MEMBER(alive, FIELD_FLAG, .required = true),
     WORD(confidence, confidence_names, .required = false),
     MEMBER(evidence, FIELD_TEXT),
+    MEMBER(task, FIELD_ID),
     { 0 },
 };
 #undef OWNER
@@ -74,6 +87,7 @@ static const struct field wait_fields[] = {
     OBJECTS(holders, holder_fields),
     OBJECTS(candidates, holder_fields),
     MEMBER(holder_note, FIELD_TEXT),
+    OBJECTS(wakers, holder_fields),
     { 0 },
 };
 #undef OWNER
@@ -103,6 +117,36 @@ static const struct field thread_fields[] = {
     MEMBER(moved, FIELD_FLAG),
     MEMBER(spinning, FIELD_FLAG),
     MEMBER(helper, FIELD_FLAG),
+    MEMBER(housekeeping, FIELD_FLAG),
+    MEMBER(runtime_name, FIELD_TEXT),
+    OBJECTS(holds, hold_fields),
+    { 0 },
+};
+
+static const struct field task_fields[] = {
+    { .name = "id", .type = FIELD_ID, .offset = offsetof(struct OWNER, task), .required = true },
+    MEMBER(name, FIELD_TEXT),
+    MEMBER(tid, FIELD_NUMBER),
+    MEMBER(state, FIELD_LETTER),
+    MEMBER(stack, FIELD_INDEX, .required = true),
+    OBJECTS(args, argument_fields),
+    MEMBER(wait, FIELD_POINTER, .size = sizeof(struct report_wait), .fields = wait_fields),
+    MEMBER(situation, FIELD_TEXT),
+    MEMBER(idle_seconds, FIELD_SECONDS),
+    MEMBER(moved, FIELD_FLAG),
+    MEMBER(spinning, FIELD_FLAG),
+    MEMBER(helper, FIELD_FLAG),
+    MEMBER(housekeeping, FIELD_FLAG),
+    OBJECTS(holds, hold_fields),
+    { 0 },
+};
+#undef OWNER
+
+#define OWNER task_reference
+static const struct field task_reference_fields[] = {
+    MEMBER(pid, FIELD_NUMBER, .required = true),
+    MEMBER(id, FIELD_ID, .required = true),
+    MEMBER(position, FIELD_INDEX),
     { 0 },
 };
 #undef OWNER
@@ -117,6 +161,7 @@ static const struct field process_fields[] = {
     MEMBER(target, FIELD_FLAG, .absent = true),
     LIST(notes, FIELD_TEXT),
     OBJECTS(threads, thread_fields),
+    OBJECTS(tasks, task_fields),
     OBJECTS(stacks, stack_fields),
     { 0 },
 };
@@ -128,7 +173,8 @@ static const struct field process_fields[] = {
         MEMBER(situation, FIELD_TEXT), MEMBER(hint, FIELD_TEXT), LIST(threads, FIELD_NUMBER),      \
         LIST(blocked, FIELD_NUMBER), MEMBER(way_out, FIELD_TEXT),                                  \
         MEMBER(timer_may_end, FIELD_FLAG), MEMBER(holder_unknown, FIELD_FLAG),                     \
-        LIST(direct_waiters, FIELD_NUMBER), LIST(possible_holders, FIELD_NUMBER)
+        LIST(direct_waiters, FIELD_NUMBER), LIST(possible_holders, FIELD_NUMBER),                  \
+        OBJECTS(tasks, task_reference_fields), OBJECTS(blocked_tasks, task_reference_fields)
 
 static const struct field finding_fields[] = {
     WORD(kind, verdict_names, .required = true),

@@ -14,6 +14,7 @@ enum field_type {
     FIELD_FLAG,    /* bool */
     FIELD_NUMBER,  /* int, not negative */
     FIELD_INDEX,   /* size_t */
+    FIELD_ID,      /* int64_t, not negative; 0 is null */
     FIELD_ADDRESS, /* uint64_t, as a hex string; 0 is null */
     FIELD_LETTER,  /* char, as a string; 0 is null */
     FIELD_SECONDS, /* double; negative is null */

@@ -58,14 +58,17 @@ static void write_stacks(FILE *out, struct overview *overview, const struct rend
         CLEANUP(page_deinit) struct page page = { 0 };
         page_end_line(&page);
         add_group_title(&page, overview, group, MOST_NAMED);
-        add_group_state(&page, overview, group);
+        if (!group->folded)
+            add_group_state(&page, overview, group);
         page_write(&page, out, options->color);
-        write_stack(out, group->members.items[0], options, &last);
+        if (!group->folded)
+            write_stack(out, group->members.items[0], options, &last);
     }
     free(last.text);
     if (shown.hidden_count)
-        fprintf(out, "\nThe filter leaves out %zu of %zu thread%s.\n", shown.hidden_count,
-                overview->nodes.count, plural(overview->nodes.count));
+        fprintf(out, "\nThe filter leaves out %zu of %s.\n", shown.hidden_count,
+                count_parties(&overview->arena, overview->nodes.count - overview->task_count,
+                              overview->task_count));
 }
 
 static void write_text(FILE *out, const struct report *reports, size_t count,

@@ -42,7 +42,7 @@ static void write_function(struct writer *writer, const struct profile_node *nod
                node->caller ? name : arena_printf(&writer->arena, "thread %s", name));
 }
 
-static void write_cost(FILE *out, int line, struct tally cost)
+static void write_cost(FILE *out, int line, struct sample_count cost)
 {
     fprintf(out, "%d %" PRIu64 " %" PRIu64 "\n", line, cost.all, cost.running);
 }
@@ -70,7 +70,7 @@ void samples_write_callgrind(FILE *out, const struct profile *profile)
             fprintf(out, "calls=%" PRIu64 " %d\n", node->total.all, node->frame.line);
             /* Readers add up the calls to a function, and its outermost call has these samples. */
             write_cost(out, node->caller->frame.line,
-                       node->recursive ? (struct tally){ 0 } : node->total);
+                       node->recursive ? (struct sample_count){ 0 } : node->total);
         }
         if (node->self.all) {
             fputc('\n', out);

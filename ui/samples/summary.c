@@ -73,7 +73,7 @@ static void write_functions(FILE *out, struct arena *arena, const struct profile
     struct LIST_OF(struct function_row) rows = { 0 };
 
     list_each(function, &profile->functions) {
-        struct tally own = (*function)->own;
+        struct sample_count own = (*function)->own;
         uint64_t samples = running ? own.running : own.all - own.running;
         if (samples)
             list_add(arena, &rows, (struct function_row){ *function, samples });

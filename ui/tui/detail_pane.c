@@ -1,5 +1,6 @@
 /* The selected thread: what it waits for, the evidence, its stack and arguments. */
 #include "inspector/report/labels.h"
+#include "ui/formats/layout/grouping.h"
 #include "ui/formats/layout/stack_text.h"
 #include "ui/tui/state.h"
 
@@ -8,7 +9,10 @@ static void lay_out(struct tui *tui, const struct group *group, int width)
     struct page *page = &tui->detail.page;
     const struct node *node = group->members.items[0];
 
-    add_group_state(page, &tui->overview, group);
+    if (group->folded)
+        page_add_line(page, 2, STYLE_FAINT, "", "Open this row to see each thread. The first:");
+    struct group first = group_of_one(group->members.items);
+    add_group_state(page, &tui->overview, group->folded ? &first : group);
     add_stack(page, node,
               &(struct stack_options){
                   .fold_recursion = true, .fold_library = tui->fold_library, .width = width });
@@ -25,7 +29,7 @@ const struct report_frame *update_detail(struct tui *tui, int width)
     const struct row *row = rows_selected(&tui->rows);
     struct sheet *sheet = &tui->detail;
     struct bookmark bookmark = rows_bookmark(&tui->rows);
-    uint64_t subject = hash_word(hash_word(bookmark.report, (uint64_t)bookmark.tid),
+    uint64_t subject = hash_word(hash_word(bookmark.report, bookmark.party),
                                  2 * (row ? row->group.members.count : 0) + tui->fold_library);
     bool is_new = subject != sheet->subject;
 

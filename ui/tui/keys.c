@@ -83,11 +83,12 @@ static void jump_to_holder(struct tui *tui, int unused)
     struct bookmark here = rows_bookmark(&tui->rows);
 
     (void)unused;
-    if (!wait || !wait->holders.count) {
+    if (!wait || (!wait->holders.count && !wait->wakers.count)) {
         tui_say(tui, wait ? "No holder is known." : "This thread waits for nothing.");
         return;
     }
-    list_each(holder, &wait->holders) {
+    const struct report_holder_list *holders = wait->holders.count ? &wait->holders : &wait->wakers;
+    list_each(holder, holders) {
         const struct node *node = overview_holder(&tui->overview, waiter, holder);
         if (!node || !reveal(tui, node_bookmark(&tui->rows, node, false)))
             continue;
@@ -97,7 +98,7 @@ static void jump_to_holder(struct tui *tui, int unused)
         return;
     }
     tui_say(tui, "The holder is not in the list: %s.",
-            holder_label(&arena, &tui->overview, waiter, wait->holders.items));
+            holder_label(&arena, &tui->overview, waiter, holders->items));
 }
 
 static void jump_back(struct tui *tui, int unused)

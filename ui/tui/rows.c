@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "inspector/report/labels.h"
 #include "ui/formats/layout/grouping.h"
 
 void rows_init(struct rows *rows, struct overview *overview, const struct thread_filter *filter)
@@ -28,9 +29,9 @@ static bool has_text(const void *wanted, const char *text)
 
 static bool is_called(const struct node *node, const char *text)
 {
-    char id[16];
+    char id[24];
 
-    snprintf(id, sizeof id, "%d", node->thread->tid);
+    snprintf(id, sizeof id, "%lld", node_id(node));
     return strcmp(id, text) == 0 || thread_mentions(node->thread, has_text, text);
 }
 
@@ -39,10 +40,12 @@ static struct node_list matching_members(struct arena *arena, const struct group
 {
     struct node_list kept = { 0 };
 
-    if (!*text || stack_mentions(group->members.items[0]->stack, has_text, text))
+    if (!*text ||
+        (!group->folded && stack_mentions(group->members.items[0]->stack, has_text, text)))
         return group->members;
     list_each(node, &group->members)
-        if (is_called(*node, text))
+        if (is_called(*node, text) ||
+            (group->folded && stack_mentions((*node)->stack, has_text, text)))
             list_add(arena, &kept, *node);
     return kept;
 }
@@ -50,15 +53,15 @@ static struct node_list matching_members(struct arena *arena, const struct group
 static int compare_groups(const void *left, const void *right, void *order)
 {
     const struct group *groups[] = { left, right };
-    const struct report_thread *a = groups[0]->members.items[0]->thread;
-    const struct report_thread *b = groups[1]->members.items[0]->thread;
+    const struct node *a = groups[0]->members.items[0], *b = groups[1]->members.items[0];
+    const char *a_name = thread_name(a->thread), *b_name = thread_name(b->thread);
     int result = 0;
 
     if (*(enum sort_order *)order == SORT_NAME)
-        result = strverscmp(a->name ? a->name : "", b->name ? b->name : "");
+        result = strverscmp(a_name ? a_name : "", b_name ? b_name : "");
     else if (*(enum sort_order *)order == SORT_IDLE)
         result = COMPARE(groups[1]->idle_seconds, groups[0]->idle_seconds);
-    return result ? result : COMPARE(a->tid, b->tid);
+    return result ? result : COMPARE(node_id(a), node_id(b));
 }
 
 static bool *open_flag(const struct rows *rows, const struct node *node)
@@ -114,8 +117,7 @@ const struct row *rows_selected(const struct rows *rows)
 
 struct bookmark node_bookmark(const struct rows *rows, const struct node *node, bool whole_group)
 {
-    return (struct bookmark){ node->report - rows->overview->reports, node->thread->tid,
-                              whole_group };
+    return (struct bookmark){ node->report - rows->overview->reports, node_key(node), whole_group };
 }
 
 struct bookmark rows_bookmark(const struct rows *rows)
@@ -128,7 +130,8 @@ struct bookmark rows_bookmark(const struct rows *rows)
 
 static const struct node *find_node(const struct rows *rows, struct bookmark bookmark)
 {
-    return overview_thread(rows->overview, rows->overview->reports + bookmark.report, bookmark.tid);
+    return overview_party(rows->overview, rows->overview->reports + bookmark.report,
+                          bookmark.party);
 }
 
 struct bookmark_list rows_open_groups(const struct rows *rows, struct arena *arena)

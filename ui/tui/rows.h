@@ -40,7 +40,7 @@ const struct row *rows_selected(const struct rows *rows);
 /* A thread, or the group that it is in. It can be found again in the next report. */
 struct bookmark {
     size_t report;
-    pid_t tid; /* 0 for nothing */
+    uint64_t party; /* see party_key(); 0 for nothing */
     bool whole_group;
 };
 

@@ -29,15 +29,18 @@ static const char *holder_cell(struct arena *arena, const struct overview *overv
         return wait && (wait->candidates.count || wait_kind_is_lock(wait->kind)) ? "unknown" : "";
 
     const struct report_holder *holder = wait->holders.items;
-    const struct node *thread = holder->tid ? overview_holder(overview, node, holder) : NULL;
+    const struct node *thread =
+        holder_is_process(holder) ? NULL : overview_holder(overview, node, holder);
     const char *name = arena_printf(arena, "%s %d", holder->tid ? "tid" : "pid",
                                     holder->tid ? holder->tid : holder->pid);
     if (!holder->alive)
         name = "(gone)";
-    else if (!holder->tid && holder->pid == node->process->pid)
+    else if (holder_is_process(holder) && holder->pid == node->process->pid)
         name = "own process";
-    else if (thread && thread->thread->name)
-        name = thread->thread->name;
+    else if (thread && thread_name(thread->thread))
+        name = thread_name(thread->thread);
+    else if (holder->task)
+        name = "a task";
     return wait->holders.count > 1 ? arena_printf(arena, "%s +%zu", name, wait->holders.count - 1)
                                    : name;
 }
@@ -75,12 +78,13 @@ static struct cells fill_cells(struct arena *arena, const struct overview *overv
     const struct group *group = &row->group;
     const struct node *node = group->members.items[0];
     const struct report_frame *frame = stack_telling_frame(node->stack);
-    const char *name = node->thread->name ? node->thread->name : "";
+    const char *name = thread_name(node->thread) ? thread_name(node->thread) : "";
     size_t count = group->members.count;
     struct cells cells = { {
         [THREAD] = row->is_member ? arena_printf(arena, "  %s", name) : name,
         [ID] = count > 1 ? arena_printf(arena, "%s%zu", glyph("×", "x"), count)
-                         : arena_printf(arena, "%d", node->thread->tid),
+                         : arena_printf(arena, "%s%lld", node->thread->task ? "task " : "",
+                                        node_id(node)),
         [PROCESS] = process_cell(arena, overview, group),
         [WAIT] = wait_cell(arena, group),
         [HOLDER] = group->same_wait ? holder_cell(arena, overview, node) : "",
@@ -90,6 +94,10 @@ static struct cells fill_cells(struct arena *arena, const struct overview *overv
                         : "",
     } };
 
+    if (group->folded) {
+        cells.text[THREAD] = "(housekeeping)";
+        cells.text[WAIT] = cells.text[HOLDER] = cells.text[WHERE] = "";
+    }
     if (group->moved_count)
         cells.text[IDLE] = "moved";
     for (size_t i = 0; i < COLUMN_COUNT; i++)

@@ -1,5 +1,6 @@
 #include "ui/tui/tui.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -61,8 +62,13 @@ void tui_show(struct tui *tui, const struct report *reports, size_t count)
     rows_init(&tui->rows, &tui->overview, &tui->options->filter);
     rows_reopen(&tui->rows, &open);
     rows_arrange(&tui->rows, &tui->choices);
-    if (!rows_go_to(&tui->rows, &tui->choices, selected) && selected.tid)
-        tui_say(tui, "Thread %d is no longer in the list.", selected.tid);
+    if (!rows_go_to(&tui->rows, &tui->choices, selected) && selected.party) {
+        /* A thread's key is its id. */
+        if (selected.party <= INT_MAX)
+            tui_say(tui, "Thread %d is no longer in the list.", (int)selected.party);
+        else
+            tui_say(tui, "That task is no longer in the list.");
+    }
     tui->rows.scroller.top = top;
     build_graph(tui);
 }

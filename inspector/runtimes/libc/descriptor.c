@@ -54,7 +54,7 @@ void resource_set_owner_descriptor(struct resource *resource, uint64_t field)
         return;
     resource->analysis.lost_in_fork =
         process->snapshot->forked_without_exec && process->threads.count == 1;
-    resource_add_holder(resource, (struct report_holder){
-                                      .evidence = "the lock records the pthread_t of a thread that "
-                                                  "this process no longer has" });
+    resource_add_holder(
+        resource, (struct holder){ .evidence = "the lock records the pthread_t of a thread that "
+                                               "this process no longer has" });
 }

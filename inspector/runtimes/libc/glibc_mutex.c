@@ -50,7 +50,7 @@ static void check_for_use_as_semaphore(struct resource *resource)
                                                    .release_calls = "*pthread_mutex_unlock",
                                                    .acquire_calls =
                                                        "*pthread_mutex_*lock *pthread_cond_*wait" };
-    const struct report_holder *owner = resource->analysis.holders.items;
+    const struct holder *owner = resource->analysis.holders.items;
     const struct thread *holder = scene_thread(resource->process->scene, owner->pid, owner->tid);
     uint64_t address = resource->address;
 

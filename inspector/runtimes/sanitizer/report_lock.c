@@ -17,9 +17,9 @@ uint64_t find_report_lock_by_name(struct process *process)
     return 0;
 }
 
-struct report_holder lost_reporter(void)
+struct holder lost_reporter(void)
 {
-    return (struct report_holder){
+    return (struct holder){
         .evidence = "the runtime's report lock records a thread that this process does not have"
     };
 }
@@ -66,7 +66,7 @@ static const struct thread *find_forking_owner(struct process *process)
     return NULL;
 }
 
-static void settle(struct resource *resource, struct report_holder holder)
+static void settle(struct resource *resource, struct holder holder)
 {
     resource->analysis.candidates.count = 0;
     resource->analysis.holder_note = NULL;

@@ -16,4 +16,4 @@ void consult_report_lock(struct resource *resource);
 void consult_report_lock_for_registry(struct resource *resource);
 
 /* The holder to name when the field matches no live thread. */
-struct report_holder lost_reporter(void);
+struct holder lost_reporter(void);

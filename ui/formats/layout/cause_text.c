@@ -102,7 +102,8 @@ void add_headline(struct page *page, const struct overview *overview)
     page_put(page, STYLE_PLAIN, hangs || overview->has_leads ? " among " : ": no hang found in ");
     add_scope(page, overview);
 
-    const struct place *const *places = (const struct place *const *)overview->places.items;
+    const struct code_place *const *places =
+        (const struct code_place *const *)overview->places.items;
     size_t count = overview->places.count;
     if (has_places(overview) && places[0]->speakers.count < places[count - 1]->speakers.count) {
         bool tied = places[0]->speakers.count == places[1]->speakers.count;
@@ -201,6 +202,7 @@ static void add_culprits(struct page *page, const struct overview *overview,
             !string_contains(cause->finding->situation, node->thread->situation))
             page_add_line(page, column, STYLE_WARNING, "", node->thread->situation);
         add_evidence(page, overview, node, column);
+        add_holds(page, node, column);
         map_put(&page->arena, explained, node_wait_key(node), node);
     }
     add_more(page, cause->culprits.count, MOST_CULPRITS, "thread");
@@ -272,7 +274,7 @@ static void add_other_waits(struct page *page, const struct overview *overview)
 
     list_each(node, &overview->nodes) {
         const struct report_wait *wait = node->thread->wait;
-        if (node->role == ROLE_OTHER && wait && !node->thread->helper &&
+        if (node->role == ROLE_OTHER && wait && !node->thread->helper && !node->carries_task &&
             (asleep || wait_kind_is_lock(wait->kind)))
             list_add(&page->arena, &waiters, node);
     }

@@ -71,11 +71,21 @@ const char *name_processes(struct arena *arena, const struct overview *overview,
                         unranked.count ? name_pids(&scratch, overview, &unranked) : "");
 }
 
+static bool folds(const struct node *node)
+{
+    return node->thread->housekeeping && node->role == ROLE_OTHER;
+}
+
 static uint64_t group_key(const struct overview *overview, const struct node *node)
 {
     const struct report_thread *thread = node->thread;
     uint64_t key = hash_word(node->stack_key, node->role);
 
+    if (folds(node))
+        return 0;
+    key = hash_word(key, thread->task != 0);
+    list_each(hold, &thread->holds)
+        key = hash_word(key, hold->address);
     if (node->role == ROLE_CULPRIT && !node_awaits_ranks(node))
         key = hash_word(key, node->position);
     if (node->role == ROLE_VICTIM && overview->report_count == 1)
@@ -104,6 +114,7 @@ static void join(struct arena *arena, struct group *group, struct node *node)
 
     group->process_count +=
         node->process != group->members.items[group->members.count - 1]->process;
+    group->folded = folds(node);
     group->moved_count += node->thread->moved;
     if (node->thread->idle_seconds < group->idle_seconds)
         group->idle_seconds = node->thread->idle_seconds;
@@ -210,8 +221,8 @@ static bool describes_better(const struct node *node, const struct node *best)
 
 static int compare_places(const void *left, const void *right)
 {
-    const struct node_list *a = &(*(struct place *const *)left)->speakers;
-    const struct node_list *b = &(*(struct place *const *)right)->speakers;
+    const struct node_list *a = &(*(struct code_place *const *)left)->speakers;
+    const struct node_list *b = &(*(struct code_place *const *)right)->speakers;
 
     if (a->count != b->count)
         return COMPARE(a->count, b->count);

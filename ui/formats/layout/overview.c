@@ -6,15 +6,15 @@
 #include "inspector/report/labels.h"
 #include "ui/formats/layout/grouping.h"
 
-static uint64_t id_key(const struct report *report, pid_t id)
+static uint64_t id_key(const struct report *report, uint64_t id)
 {
-    return hash_word((uintptr_t)report, (uint64_t)id);
+    return hash_word((uintptr_t)report, id);
 }
 
-struct node *overview_thread(const struct overview *overview, const struct report *report,
-                             pid_t tid)
+struct node *overview_party(const struct overview *overview, const struct report *report,
+                            uint64_t key)
 {
-    return map_get(&overview->threads, id_key(report, tid));
+    return map_get(&overview->threads, id_key(report, key));
 }
 
 struct node *overview_process(const struct overview *overview, const struct report *report,
@@ -28,8 +28,9 @@ struct node *overview_holder(const struct overview *overview, const struct node 
 {
     if (!holder->alive)
         return NULL;
-    if (holder->tid)
-        return overview_thread(overview, waiter->report, holder->tid);
+    if (!holder_is_process(holder))
+        return overview_party(overview, waiter->report,
+                              party_key(holder->pid, holder->tid, holder->task));
 
     if (waiter->role == ROLE_CULPRIT) {
         const struct node_list *cycle = &waiter->cause->culprits;
@@ -60,12 +61,14 @@ uint64_t node_wait_key(const struct node *node)
 
     uint64_t key = hash_word(hash_string((uintptr_t)node->report, wait_object(wait)), wait->timed);
     key = hash_string(key, wait->detail);
-    /* Many objects can be "self->lock". One that is named by its file has one name in any mapping.
-     */
+    /* Many objects are "self->lock". Only a name that is a file's is the same in any mapping. */
     if (!string_starts_with(wait->name, "/"))
         key = hash_word(key, wait->address);
     list_each(holder, &wait->holders)
-        key = hash_word(hash_word(key, (uint64_t)holder->pid), (uint64_t)holder->tid);
+        key = hash_word(hash_word(key, (uint64_t)holder->pid),
+                        party_key(holder->pid, holder->tid, holder->task));
+    list_each(waker, &wait->wakers)
+        key = hash_word(key, party_key(waker->pid, waker->tid, waker->task));
     return key;
 }
 
@@ -80,22 +83,24 @@ static uint64_t hash_frames(uint64_t key, const struct report_stack *stack, size
             key = hash_word(hash_string(key, path_base_name(frame->file)), (uint64_t)frame->line);
         else if (frame->module)
             key = hash_word(key, frame->offset);
+        else if (frame->language && frame->file)
+            key = hash_string(key, frame->file);
         else if (!frame->function)
             key = hash_word(key, frame->pc);
     }
     return key;
 }
 
-static struct place *find_place(struct overview *overview, struct map *places,
-                                const struct report_stack *stack)
+static struct code_place *find_place(struct overview *overview, struct map *places,
+                                     const struct report_stack *stack)
 {
     const struct report_frame *own = stack_own_frame(stack);
     size_t depth = own ? (size_t)(own - stack->frames.items) : 0;
     uint64_t key = hash_frames(hash_string(0, depth ? own[-1].function : NULL), stack, depth);
-    struct place *place = map_get(places, key);
+    struct code_place *place = map_get(places, key);
 
     if (!place) {
-        place = arena_new(&overview->arena, struct place);
+        place = arena_new(&overview->arena, struct code_place);
         place->own = own;
         place->in_mpi = stack_mpi_call(stack);
         map_put(&overview->arena, places, key, place);
@@ -109,7 +114,9 @@ static void add_process(struct overview *overview, struct map *places, const str
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
     struct node *by_stack = arena_array(&scratch, process->stacks.count, struct node);
 
-    list_each(thread, &process->threads) {
+    for (size_t i = 0, threads = process->threads.count; i < threads + process->tasks.count; i++) {
+        const struct report_thread *thread =
+            i < threads ? &process->threads.items[i] : &process->tasks.items[i - threads];
         struct node *like = &by_stack[thread->stack];
         if (!like->stack) {
             const struct report_stack *stack = &process->stacks.items[thread->stack];
@@ -125,9 +132,16 @@ static void add_process(struct overview *overview, struct map *places, const str
         like->thread = thread;
 
         const struct node *node = list_add(&overview->arena, &overview->nodes, *like);
-        map_put(&overview->arena, &overview->threads, id_key(report, thread->tid), node);
-        if (thread == process->threads.items)
+        map_put(&overview->arena, &overview->threads, id_key(report, node_key(node)), node);
+        if (!i)
             map_put(&overview->arena, &overview->processes, id_key(report, process->pid), node);
+    }
+    list_each(task, &process->tasks) {
+        struct node *carrier =
+            task->tid ? overview_party(overview, report, party_key(process->pid, task->tid, 0))
+                      : NULL;
+        if (carrier)
+            carrier->carries_task = true;
     }
 }
 
@@ -140,13 +154,14 @@ static void add_nodes(struct overview *overview)
     /* All the room is taken first, since the maps point into it. */
     for (size_t i = 0; i < overview->report_count; i++)
         list_each(process, &overview->reports[i].processes)
-            overview->nodes.capacity += process->threads.count;
+            overview->nodes.capacity += process->threads.count + process->tasks.count;
     overview->nodes.items = arena_array(&overview->arena, overview->nodes.capacity, struct node);
 
     for (size_t i = 0; i < overview->report_count; i++) {
         const struct report *report = &overview->reports[i];
         list_each(process, &report->processes) {
             add_process(overview, &places, report, process);
+            overview->task_count += process->tasks.count;
             if (process->rank >= 0)
                 map_put(&overview->arena, &ranks, process->rank, process);
         }
@@ -161,12 +176,17 @@ static void add_nodes(struct overview *overview)
     overview->rank_count = ranks.count;
 }
 
-static void cast(struct overview *overview, struct cause *cause, enum role role, size_t *position)
+static void assign_role(struct overview *overview, struct cause *cause, enum role role,
+                        size_t *position)
 {
+    const struct report_finding *finding = cause->finding;
     bool blame = role == ROLE_CULPRIT;
+    struct party_keys keys =
+        blame ? merge_parties(&overview->arena, &finding->threads, &finding->tasks)
+              : merge_parties(&overview->arena, &finding->blocked, &finding->blocked_tasks);
 
-    list_each(tid, blame ? &cause->finding->threads : &cause->finding->blocked) {
-        struct node *node = overview_thread(overview, cause->report, *tid);
+    list_each(key, &keys) {
+        struct node *node = overview_party(overview, cause->report, *key);
         if (!node)
             continue;
         if (!cause->process)
@@ -242,10 +262,10 @@ static void add_causes(struct overview *overview, struct shapes *shapes,
 
     for (size_t i = 0; i < findings->count; i++) {
         causes[i] = (struct cause){ .report = report, .finding = &findings->items[i] };
-        cast(overview, &causes[i], ROLE_CULPRIT, position);
+        assign_role(overview, &causes[i], ROLE_CULPRIT, position);
     }
     for (size_t i = 0; i < findings->count; i++) {
-        cast(overview, &causes[i], ROLE_VICTIM, position);
+        assign_role(overview, &causes[i], ROLE_VICTIM, position);
         keep_cause(overview, shapes, &causes[i]);
     }
 }

@@ -6,18 +6,19 @@
 
 enum role { ROLE_CULPRIT, ROLE_VICTIM, ROLE_OTHER };
 
-/* A thread in its surroundings. */
+/* A thread or a task in its surroundings. */
 struct node {
     const struct report *report;
     const struct report_process *process;
     const struct report_thread *thread;
     const struct report_stack *stack;
     uint64_t stack_key; /* equal for equal stacks, whatever their load addresses */
-    struct place *place;
+    struct code_place *place;
     struct group *group;
     enum role role;
     const struct cause *cause; /* the strongest that it has a role in, or null */
     size_t position;           /* among the culprits and then the victims of its report */
+    bool carries_task;         /* its wait is that task's, and is told there */
 };
 
 struct node_list LIST_OF(struct node *);
@@ -26,7 +27,7 @@ struct node_list LIST_OF(struct node *);
  * Where the user's own code stands, and the library function that it has called. Threads that
  * busy-wait in a library are in one place though their stacks keep changing.
  */
-struct place {
+struct code_place {
     size_t process_count;
     const struct report_process *last_counted;
     struct node_list speakers; /* for each process that is best described by it, one thread */
@@ -38,7 +39,8 @@ struct place {
 struct group {
     struct node_list members;
     size_t moved_count, process_count;
-    double idle_seconds;       /* the least of any member */
+    bool folded;         /* housekeeping threads, whose stacks differ: views give them one line */
+    double idle_seconds; /* the least of any member */
     bool same_wait, same_call; /* as the first member */
     const char *processes;     /* "ranks 0-2, 5"; null if the overview has only one */
 };
@@ -57,6 +59,7 @@ struct overview {
     struct arena arena;
     const struct report *reports;
     size_t report_count, process_count, host_count;
+    size_t task_count; /* the rest of `nodes` are kernel threads */
     bool host_unknown; /* for some report, as for a core file; `host_count` takes those as one */
     size_t rank_count; /* distinct ones: all the processes of one batch job may inherit the same */
     enum verdict verdict;
@@ -64,7 +67,7 @@ struct overview {
     struct LIST_OF(struct node) nodes;
     struct LIST_OF(struct cause *) causes; /* hangs, then leads; without repeats */
     struct LIST_OF(struct group *) groups; /* culprits, victims, then the rest, odd ones first */
-    struct LIST_OF(struct place *) places; /* those with speakers, odd ones first */
+    struct LIST_OF(struct code_place *) places; /* those with speakers, odd ones first */
     struct map threads, processes;
 };
 
@@ -72,9 +75,9 @@ struct overview {
 void overview_init(struct overview *overview, const struct report *reports, size_t count);
 void overview_deinit(struct overview *overview);
 
-/* These give null for what the report does not hold. */
-struct node *overview_thread(const struct overview *overview, const struct report *report,
-                             pid_t tid);
+/* These give null for what the report does not hold. `key` is from party_key(). */
+struct node *overview_party(const struct overview *overview, const struct report *report,
+                            uint64_t key);
 /* The process's first culprit, or else its first thread. */
 struct node *overview_process(const struct overview *overview, const struct report *report,
                               pid_t pid);
@@ -89,6 +92,17 @@ bool node_is_blamed(const struct node *node);
 
 /* Equal for waits on the same thing with the same holders, in one report. */
 uint64_t node_wait_key(const struct node *node);
+
+static inline uint64_t node_key(const struct node *node)
+{
+    return party_key(node->process->pid, node->thread->tid, node->thread->task);
+}
+
+/* The number that the user knows it by. */
+static inline long long node_id(const struct node *node)
+{
+    return node->thread->task ? node->thread->task : node->thread->tid;
+}
 
 static inline size_t overview_index(const struct overview *overview, const struct node *node)
 {

@@ -36,8 +36,12 @@ void add_group_title(struct page *page, const struct overview *overview, const s
 
     if (members->count == 1)
         page_put(page, style, thread_label(&page->arena, first->thread));
+    else if (group->folded)
+        page_add(page, STYLE_FAINT, "%s for housekeeping", count_nodes(&page->arena, members));
     else
-        page_add(page, style, "%zu threads", members->count);
+        page_put(page, style, count_nodes(&page->arena, members));
+    if (members->count == 1 && first->thread->task && first->thread->tid)
+        page_add(page, STYLE_PLAIN, " on thread %d", first->thread->tid);
     if (group->process_count > 1) {
         page_add(page, STYLE_PLAIN, " in %s", group->processes);
     } else if (overview->process_count > 1) {
@@ -86,6 +90,7 @@ void add_group_state(struct page *page, const struct overview *overview, const s
     page_end_line(page);
 
     add_evidence(page, overview, first, INDENT);
+    add_holds(page, first, INDENT);
     page_add_line(page, INDENT, STYLE_WARNING, "", thread->situation);
     page_add_line(page, INDENT, STYLE_FAINT, "", thread->capture_note);
     if (group->members.count > 1 && thread->args.count)

@@ -17,6 +17,5 @@ void add_group_state(struct page *page, const struct overview *overview, const s
 /* The frames with the thread's arguments, why they stop short, and the kernel's frames. */
 void add_stack(struct page *page, const struct node *node, const struct stack_options *options);
 
-/* How much of an `unnamed_reason` stands beside each frame. The whole is given once, in the notes.
- */
+/* How much of an `unnamed_reason` goes beside each frame. The notes give the whole, once. */
 size_t brief_reason_length(const char *reason);

@@ -1,8 +1,10 @@
 #include "ui/formats/layout/wait_text.h"
 
+#include <inttypes.h>
+
 #include "inspector/report/labels.h"
 
-enum { MOST_HOLDERS = 4 };
+enum { MOST_HOLDERS = 4, MOST_HOLDS = 8 };
 
 const char *holder_label(struct arena *arena, const struct overview *overview,
                          const struct node *waiter, const struct report_holder *holder)
@@ -11,6 +13,10 @@ const char *holder_label(struct arena *arena, const struct overview *overview,
     const char *noun = holder->tid || !holder->pid ? "thread" : "process";
     pid_t id = holder->tid ? holder->tid : holder->pid;
 
+    if (holder->task)
+        return arena_printf(arena, "%s%s",
+                            party_label(arena, node ? node->thread->name : NULL, 0, holder->task),
+                            holder->alive ? "" : ", which is gone");
     if (!holder->alive)
         return id ? arena_printf(arena, "%s %d, which is gone", noun, id) : "a thread that is gone";
     if (!holder->tid && holder->pid == waiter->process->pid)
@@ -25,6 +31,15 @@ const char *holder_label(struct arena *arena, const struct overview *overview,
     return label;
 }
 
+const char *count_nodes(struct arena *arena, const struct node_list *nodes)
+{
+    size_t tasks = 0;
+
+    list_each(node, nodes)
+        tasks += (*node)->thread->task != 0;
+    return count_parties(arena, nodes->count - tasks, tasks);
+}
+
 const char *crowd_label(struct arena *arena, const struct node_list *nodes)
 {
     const struct report_thread *first = nodes->items[0]->thread;
@@ -32,11 +47,11 @@ const char *crowd_label(struct arena *arena, const struct node_list *nodes)
     if (nodes->count == 1)
         return thread_label(arena, first);
 
-    const struct report_thread *second = nodes->items[1]->thread;
-    if (!first->name || !second->name)
-        return arena_printf(arena, "%zu threads", nodes->count);
-    return arena_printf(arena, "%zu threads (%s, %s%s)", nodes->count, first->name, second->name,
-                        nodes->count > 2 ? ", ..." : "");
+    const char *second = thread_name(nodes->items[1]->thread);
+    if (!thread_name(first) || !second)
+        return count_nodes(arena, nodes);
+    return arena_printf(arena, "%s (%s, %s%s)", count_nodes(arena, nodes), thread_name(first),
+                        second, nodes->count > 2 ? ", ..." : "");
 }
 
 const char *state_words(char state)
@@ -74,7 +89,7 @@ const char *activity_words(struct arena *arena, const struct node *node, size_t 
 }
 
 static void add_holders(struct page *page, const struct overview *overview,
-                        const struct node *waiter, const struct holder_list *holders,
+                        const struct node *waiter, const struct report_holder_list *holders,
                         const char *conjunction)
 {
     for (size_t i = 0; i < holders->count; i++) {
@@ -115,6 +130,51 @@ void add_activity(struct page *page, const struct overview *overview, const stru
     add_holders(page, overview, node, &wait->holders, wait->needs_all ? "and" : "or");
 }
 
+void add_holds(struct page *page, const struct node *node, size_t indent)
+{
+    size_t count = node->thread->holds.count;
+
+    for (size_t i = 0; i < count && i < MOST_HOLDS; i++) {
+        const struct report_hold *hold = &node->thread->holds.items[i];
+        const struct report_frame *site = hold->taken_at;
+        page_pad(page, indent);
+        if (hold->name)
+            page_add(page, STYLE_PLAIN, "holds %s", hold->name);
+        else
+            page_add(page, STYLE_PLAIN, "holds the lock at 0x%" PRIx64, hold->address);
+        if (site && (site->file || site->function)) {
+            page_put(page, STYLE_PLAIN, site->file ? ", taken at " : ", taken in ");
+            page_put(page, STYLE_SOURCE,
+                     (site->file ? frame_source : frame_brief_name)(&page->arena, site));
+        }
+        if (hold->leaked)
+            page_put(page, STYLE_WARNING, ", and has leaked it: none of its frames releases it");
+        page_end_line(page)->frame = site;
+    }
+    if (count > MOST_HOLDS)
+        page_add_line(page, indent, STYLE_FAINT, "",
+                      arena_printf(&page->arena, "and %zu more", count - MOST_HOLDS));
+}
+
+/*  A waker's evidence goes on from its name: "would signal it at pool.cc:88, after its join". */
+static void add_wakers(struct page *page, const struct overview *overview, const struct node *node,
+                       size_t indent)
+{
+    const struct report_holder_list *wakers = &node->thread->wait->wakers;
+
+    for (size_t i = 0; i < wakers->count && i < MOST_HOLDERS; i++) {
+        const struct report_holder *waker = &wakers->items[i];
+        page_pad(page, indent);
+        page_put(page, STYLE_THREAD, holder_label(&page->arena, overview, node, waker));
+        page_add(page, STYLE_PLAIN, " %s", waker->evidence ? waker->evidence : "would wake it");
+        page_end_line(page);
+    }
+    if (wakers->count > MOST_HOLDERS)
+        page_add_line(
+            page, indent, STYLE_FAINT, "",
+            arena_printf(&page->arena, "and so would %zu more", wakers->count - MOST_HOLDERS));
+}
+
 void add_evidence(struct page *page, const struct overview *overview, const struct node *node,
                   size_t indent)
 {
@@ -144,6 +204,7 @@ void add_evidence(struct page *page, const struct overview *overview, const stru
         add_holders(page, overview, node, &wait->candidates, "or");
         page_end_line(page);
     }
+    add_wakers(page, overview, node, indent);
     page_add_line(page, indent, STYLE_FAINT, "", wait->holder_note);
 }
 

@@ -8,6 +8,9 @@
 const char *holder_label(struct arena *arena, const struct overview *overview,
                          const struct node *waiter, const struct report_holder *holder);
 
+/* "40 threads", "2 tasks" or "1 thread and 2 tasks" */
+const char *count_nodes(struct arena *arena, const struct node_list *nodes);
+
 /* "creator (4831)", or "40 threads (leaver0, leaver1, ...)" */
 const char *crowd_label(struct arena *arena, const struct node_list *nodes);
 
@@ -21,7 +24,10 @@ const char *activity_words(struct arena *arena, const struct node *node, size_t 
 void add_activity(struct page *page, const struct overview *overview, const struct node *node,
                   size_t count);
 
-/* Whole lines on how the holders are known, or why they are not. */
+/* A line for each lock that it has, with where it was taken. */
+void add_holds(struct page *page, const struct node *node, size_t indent);
+
+/* Whole lines on how the holders are known, or why they are not, and on who would end the wait. */
 void add_evidence(struct page *page, const struct overview *overview, const struct node *node,
                   size_t indent);
 

@@ -43,13 +43,21 @@ static void add_node(struct builder *builder, struct node *node, bool alone)
     list_add(builder->arena, &(*slot)->nodes, node);
 }
 
+/* A wait that has no owner points at its wakers. */
+static const struct report_holder_list *awaited_parties(const struct node *node)
+{
+    const struct report_wait *wait = node->thread->wait;
+
+    return wait->holders.count ? &wait->holders : &wait->wakers;
+}
+
 static bool is_drawn_waiting(const struct overview *overview, const struct node *node)
 {
     if (!node->thread->wait)
         return false;
     if (node->cause)
         return !node->cause->repeated;
-    return overview->report_count == 1 && node->thread->wait->holders.count;
+    return overview->report_count == 1 && awaited_parties(node)->count;
 }
 
 /* When any thread of a process would do, no innocent one may be drawn as the holder. */
@@ -58,7 +66,8 @@ static struct node *holding_thread(const struct overview *overview, const struct
 {
     struct node *node = overview_holder(overview, waiter, holder);
 
-    if (node && !holder->tid && node->role != ROLE_CULPRIT && node->process->threads.count > 1)
+    if (node && holder_is_process(holder) && node->role != ROLE_CULPRIT &&
+        node->process->threads.count > 1)
         return NULL;
     return node;
 }
@@ -74,7 +83,7 @@ static void add_threads(struct builder *builder)
     list_each(node, &overview->nodes) {
         if (!is_drawn_waiting(overview, node))
             continue;
-        list_each(holder, &node->thread->wait->holders) {
+        list_each(holder, awaited_parties(node)) {
             struct node *thread = holding_thread(overview, node, holder);
             if (thread)
                 add_node(builder, thread, true);
@@ -95,10 +104,11 @@ static void add_edge(struct builder *builder, struct vertex *vertex,
 {
     const struct node *waiter = vertex->nodes.items[0];
     const struct node *thread = holding_thread(builder->overview, waiter, holder);
-    struct edge edge = { .inferred = holder->confidence == CONFIDENCE_INFERRED };
+    struct edge edge = { .inferred = holder->confidence == CONFIDENCE_INFERRED,
+                         .wakes = !waiter->thread->wait->holders.count };
 
     /* "Some thread of its own process" is no loop, unless that is the very deadlock. */
-    if (!holder->tid && holder->pid == waiter->process->pid &&
+    if (holder_is_process(holder) && holder->pid == waiter->process->pid &&
         (!thread || (thread == waiter && !in_deadlock(waiter))))
         return;
     if (thread) {
@@ -132,7 +142,7 @@ static void describe(struct builder *builder, struct vertex *vertex)
     if (frame)
         vertex->place = arena_printf(arena, "in %s", frame_place(arena, frame));
     if (is_drawn_waiting(builder->overview, first))
-        list_each(holder, &first->thread->wait->holders)
+        list_each(holder, awaited_parties(first))
             add_edge(builder, vertex, holder);
 }
 

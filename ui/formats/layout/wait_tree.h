@@ -20,6 +20,7 @@ struct vertex {
 struct edge {
     struct vertex *holder;
     bool in_cycle, inferred;
+    bool wakes; /* `holder` holds nothing, but would end the wait if it could go on */
 };
 
 struct wait_tree {

@@ -1,0 +1,52 @@
+#include "inspector/driver/kernel_stacks.h"
+
+/* Whether the call alone decides where the kernel sleeps. A descriptor brings its driver's code. */
+static bool has_common_kernel_stack(const struct thread_snapshot *thread)
+{
+    enum call_kind call = thread->call.kind;
+
+    return thread->state == 'S' && !thread->frozen &&
+           (call == CALL_FUTEX || call == CALL_SLEEP || call == CALL_CLOCK_SLEEP ||
+            call == CALL_PAUSE || call == CALL_SIGNAL_WAIT ||
+            (call >= CALL_POLL && call <= CALL_EPOLL2));
+}
+
+/* One costs as much to read as all else about a thread, so threads share it where they can. */
+static bool read_kernel_stack(struct capture *capture, struct thread *thread, struct arena *arena,
+                              struct map *known)
+{
+    struct thread_snapshot *snapshot = thread->snapshot;
+    const struct system_call *call = &snapshot->call;
+    uint64_t key = hash_word(hash_word(thread->stack->hash, call->number),
+                             call->kind == CALL_FUTEX ? call->args[1] : 0);
+    bool common = has_common_kernel_stack(snapshot);
+    const struct thread *twin = common ? map_get(known, key) : NULL;
+
+    if (twin) {
+        thread->kernel_frames = twin->kernel_frames;
+        return true;
+    }
+    if (snapshot->running || snapshot->state == 'Z')
+        return true;
+
+    bool allowed =
+        capture->kernel_stack(thread->process->snapshot, snapshot, arena, &thread->kernel_frames);
+    if (common && thread->kernel_frames.count)
+        map_put(&thread->process->scene->arena, known, key, thread);
+    return allowed;
+}
+
+bool read_kernel_stacks(struct capture *capture, struct scene *scene, struct arena *arena)
+{
+    bool allowed = true;
+
+    list_each(process, &scene->processes) {
+        struct map known = { 0 };
+        list_each(thread, &(*process)->threads) {
+            (*thread)->kernel_frames = (struct string_list){ 0 };
+            if (allowed && capture->kernel_stack)
+                allowed = read_kernel_stack(capture, *thread, arena, &known);
+        }
+    }
+    return allowed;
+}

@@ -1,0 +1,58 @@
+/* What the passes of find_suspicions share. Each pass has a file, and a row in findings.c. */
+#pragma once
+
+#include "inspector/findings/findings.h"
+#include "inspector/findings/wait_graph.h"
+
+struct finding_search {
+    struct scene *scene;
+    const struct look_time *when;
+    struct suspicion_list suspicions;
+    /*
+     * By node. A party is explained once it is a culprit or a victim, and later passes leave it
+     * alone. A resource is, once it is the root of a finding that has no live holder to blame.
+     */
+    bool *explained;
+};
+
+static inline bool is_explained(const struct finding_search *search, const struct thread *party)
+{
+    return search->explained[party_node(party)];
+}
+
+bool is_still(const struct thread *thread);
+/* It has a wait, and either sleeps in it or only runs to poll. */
+bool is_blocked(const struct thread *thread);
+/* A rule for graphs: a party waits if it is blocked and has not moved. */
+enum thread_role role_if_stuck(const struct thread *thread, const void *context);
+
+/* The result is valid until the next is added. */
+struct suspicion *add_suspicion(struct finding_search *search, enum verdict kind,
+                                struct thread *culprit);
+void add_culprit(struct finding_search *search, struct suspicion *suspicion,
+                 struct thread *culprit);
+/* A finding is as weak as its weakest edge. */
+void weigh_holders(struct suspicion *suspicion, const struct resource *resource);
+
+/* Records that the lock has no live holder to blame, so the culprit is only its first waiter. */
+void blame_nobody(struct finding_search *search, struct suspicion *suspicion);
+
+/* cycles.c: of untimed waits; of waits with timeouts; and two kinds that are only leads. */
+void find_deadlocks(struct finding_search *search);
+void find_timed_cycles(struct finding_search *search);
+void find_open_cycles(struct finding_search *search);
+void find_near_cycles(struct finding_search *search);
+
+/* abandoned.c: locks whose holder is dead. */
+void find_abandoned(struct finding_search *search);
+
+/* stalls.c: holders at the end of a chain of locks; and holders that wait for locks themselves. */
+void find_stalls(struct finding_search *search);
+void find_stalled_rings(struct finding_search *search);
+
+/* idle.c: parties that spin; and, if nothing else was found, that every party sleeps. */
+void find_spinners(struct finding_search *search);
+void find_sleep(struct finding_search *search);
+
+/* victims.c: for the suspicions from `first` on. A victim of several goes to the strongest. */
+void find_victims(struct finding_search *search, size_t first);
