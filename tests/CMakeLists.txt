@@ -15,6 +15,7 @@ foreach(source ${unit_tests})
   add_test(NAME ${name} COMMAND ${program} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 900)
 endforeach()
+target_link_options(test_tasks PRIVATE LINKER:--wrap=find_runtimes)
 
 add_subdirectory(fuzz)
 
