@@ -73,6 +73,24 @@ static void look_for_findings(struct judge *judge, struct watched_tree *tree,
     report_index_init(&ret->arena, ret, &index);
     list_each(finding, &ret->findings)
         note_finding(judge, tree, &index, finding, seen_at);
+    list_each(pending, &judge->findings)
+        pending_finding_end_look(pending, look->targets, seen_at);
+}
+
+/* See pending_finding_has_tasks(). */
+static void revisit_tasks(struct judge *judge, struct watched_tree *tree)
+{
+    CLEANUP(report_deinit) struct report report = { 0 };
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct pid_list targets = { 0 };
+
+    list_each(pending, &judge->findings)
+        if (pending_finding_has_tasks(pending) &&
+            tree->poll.time - pending->last_seen >= suspects_still_limit(tree->options))
+            pending_finding_list_processes(pending, &tree->poll, &arena, &targets);
+    if (targets.count && can_afford_look(tree, true))
+        look_for_findings(judge, tree, &(struct look){ .targets = &targets, .stop = STOP_NONE },
+                          &report);
 }
 
 static bool has_due_finding(const struct judge *judge, const struct watched_tree *tree)
@@ -186,6 +204,8 @@ bool judge_review(struct judge *judge, struct watched_tree *tree, struct report 
 
     if (!suspects_still_limit(tree->options))
         return false;
+    if (!has_due_finding(judge, tree))
+        revisit_tasks(judge, tree);
     prune_pending(judge, tree);
     if (!has_due_finding(judge, tree))
         screen_suspects(judge, tree);

@@ -47,6 +47,14 @@ static void add_party(struct pending_finding *pending, struct arena *arena,
     list_add(arena, &pending->parties, party);
 }
 
+static void add_task(struct pending_finding *pending, struct arena *arena,
+                     const struct task_reference *task, bool culprit)
+{
+    list_add(arena, &pending->parties,
+             (struct pending_party){
+                 .pid = task->pid, .tid = task->pid, .task = task->id, .culprit = culprit });
+}
+
 static bool has_party_in_tree(const struct pending_finding *pending, const struct tree_poll *poll)
 {
     list_each(party, &pending->parties)
@@ -57,7 +65,8 @@ static bool has_party_in_tree(const struct pending_finding *pending, const struc
 
 /*
  * The victims of a finding include the shells and test runners above it, which must go on. Its own
- * waiters are those that wait for a culprit's lock, or else the nearest victim.
+ * waiters are those that wait for a culprit's lock, or else the nearest task of the culprit's
+ * process. If that leaves it with no party in the tree, it gets the nearest victim there.
  */
 static void add_waiters(struct pending_finding *pending, struct arena *arena,
                         const struct watched_tree *tree, const struct report_index *index,
@@ -70,11 +79,18 @@ static void add_waiters(struct pending_finding *pending, struct arena *arena,
     list_each(tid, &finding->direct_waiters)
         if (tree_poll_find(&tree->poll, *tid))
             add_party(pending, arena, tree, index, *tid, false);
+    list_each(task, &finding->blocked_tasks)
+        if (culprits && pending->parties.count == culprits &&
+            task->pid == pending->parties.items[0].pid)
+            add_task(pending, arena, task, false);
     if (pending->parties.count > culprits || has_party_in_tree(pending, &tree->poll))
         return;
     list_each(tid, &finding->blocked)
         if (pending->parties.count == culprits && tree_poll_find(&tree->poll, *tid))
             add_party(pending, arena, tree, index, *tid, false);
+    list_each(task, &finding->blocked_tasks)
+        if (pending->parties.count == culprits && tree_poll_find(&tree->poll, task->pid))
+            add_task(pending, arena, task, false);
 }
 
 void pending_finding_init(struct pending_finding *pending, struct arena *arena,
@@ -92,12 +108,14 @@ void pending_finding_init(struct pending_finding *pending, struct arena *arena,
     };
     list_each(tid, &finding->threads)
         add_party(pending, arena, tree, index, *tid, true);
+    list_each(task, &finding->tasks)
+        add_task(pending, arena, task, true);
     add_waiters(pending, arena, tree, index, finding);
 
     /* A sum, since a cycle may be told from any of its threads. */
     list_each(party, &pending->parties)
         if (party->culprit)
-            pending->key += hash_word(0, party->tid);
+            pending->key += hash_word(hash_word(0, party->tid), party->task);
     /* A stall lasts only while every thread that could be the holder is still. */
     list_each(tid, &finding->possible_holders)
         add_party(pending, arena, tree, index, *tid, true);
@@ -150,7 +168,8 @@ static int64_t last_other_work(const struct pending_finding *pending, const stru
 
     list_each(party, &pending->parties) {
         map_put(&arena, &involved, party->pid, party);
-        map_put(&arena, &parties, party->tid, party);
+        if (!party->task)
+            map_put(&arena, &parties, party->tid, party);
     }
     list_each(process, &poll->processes) {
         if (!pending->has_way_out && !map_get(&involved, process->pid) &&
@@ -179,6 +198,22 @@ enum decision pending_finding_decide(const struct pending_finding *pending,
     if (pending->confidence != CONFIDENCE_PROVEN)
         state.rest_quiet = tree->poll.time - last_other_work(pending, &tree->poll);
     return decide(tree->options, &state);
+}
+
+bool pending_finding_has_tasks(const struct pending_finding *pending)
+{
+    list_each(party, &pending->parties)
+        if (party->task)
+            return true;
+    return false;
+}
+
+void pending_finding_end_look(struct pending_finding *pending, const struct pid_list *targets,
+                              int64_t seen_at)
+{
+    list_each(party, &pending->parties)
+        if (party->task && pending->last_seen < seen_at && pid_list_has(targets, party->pid))
+            pending->open = false;
 }
 
 bool pending_finding_needs_watching(const struct pending_finding *pending)

@@ -5,7 +5,9 @@
 #include "inspector/watchdog/watched_tree.h"
 
 struct pending_party {
-    pid_t pid, tid;
+    pid_t pid;
+    pid_t tid;          /* for a task, its process's main thread */
+    int64_t task;       /* 0 for a thread */
     bool culprit;       /* or else a waiter; it is enough that one waiter is still */
     bool followed;      /* polls show its moves: it is in the tree, and waits without waking */
     int64_t not_before; /* if it is not followed: when it last ran, as far as the report knows */
@@ -40,6 +42,19 @@ int64_t pending_finding_age(const struct pending_finding *pending, const struct 
 /* As of the last poll. One that is not open, or whose threads have moved, is to be ignored. */
 enum decision pending_finding_decide(const struct pending_finding *pending,
                                      const struct watched_tree *tree);
+
+/*
+ * Whether a party is a task. Polls cannot show that a task has moved, so such a finding lasts only
+ * as long as further looks repeat it.
+ */
+bool pending_finding_has_tasks(const struct pending_finding *pending);
+
+/*
+ * Call it once the findings of a look at `targets` have been noted. It closes a finding with tasks
+ * that the look could have repeated and did not.
+ */
+void pending_finding_end_look(struct pending_finding *pending, const struct pid_list *targets,
+                              int64_t seen_at);
 
 /* Whether only watching can tell that all of its threads are still stuck. */
 bool pending_finding_needs_watching(const struct pending_finding *pending);

@@ -178,7 +178,51 @@ TEST(a_waiter_that_never_blocks_spins_however_few_samples_it_gave)
     assert_int_equal(decide_on_cycle(0), DECISION_IGNORE);
 }
 
-RUN_TESTS(cmocka_unit_test(a_waiter_that_never_blocks_spins_however_few_samples_it_gave),
+/* Of a cycle of two tasks of process `pid`, first seen at 50 s. Only process 100 is in the tree. */
+static struct pending_finding cycle_of_tasks(struct arena *arena, struct watched_tree *tree,
+                                             pid_t pid, int64_t first_id)
+{
+    static const struct polled_thread busy_main = { .tid = 100, .still_since = 52 * SECOND };
+    struct report_finding finding = { .kind = VERDICT_DEADLOCK, .confidence = PROVEN };
+    struct pending_finding pending;
+
+    *tree = (struct watched_tree){ .options = &usual, .poll.time = 52 * SECOND };
+    map_put(arena, &tree->poll.threads, 100, &busy_main);
+    for (int64_t id = first_id; id < first_id + 2; id++)
+        list_add(arena, &finding.tasks, (struct task_reference){ .pid = pid, .id = id });
+    pending_finding_init(&pending, arena, tree, &(struct report_index){ 0 }, &finding, 50 * SECOND);
+    return pending;
+}
+
+TEST(a_finding_of_tasks_lasts_while_looks_repeat_it)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct watched_tree tree;
+    struct pid_list victims = { 0 }, others = { 0 };
+    struct pending_finding outside = cycle_of_tasks(&arena, &tree, 200, 7);
+    struct pending_finding another = cycle_of_tasks(&arena, &tree, 100, 9);
+    struct pending_finding pending = cycle_of_tasks(&arena, &tree, 100, 7);
+
+    assert_int_not_equal(pending.key, another.key);
+    assert_int_equal(pending_finding_decide(&pending, &tree), DECISION_WAIT);
+    tree.poll.time = 53 * SECOND;
+    assert_int_equal(pending_finding_decide(&pending, &tree), DECISION_END);
+    assert_int_equal(pending_finding_decide(&outside, &tree), DECISION_IGNORE);
+    pending_finding_list_processes(&pending, &tree.poll, &arena, &victims);
+    assert_int_equal(victims.count, 1);
+    assert_int_equal(victims.items[0], 100);
+
+    /* The look that found it, a later one at another process, and a later one that missed it. */
+    list_add(&arena, &others, 300);
+    pending_finding_end_look(&pending, &victims, 50 * SECOND);
+    pending_finding_end_look(&pending, &others, 52 * SECOND);
+    assert_int_equal(pending_finding_decide(&pending, &tree), DECISION_END);
+    pending_finding_end_look(&pending, &victims, 52 * SECOND);
+    assert_int_equal(pending_finding_decide(&pending, &tree), DECISION_IGNORE);
+}
+
+RUN_TESTS(cmocka_unit_test(a_finding_of_tasks_lasts_while_looks_repeat_it),
+          cmocka_unit_test(a_waiter_that_never_blocks_spins_however_few_samples_it_gave),
           cmocka_unit_test(only_a_wait_that_can_be_part_of_a_hang_is_suspect),
           cmocka_unit_test(a_job_is_ended_only_as_far_as_the_evidence_bears),
           cmocka_unit_test(an_idle_pool_is_left_alone_once_its_process_is_known_to_be_native),
