@@ -1,7 +1,7 @@
 #include "inspector/holders/infer.h"
 
 #include "inspector/model/resource.h"
-#include "inspector/runtimes/runtimes.h"
+#include "inspector/model/thread_stack.h"
 #include "unwind/symbols/symbols.h"
 
 enum {
