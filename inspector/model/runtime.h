@@ -110,7 +110,8 @@ const struct runtime_instance *process_runtime(const struct process *process,
 /* Runs the statement for each runtime of the process that has the hook. */
 #define each_runtime_with(hook, item, process)                                                     \
     list_each(instance_, &(process)->runtimes.found)                                               \
-        for (const struct runtime *item = instance_->runtime; (item) && (item)->hook; (item) = NULL)
+        for (const struct runtime *(item) = instance_->runtime; (item) && (item)->hook;            \
+             (item) = NULL)
 
 /* Each of these asks the hook of that name in all of the process's runtimes. */
 
