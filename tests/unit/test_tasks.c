@@ -6,6 +6,7 @@
 #include "aarch64/arch.h"
 #include "inspector/model/resource.h"
 #include "inspector/model/tasks.h"
+#include "inspector/report/profile.h"
 #include "tests/unit/fake_target.h"
 #include "tests/unit/render.h"
 #include "ui/formats/json_reader.h"
@@ -260,7 +261,23 @@ TEST(a_waker_is_reported_and_makes_no_cycle)
     assert_contains(show(&report, &json_format), "would send to it");
 }
 
-RUN_TESTS(cmocka_unit_test_setup(a_cycle_of_parked_tasks_reaches_every_format, make_cycle),
+TEST(a_profile_counts_a_carried_task_once)
+{
+    CLEANUP(report_deinit) struct report report;
+    CLEANUP(profile_deinit) struct profile profile = { 0 };
+
+    toys[1].tid = FAKE_PID;
+    inspect(&report);
+    profile_add(&profile, &report);
+    assert_int_equal(profile.samples.all, 3);
+    assert_int_equal(profile_find_group(&profile, "toy")->samples.all, 2);
+    assert_int_equal(profile.locks.count, 2);
+    list_each(lock, &profile.locks)
+        assert_string_equal((*lock)->holders.items[0].name, "toy");
+}
+
+RUN_TESTS(cmocka_unit_test_setup(a_profile_counts_a_carried_task_once, make_cycle),
+          cmocka_unit_test_setup(a_cycle_of_parked_tasks_reaches_every_format, make_cycle),
           cmocka_unit_test_setup(a_task_takes_the_place_of_the_thread_that_carries_it, make_cycle),
           cmocka_unit_test_setup(a_runnable_task_breaks_the_cycle, make_cycle),
           cmocka_unit_test_setup(a_cycle_is_dropped_if_a_task_has_changed_since_it_was_read,
