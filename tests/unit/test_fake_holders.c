@@ -63,15 +63,20 @@ static const struct fake_symbol program_symbols[] = {
     { 0 },
 };
 
-static struct fake_target *program(void)
+static struct fake_target *program_of(const void *code, size_t size,
+                                      const struct fake_symbol *symbols)
 {
     struct fake_target *fake = fake_target_create(&aarch64_arch);
 
     fake_add_module(fake, "/lib/libc.so.6", LIBC, libc_code, sizeof libc_code, libc_symbols);
-    fake_add_module(fake, "/bin/program", PROGRAM, program_code, sizeof program_code,
-                    program_symbols);
+    fake_add_module(fake, "/bin/program", PROGRAM, code, size, symbols);
     fake_write(fake, LOCK, 2, 4);
     return fake;
+}
+
+static struct fake_target *program(void)
+{
+    return program_of(program_code, sizeof program_code, program_symbols);
 }
 
 static struct thread_snapshot *add_waiter(struct fake_target *fake, uint64_t caller)
@@ -202,6 +207,109 @@ TEST(a_lone_waiter_holds_the_lock_only_if_there_was_never_another_thread)
     assert_holder(fake, FAKE_PID, "never had another thread");
 }
 
+static bool has_holder(struct fake_target *fake)
+{
+    CLEANUP(report_deinit) struct report report;
+
+    return inspect(fake, &report)->holders.count;
+}
+
+#define NOP 0xd503201f
+#define LOCK_TO_X(number) (LOCK_TO_X0 + (number))
+#define LOWER_X0(bytes) (0xd1000000 + ((bytes) << 10)) /* sub x0, x0, #bytes */
+#define SET_W1(value) (0x52800001 + ((value) << 5))    /* mov w1, #value */
+#define STORE_W1 0xb9000001                            /* str w1, [x0] */
+#define CALL_LATER(instructions) (0x94000000 + (instructions))
+
+/* Whether a thread is the holder if it runs three instructions, then unlocks `depth` calls down. */
+static bool is_unlock_found(size_t depth, uint32_t first, uint32_t second, uint32_t third)
+{
+    enum { MOST_DEPTH = 9 };
+    uint32_t code[MOST_DEPTH + 1][16] = { { ENTER, CALL_BACK, first, second, third, CALL_LATER(10),
+                                            LEAVE } };
+    struct fake_symbol symbols[MOST_DEPTH + 2] = { { "outer", FAKE_CODE, 0x40 } };
+    static const uint32_t passes_on[16] = { ENTER, CALL_LATER(14), LEAVE };
+    static const uint32_t unlocks[16] = { ENTER, UNLOCK, LEAVE };
+
+    for (size_t i = 1; i <= depth; i++) {
+        memcpy(code[i], i < depth ? passes_on : unlocks, sizeof code[i]);
+        symbols[i] = (struct fake_symbol){ "inner", FAKE_CODE + 0x40 * i, 0x40 };
+    }
+
+    struct fake_target *fake = program_of(code, sizeof code, symbols);
+    add_waiter(fake, 0);
+    add_writer(fake, IN_UNLOCKS);
+    return has_holder(fake);
+}
+
+TEST(calls_are_followed_further_when_they_are_given_the_lock)
+{
+    assert_true(is_unlock_found(3, NOP, NOP, NOP));
+    assert_false(is_unlock_found(4, NOP, NOP, NOP));
+    assert_true(is_unlock_found(8, LOCK_TO_X0, NOP, NOP));
+    assert_false(is_unlock_found(9, LOCK_TO_X0, NOP, NOP));
+}
+
+TEST(a_call_is_given_the_lock_by_three_arguments_or_by_the_object_around_it)
+{
+    for (uint32_t argument = 0; argument <= 3; argument++)
+        assert_int_equal(is_unlock_found(4, LOCK_TO_X(argument), NOP, NOP), argument < 3);
+    assert_true(is_unlock_found(4, LOCK_TO_X0, LOWER_X0(256), NOP));
+    assert_false(is_unlock_found(4, LOCK_TO_X0, LOWER_X0(264), NOP));
+}
+
+TEST(a_write_from_two_to_one_is_not_taken_for_an_acquire)
+{
+    assert_true(is_unlock_found(1, LOCK_TO_X0, SET_W1(1), STORE_W1));
+    assert_false(is_unlock_found(1, LOCK_TO_X0, SET_W1(3), STORE_W1));
+}
+
+/* Whether a thread is the holder if it unlocks beyond `count` frames of one function. */
+static bool is_outer_unlock_found(size_t count, size_t call_sites)
+{
+    static const uint32_t code[][16] = { { ENTER, CALL_BACK, UNLOCK, LEAVE },
+                                         { ENTER, CALL_BACK, CALL_BACK, LEAVE } };
+    enum { IN_RECURSION = IN_UNLOCKS + 0x40 };
+    struct fake_target *fake = program_of(code, sizeof code, program_symbols);
+
+    add_waiter(fake, 0);
+
+    struct thread_snapshot *deep = add_writer(fake, IN_RECURSION);
+    for (size_t i = 1; i <= count; i++)
+        write_stack(fake, deep, 2 * i - 1,
+                    i < count ? IN_RECURSION + 4 * (i % call_sites) : IN_UNLOCKS);
+    return has_holder(fake);
+}
+
+TEST(frames_are_walked_up_to_a_limit_which_plain_recursion_does_not_use_up)
+{
+    assert_true(is_outer_unlock_found(94, 2));
+    assert_false(is_outer_unlock_found(95, 2));
+    assert_true(is_outer_unlock_found(120, 1));
+}
+
+/* The candidates, if `threads` have the lock's address in that word of their stacks. */
+static size_t count_candidates(size_t threads, size_t word)
+{
+    struct fake_target *fake = program();
+    CLEANUP(report_deinit) struct report report;
+
+    write_stack(fake, add_waiter(fake, 0), 0, LOCK);
+    for (size_t i = 0; i < threads; i++) {
+        struct thread_snapshot *thread = add_writer(fake, 0);
+        thread->registers.value[ARM_SP] -= FAKE_PAGE / 4;
+        write_stack(fake, thread, word, LOCK);
+    }
+    return inspect(fake, &report)->candidates.count;
+}
+
+TEST(a_few_threads_with_the_address_at_hand_are_candidates)
+{
+    assert_int_equal(count_candidates(8, 255), 8);
+    assert_int_equal(count_candidates(9, 255), 0);
+    assert_int_equal(count_candidates(1, 256), 0);
+}
+
 static void free_the_lock(struct fake_target *fake)
 {
     fake_write(fake, LOCK, 0, 4);
@@ -258,7 +366,12 @@ TEST(only_a_pipe_or_a_socket_is_said_to_lack_room)
     assert_string_equal(inspect(fake, &report)->description, "its write to descriptor 2");
 }
 
-RUN_TESTS(cmocka_unit_test(only_a_pipe_or_a_socket_is_said_to_lack_room),
+RUN_TESTS(cmocka_unit_test(calls_are_followed_further_when_they_are_given_the_lock),
+cmocka_unit_test(a_call_is_given_the_lock_by_three_arguments_or_by_the_object_around_it),
+cmocka_unit_test(a_write_from_two_to_one_is_not_taken_for_an_acquire),
+cmocka_unit_test(frames_are_walked_up_to_a_limit_which_plain_recursion_does_not_use_up),
+cmocka_unit_test(a_few_threads_with_the_address_at_hand_are_candidates),
+cmocka_unit_test(only_a_pipe_or_a_socket_is_said_to_lack_room),
           cmocka_unit_test(a_release_names_a_holder_unless_its_frame_is_guessed),
           cmocka_unit_test(a_second_release_blames_the_waiter_unless_its_frame_is_guessed),
           cmocka_unit_test(a_search_that_runs_out_of_time_names_no_holder),
