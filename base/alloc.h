@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Says so, and exits. */
+/* Prints that memory has run out, and exits. */
 _Noreturn void out_of_memory(void);
 
 /* Returns `pointer`, the result of an allocation, unless it is null. */
@@ -14,8 +14,7 @@ void *allocated(void *pointer) __attribute__((returns_nonnull));
 /* The same for the result of mmap. */
 void *mapped(void *address) __attribute__((returns_nonnull));
 
-/* Returns only if that much can be had. For failures that do not say whether memory was the cause.
- */
+/* Exits unless `size` bytes can be allocated. Call it after a failure that gives no cause. */
 void require_memory(size_t size);
 
 /* Starts a joinable thread. False if the host allows no more threads; lack of memory exits. */

@@ -1,5 +1,5 @@
 /*
- * Makes every library's allocations end as ours do when memory runs out. Left to themselves, libdw
+ * Exits when a library runs out of memory, as we do when our own allocations fail. Otherwise libdw
  * crashes, libelf and Capstone act as if the file had less in it, and Jansson blames the input.
  * Only some of their allocations have a hook, so the C library's functions are wrapped instead.
  */

@@ -1,4 +1,7 @@
-/* A hash table from 64-bit keys to non-null pointers, in an arena. A zeroed map is empty. */
+/*
+ * A hash table from 64-bit keys to non-null pointers, in an arena. A zeroed map is empty.
+ * Only the keys are compared: where a key is itself a hash, values that collide share one entry.
+ */
 #pragma once
 
 #include <stddef.h>

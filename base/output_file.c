@@ -28,8 +28,7 @@ static char *beside(struct arena *arena, const char *path, const char *name)
     return arena_printf(arena, "%.*s%s", (int)(path_base_name(path) - path), path, name);
 }
 
-/* Where the links lead, whether or not a file is there yet. Null if they name an open descriptor.
- */
+/* The path after its symbolic links, which need not exist. Null if it is an open descriptor's. */
 static const char *follow_links(struct arena *arena, const char *path)
 {
     for (int i = 0; i < MOST_LINKS; i++) {

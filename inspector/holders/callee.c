@@ -3,7 +3,12 @@
 #include "base/strings.h"
 #include "unwind/symbols/symbols.h"
 
-enum { LONGEST_STUB = 6, LONGEST_SCAN = 200, LONGEST_WRAPPER = 24 };
+/* In instructions. */
+enum {
+    LONGEST_STUB = 6,     /* aarch64's PLT entry has 4, and 2 more with BTI and PAC */
+    LONGEST_SCAN = 200,   /* a function with no exit this early is taken to return */
+    LONGEST_WRAPPER = 24, /* syscall() only shifts its seven arguments before the instruction */
+};
 
 /* A PLT stub is a jump through the GOT, whose entry may not be bound yet. */
 static bool is_import_stub(struct process *process, uint64_t address, struct symbol *ret)

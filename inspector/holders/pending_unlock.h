@@ -20,7 +20,7 @@ struct lock_path {
     struct path path;
     /* The pc after a call that took another lock of the family; 0 once one has been released. */
     uint64_t other_lock_at;
-    bool other_lock_unknown; /* its address is, so it may be this lock after all */
+    bool other_lock_unknown; /* that lock's address is unknown, so it may be this one */
 };
 
 struct lock_invocation {

@@ -4,7 +4,13 @@
 #include "inspector/model/thread_view.h"
 #include "unwind/symbols/symbols.h"
 
-enum { DEEPEST_LOOP = 4, MOST_STEPS = 400, MOST_CALL_DEPTH = 2, LONGEST_HELPER = 160 };
+/* A loop that only polls is small. One that exceeds these limits is taken to do real work. */
+enum {
+    LOOP_FRAMES = 4,      /* the thread may be in a yield or a nap, a few calls below the loop */
+    MOST_STEPS = 400,     /* instructions in one turn */
+    MOST_CALL_DEPTH = 2,  /* a try-lock function, and the atomic operation that it calls */
+    LONGEST_HELPER = 160, /* bytes of code in either of those */
+};
 
 struct turn {
     struct process *process;
@@ -130,7 +136,7 @@ bool find_polled_word(struct thread *thread, struct polled_word *ret)
     CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
     const struct frames *frames = &view.frames;
 
-    for (size_t i = 0; i < frames->count && i < DEEPEST_LOOP; i++) {
+    for (size_t i = 0; i < frames->count && i < LOOP_FRAMES; i++) {
         if (find_in_frame(&view, &frames->items[i], ret)) {
             ret->frame = i;
             return true;

@@ -1,4 +1,4 @@
-/* What a spinning thread waits for, found by running one turn of its loop on paper. */
+/* What a spinning thread waits for, found by emulating one turn of its loop. */
 #pragma once
 
 #include "inspector/model/scene.h"

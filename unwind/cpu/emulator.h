@@ -1,5 +1,5 @@
 /*
- * Runs a target's code on paper, over values that are known or not. Loads read the target; stores
+ * Runs a target's code without touching the target, over values that are known or not. Loads read the target; stores
  * go to a private overlay. A `struct emulator` is a value: copy it to follow both sides of a
  * branch.
  */
@@ -49,13 +49,11 @@ struct emulator {
 
 enum flow {
     FLOW_NEXT,   /* pc has moved on, perhaps by a jump that always goes to a fixed place */
-    FLOW_BRANCH, /* pc is the next instruction; the jump to `target` is `taken`, or not, or unknown
-                  */
+    FLOW_BRANCH, /* pc is the next instruction; `taken` says whether it jumps to `target` */
     FLOW_INDIRECT,    /* a jump to a computed `target` */
     FLOW_CALL,        /* pc is the return address; see emulator_enter_call and emulator_skip_call */
     FLOW_RETURN,      /* to `target`; pc is unchanged */
-    FLOW_SYSTEM_CALL, /* pc has moved on; `target` is the call's number, and its result is unknown
-                       */
+    FLOW_SYSTEM_CALL, /* pc has moved on; `target` is the call's number; the result is unknown */
     FLOW_STOP,        /* a trap, or no instruction */
 };
 
@@ -78,7 +76,7 @@ struct step {
 void emulator_init(struct emulator *emulator, const struct registers *registers);
 struct value emulator_get(const struct emulator *emulator, unsigned number);
 void emulator_set(struct emulator *emulator, unsigned number, struct value value);
-/* Memory as this machine sees it. */
+/* Memory as this emulator sees it. */
 struct value emulator_load(const struct emulator *emulator, const struct memory *memory,
                            uint64_t address, unsigned size);
 

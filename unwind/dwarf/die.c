@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "unwind/symbols/demangle.h"
 
+/* Bounds nesting and chains of references, which can be circular in a corrupt file. */
 enum { MAX_DEPTH = 64 };
 
 bool die_walk(Dwarf_Die *parent, enum die_visit (*visit)(Dwarf_Die *die, void *context),
@@ -14,8 +15,7 @@ bool die_walk(Dwarf_Die *parent, enum die_visit (*visit)(Dwarf_Die *die, void *c
     int depth = dwarf_child(parent, &path[0]) == 0 ? 0 : -1;
     const char *reached = NULL;
 
-    /* Entries come in order. Corrupt sibling links could otherwise have us visit some many times.
-     */
+    /* Only go forwards: a corrupt sibling link could lead back to entries already visited. */
     while (depth >= 0 && (const char *)path[depth].addr > reached) {
         reached = path[depth].addr;
         enum die_visit next = visit(&path[depth], context);

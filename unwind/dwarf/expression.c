@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+/* An expression can push and jump without end. Those that compilers write are far smaller. */
 enum { MAX_DEPTH = 64, MAX_STEPS = 1000 };
 
 struct evaluation {

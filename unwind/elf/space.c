@@ -278,9 +278,3 @@ void module_bounds(struct module *module, uint64_t *start_ret, uint64_t *end_ret
     *start_ret = known ? module->start : module->code.start;
     *end_ret = known ? module->end : module->code.end;
 }
-
-uint64_t module_bias(struct module *module)
-{
-    module_image(module);
-    return module->bias;
-}

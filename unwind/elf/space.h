@@ -79,5 +79,3 @@ bool module_is_copy(const struct module *module);
 bool module_is_go(struct module *module);
 /* The addresses from its first segment to the end of its last. */
 void module_bounds(struct module *module, uint64_t *start_ret, uint64_t *end_ret);
-/* Subtract it from an address to get the one that nm and addr2line use. */
-uint64_t module_bias(struct module *module);

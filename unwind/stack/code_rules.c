@@ -26,7 +26,7 @@ static struct memo memo_for(struct space *space, enum question question, uint64_
     return (struct memo){ &space->layout.arena, &space->layout.code_rules, key };
 }
 
-/* An answer that was cut short for want of allowance must not stand for good. */
+/* An answer is not cached if the budget ran out: a later look may complete it. */
 static void remember(const struct space *space, struct memo memo, const void *answer)
 {
     if (!symbolic_is_spent(space))
@@ -159,6 +159,7 @@ static struct recipe find_saved(const struct prologue_search *search,
                                 const struct emulator *emulator, const struct memory *memory,
                                 unsigned number, int64_t size)
 {
+    /* Bytes searched at each end. All the registers that a call preserves take 160 on aarch64. */
     enum { EDGE = 256 };
     struct value value = emulator_get(emulator, number);
     bool held = value.known && value.bits == symbolic_register(number);
@@ -180,6 +181,7 @@ static struct recipe find_saved(const struct prologue_search *search,
 static void arrive(struct prologue_search *search, const struct emulator *emulator,
                    const struct memory *memory)
 {
+    /* If the frame's size is unknown, saved registers are sought this far past the frame record. */
     enum { SAVE_AREA = 256 };
     const struct arch *arch = search->arch;
     struct frame_rule *rule = &search->rule;
@@ -241,6 +243,7 @@ static void trace_prologue(struct space *space, uint64_t entry, int64_t alignmen
 
 const struct prologue *code_prologue(struct space *space, uint64_t entry, struct resume_point to)
 {
+    /* Aligned to 16 bytes, as the ABI demands, and to nothing larger. */
     enum { ODD_ALIGNMENT = 4096 - 16 };
     static const struct prologue unknown = { .unsure = true };
     struct memo memo = memo_for(space, QUESTION_PROLOGUE, entry, to);

@@ -6,8 +6,13 @@
 #include "unwind/stack/stepper.h"
 #include "unwind/symbols/symbols.h"
 
-/* In bytes. */
-enum { WORD = 8, REACH = 256 * 1024, REACH_PAST_GUESS = 2048, LEAF_REACH = 16 * 1024 };
+/* In bytes. A longer search costs more, and meets more addresses that finished calls left. */
+enum {
+    WORD = 8,
+    REACH = 256 * 1024,      /* the largest frame that can be crossed */
+    REACH_PAST_GUESS = 2048, /* how far a proven caller is sought beyond a possible one */
+    LEAF_REACH = 16 * 1024,  /* the largest frame of a leaf's caller */
+};
 
 struct candidate {
     uint64_t slot, pc;
@@ -93,7 +98,7 @@ enum step_result step_by_call_site(struct unwinder *unwinder)
     while (next_candidate(unwinder, stack_limit(unwinder, LEAF_REACH), &found))
         if (found.callee && try_leaf_caller(unwinder, rule, found.callee, found.slot))
             return STEP_DONE;
-    /* Then what its earlier calls left below the stack pointer may tell. */
+    /* Otherwise guess from return addresses that its earlier calls left below the stack pointer. */
     unwinder->caller.guessed = true;
     for (found.slot = unwinder->floor - DEAD_REACH;
          next_candidate(unwinder, unwinder->floor, &found);)
@@ -211,7 +216,7 @@ enum step_result step_by_scan(struct unwinder *unwinder)
         return STEP_FAILED;
     if (!has_usable_rule(unwinder) || !try_rule_at(unwinder, unwinder->site->rule, guess.slot))
         take_bare(unwinder, &guess);
-    /* Nothing calls the code that starts a thread, so its return address is never a dead one. */
+    /* A return address in the code that starts a thread cannot be left from a finished call. */
     unwinder->caller.guessed =
         !code_exits(unwinder->space, (struct resume_point){ guess.pc, true })->ends_thread;
     return STEP_DONE;

@@ -12,7 +12,7 @@ enum { WALK_ALLOWANCE = 6000, TOTAL_ALLOWANCE = 1000000, THREAD_ALLOWANCE = 1000
 /* A register's token is an address that no process has, in the middle of a region of its own. */
 enum { REGION_BITS = 32 };
 static const uint64_t first_region = 0x5a00000000000000;
-/* The token of a word in a region is its address times an odd number, so that no sum is another. */
+/* A word's token is its address times an odd number, so a token plus an offset is no other token. */
 static const uint64_t scrambler = 0x9e3779b97f4a7c15, unscrambler = 0xf1de83e19937733d;
 
 struct symbolic_code {
@@ -58,8 +58,7 @@ struct recipe symbolic_recipe(struct value value)
     return (struct recipe){ .kind = RECIPE_NONE };
 }
 
-/* A variable may have changed since the code read it. Only a pointer to code, as in a GOT, is used.
- */
+/* Reads only what cannot have changed since the code ran: constants, and pointers to code. */
 static bool read_lasting(const struct space *space, uint64_t address, void *buffer, size_t size)
 {
     const struct mapping *mapping = space_mapping_at(space, address);

@@ -11,6 +11,7 @@
 #include "unwind/stack/symbolic.h"
 #include "unwind/symbols/symbols.h"
 
+/* A corrupt stack can loop, within one stack or between several. */
 enum { MAX_FRAMES = 65536, MAX_STACK_SWITCHES = 64 };
 
 static const char complete[] = "complete";

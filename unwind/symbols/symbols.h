@@ -1,5 +1,4 @@
-/* Names from symbol tables. These are quick: no DWARF is read. Results live as long as the space.
- */
+/* Names from symbol tables. No DWARF is read, so it is quick. Results live with the space. */
 #pragma once
 
 #include "unwind/elf/space.h"

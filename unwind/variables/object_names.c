@@ -9,6 +9,7 @@
 #include "unwind/variables/object_path.h"
 #include "unwind/variables/variables.h"
 
+/* Limits of the search for a name: frames, pointers followed from a variable, and total steps. */
 enum { MAX_FRAMES = 32, MAX_HOPS = 2, WORK = 20000 };
 
 const char *name_global_object(struct space *space, uint64_t address, struct arena *arena)
