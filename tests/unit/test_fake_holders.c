@@ -367,11 +367,11 @@ TEST(only_a_pipe_or_a_socket_is_said_to_lack_room)
 }
 
 RUN_TESTS(cmocka_unit_test(calls_are_followed_further_when_they_are_given_the_lock),
-cmocka_unit_test(a_call_is_given_the_lock_by_three_arguments_or_by_the_object_around_it),
-cmocka_unit_test(a_write_from_two_to_one_is_not_taken_for_an_acquire),
-cmocka_unit_test(frames_are_walked_up_to_a_limit_which_plain_recursion_does_not_use_up),
-cmocka_unit_test(a_few_threads_with_the_address_at_hand_are_candidates),
-cmocka_unit_test(only_a_pipe_or_a_socket_is_said_to_lack_room),
+          cmocka_unit_test(a_call_is_given_the_lock_by_three_arguments_or_by_the_object_around_it),
+          cmocka_unit_test(a_write_from_two_to_one_is_not_taken_for_an_acquire),
+          cmocka_unit_test(frames_are_walked_up_to_a_limit_which_plain_recursion_does_not_use_up),
+          cmocka_unit_test(a_few_threads_with_the_address_at_hand_are_candidates),
+          cmocka_unit_test(only_a_pipe_or_a_socket_is_said_to_lack_room),
           cmocka_unit_test(a_release_names_a_holder_unless_its_frame_is_guessed),
           cmocka_unit_test(a_second_release_blames_the_waiter_unless_its_frame_is_guessed),
           cmocka_unit_test(a_search_that_runs_out_of_time_names_no_holder),

@@ -1,7 +1,7 @@
 /*
- * Runs a target's code without touching the target, over values that are known or not. Loads read the target; stores
- * go to a private overlay. A `struct emulator` is a value: copy it to follow both sides of a
- * branch.
+ * Runs a target's code without touching the target, over values that are known or not. Loads read
+ * the target; stores go to a private overlay. A `struct emulator` is a value: copy it to follow
+ * both sides of a branch.
  */
 #pragma once
 
@@ -48,8 +48,8 @@ struct emulator {
 };
 
 enum flow {
-    FLOW_NEXT,   /* pc has moved on, perhaps by a jump that always goes to a fixed place */
-    FLOW_BRANCH, /* pc is the next instruction; `taken` says whether it jumps to `target` */
+    FLOW_NEXT,        /* pc has moved on, perhaps by a jump that always goes to a fixed place */
+    FLOW_BRANCH,      /* pc is the next instruction; `taken` says whether it jumps to `target` */
     FLOW_INDIRECT,    /* a jump to a computed `target` */
     FLOW_CALL,        /* pc is the return address; see emulator_enter_call and emulator_skip_call */
     FLOW_RETURN,      /* to `target`; pc is unchanged */

@@ -207,8 +207,8 @@ static enum die_visit index_function(Dwarf_Die *die, void *context)
 }
 
 /*
- * Indexes the unit's top level and namespaces first, since most of a C++ unit is types. Only if that
- * fails does it look inside types and functions, where lambdas and local classes are.
+ * Indexes the unit's top level and namespaces first, since most of a C++ unit is types. Only if
+ * that fails does it look inside types and functions, where lambdas and local classes are.
  */
 static const Dwarf_Die *find_function(struct module *module, Dwarf_Die *unit, uint64_t address)
 {

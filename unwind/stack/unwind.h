@@ -9,7 +9,7 @@ struct frame {
     const char *found_by;       /* a literal that names the stepper; "registers" for frame 0 */
     bool exact_pc;              /* frame 0, or interrupted by a signal: pc is no return address */
     bool signal_return;         /* the kernel's frame between a handler and what it interrupted */
-    bool guessed; /* it, or a frame further in, was found without an unwind rule */
+    bool guessed;               /* it, or a frame further in, was found without an unwind rule */
 };
 
 /* A zeroed one is ready, and can be used again for thread after thread. */

@@ -1,0 +1,30 @@
+/* What one thread's frames, walked from the innermost outwards, say about one lock. */
+#pragma once
+
+#include "inspector/holders/walk.h"
+
+struct ownerless_lock {
+    struct lock_target target;
+    unsigned holds;    /* how many there are: 1, or the readers; 0 if they are not counted */
+    bool shared;       /* with other processes, whose threads are not walked */
+    bool waiter_keeps; /* getting past the wait leaves nothing to release, as with pthread_once */
+    struct module *module; /* if only this module's code can hold it */
+    const char *subsystem; /* optional: functions, as for string_matches, that take it inside */
+};
+
+enum strength { CLAIM_NONE, CLAIM_DOUBTFUL, CLAIM_CLEAR };
+
+/* The evidence that a thread holds a lock. */
+struct claim {
+    enum strength strength;
+    size_t frame;   /* the index of the one that will release it */
+    bool unsettled; /* with no claim: it will release a lock of this family at an unknown address */
+};
+
+/* `waits` says that the thread is blocked in an acquire of this very lock. */
+struct claim find_claim(struct thread *thread, const struct ownerless_lock *lock, bool waits,
+                        struct step_budget *budget);
+
+/* Whether the thread, once its wait is over, will take the word and later release it. */
+bool uses_word_as_lock(struct thread *thread, const struct lock_target *target,
+                       struct step_budget *budget);
