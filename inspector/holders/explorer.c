@@ -188,8 +188,7 @@ static bool take_step(struct invocation *invocation, struct path *path)
         return true;
     case FLOW_INDIRECT:
         path->emulator.pc = step.target.bits;
-        /* An unknown target may be a tail call through a pointer, after which the caller goes on.
-         */
+        /* An unknown target may be a tail call through a pointer; the caller then goes on. */
         invocation->returns |= !step.target.known;
         invocation->unfinished |= !step.target.known && invocation->depth;
         return step.target.known;

@@ -12,8 +12,7 @@ enum { WALK_ALLOWANCE = 6000, TOTAL_ALLOWANCE = 1000000, THREAD_ALLOWANCE = 1000
 /* A register's token is an address that no process has, in the middle of a region of its own. */
 enum { REGION_BITS = 32 };
 static const uint64_t first_region = 0x5a00000000000000;
-/* A word's token is its address times an odd number, so a token plus an offset is no other token.
- */
+/* A word's token is its address times an odd number, so no token plus an offset is another. */
 static const uint64_t scrambler = 0x9e3779b97f4a7c15, unscrambler = 0xf1de83e19937733d;
 
 struct symbolic_code {
