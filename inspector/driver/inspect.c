@@ -10,9 +10,9 @@
 #include "inspector/driver/process_set.h"
 #include "inspector/explain/explain.h"
 #include "inspector/findings/findings.h"
-#include "inspector/findings/progress.h"
-#include "inspector/findings/task_progress.h"
-#include "inspector/findings/ways_out.h"
+#include "inspector/findings/graph/ways_out.h"
+#include "inspector/findings/progress/progress.h"
+#include "inspector/findings/progress/task_progress.h"
 #include "inspector/model/tasks.h"
 #include "inspector/waits/waits.h"
 

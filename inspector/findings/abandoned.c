@@ -1,5 +1,5 @@
 /* Locks whose holder has exited, or was lost in a fork. */
-#include "inspector/findings/search.h"
+#include "inspector/findings/passes.h"
 
 static struct thread *first_untimed_waiter(const struct finding_search *search,
                                            const struct resource *resource)

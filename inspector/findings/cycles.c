@@ -1,5 +1,5 @@
 /* Parties that wait for each other. */
-#include "inspector/findings/search.h"
+#include "inspector/findings/passes.h"
 #include "inspector/findings/turns.h"
 
 static enum thread_role role_if_untimed(const struct thread *thread, const void *context)

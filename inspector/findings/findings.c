@@ -1,6 +1,6 @@
 #include "inspector/findings/findings.h"
 
-#include "inspector/findings/search.h"
+#include "inspector/findings/passes.h"
 
 /*
  * The passes run strongest claim first, and each leaves alone the parties that an earlier one has

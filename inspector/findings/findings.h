@@ -4,24 +4,7 @@
  */
 #pragma once
 
-#include "inspector/findings/ways_out.h"
-
-struct suspicion {
-    enum verdict kind;   /* of a finding */
-    enum lead_kind lead; /* if it is no finding but a lead */
-    enum confidence confidence;
-    bool needs_watching;   /* it must stand for a while; otherwise one checked look proves it */
-    int64_t since;         /* it has stood since this look */
-    struct resource *lock; /* that the victims wait for, if the finding is about one */
-    uint64_t polled_word;  /* the address that a spinner keeps reading, or 0 */
-    bool is_cycle;
-    struct way_out way_out; /* of a cycle or an abandoned lock */
-    bool holder_unknown;    /* then the "culprit" is only the first thread to wait for `lock` */
-    struct thread_list culprits; /* a cycle in its order */
-    struct thread_list victims;  /* nearest first */
-};
-
-struct suspicion_list LIST_OF(struct suspicion);
+#include "inspector/findings/graph/suspicion.h"
 
 /* Strongest first, in the scene's arena. Only those that touch a target count. */
 struct suspicion_list find_suspicions(struct scene *scene, const struct look_time *when);

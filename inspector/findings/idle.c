@@ -1,8 +1,8 @@
 /* Parties that get nowhere though no lock holds them up: they spin, or all of them sleep. */
 #include <sys/param.h>
 
-#include "inspector/findings/search.h"
-#include "inspector/holders/poll_loop.h"
+#include "inspector/findings/passes.h"
+#include "inspector/holders/code/poll_loop.h"
 
 void find_spinners(struct finding_search *search)
 {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "inspector/findings/progress.h"
-#include "inspector/findings/search.h"
+#include "inspector/findings/passes.h"
+#include "inspector/findings/progress/progress.h"
 #include "inspector/findings/turns.h"
 
 static enum thread_role role_by_progress(const struct thread *thread, const void *context)

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/strings.h"
-#include "inspector/holders/callee.h"
+#include "inspector/holders/code/callee.h"
 #include "inspector/model/thread_stack.h"
 #include "inspector/runtimes/libc/libc.h"
 #include "unwind/symbols/symbols.h"

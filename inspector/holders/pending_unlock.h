@@ -1,7 +1,7 @@
 /* The parts of the pending-unlock visitor, for the visitors that are variants of it. */
 #pragma once
 
-#include "inspector/holders/explorer.h"
+#include "inspector/holders/code/explorer.h"
 #include "inspector/holders/walk.h"
 
 enum {

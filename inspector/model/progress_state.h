@@ -1,4 +1,5 @@
-/* What the looks so far have shown of a thread's progress. findings/progress.c keeps it current. */
+/* What the looks so far have shown of a thread's progress. findings/progress/progress.c keeps it
+ * current. */
 #pragma once
 
 #include <stdbool.h>

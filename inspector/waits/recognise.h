@@ -7,8 +7,8 @@
 
 #include <linux/futex.h>
 
+#include "inspector/holders/code/poll_loop.h"
 #include "inspector/holders/infer.h"
-#include "inspector/holders/poll_loop.h"
 #include "inspector/model/resource.h"
 #include "inspector/model/thread_stack.h"
 

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "inspector/findings/graph.h"
+#include "inspector/findings/graph/graph.h"
 
 enum { MOST_NODES = 7 };
 

@@ -2,7 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "base/clock.h"
-#include "inspector/findings/progress.h"
+#include "inspector/findings/progress/progress.h"
 #include "inspector/model/scene.h"
 
 enum { LOOKS = 10 };

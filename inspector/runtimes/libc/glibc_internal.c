@@ -1,6 +1,6 @@
 /* glibc's own locks, known by the exported functions that take them. Most record no owner. */
 #include "base/strings.h"
-#include "inspector/holders/callee.h"
+#include "inspector/holders/code/callee.h"
 #include "inspector/runtimes/libc/private.h"
 
 /* Bounds the search in a static program, where libc's frames cannot be told from the caller's. */

@@ -1,5 +1,5 @@
 /* The probe for glibc and musl, and their entry in the table of runtimes. */
-#include "inspector/holders/callee.h"
+#include "inspector/holders/code/callee.h"
 #include "inspector/runtimes/libc/private.h"
 #include "inspector/waits/families.h"
 #include "unwind/elf/libc_names.h"

@@ -1,5 +1,5 @@
 /* Who is stuck behind the culprits. */
-#include "inspector/findings/search.h"
+#include "inspector/findings/graph/search.h"
 
 static enum thread_role role_as_victim(const struct thread *thread, const void *search)
 {

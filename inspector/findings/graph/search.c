@@ -1,4 +1,4 @@
-#include "inspector/findings/search.h"
+#include "inspector/findings/graph/search.h"
 
 #include <sys/param.h>
 

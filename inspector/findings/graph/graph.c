@@ -1,4 +1,4 @@
-#include "inspector/findings/graph.h"
+#include "inspector/findings/graph/graph.h"
 
 #include <stdint.h>
 #include <sys/param.h>

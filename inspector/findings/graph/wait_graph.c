@@ -1,4 +1,4 @@
-#include "inspector/findings/wait_graph.h"
+#include "inspector/findings/graph/wait_graph.h"
 
 /* Like process_node, less the parties whose wait is `also_itself`. */
 static size_t others_node(const struct process *process)

@@ -1,6 +1,6 @@
-#include "inspector/findings/task_progress.h"
+#include "inspector/findings/progress/task_progress.h"
 
-#include "inspector/findings/progress.h"
+#include "inspector/findings/progress/progress.h"
 #include "inspector/model/tasks.h"
 
 void judge_task_progress(struct thread *party, const struct look_time *when)

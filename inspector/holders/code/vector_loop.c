@@ -1,4 +1,4 @@
-#include "inspector/holders/vector_loop.h"
+#include "inspector/holders/code/vector_loop.h"
 #include "inspector/model/thread_view.h"
 
 /* A spin's loop spans 512 bytes at most (progress.c), and each way through it is tried. */

@@ -1,7 +1,7 @@
 /* The scene as a graph: parties wait for resources, and those for parties or whole processes. */
 #pragma once
 
-#include "inspector/findings/graph.h"
+#include "inspector/findings/graph/graph.h"
 #include "inspector/model/scene.h"
 
 enum thread_role {

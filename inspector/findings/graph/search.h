@@ -1,8 +1,8 @@
-/* What the passes of find_suspicions share. Each pass has a file, and a row in findings.c. */
+/* What the passes of find_suspicions share. */
 #pragma once
 
-#include "inspector/findings/findings.h"
-#include "inspector/findings/wait_graph.h"
+#include "inspector/findings/graph/suspicion.h"
+#include "inspector/findings/graph/wait_graph.h"
 
 struct finding_search {
     struct scene *scene;
@@ -36,23 +36,6 @@ void weigh_holders(struct suspicion *suspicion, const struct resource *resource)
 
 /* Records that the lock has no live holder to blame, so the culprit is only its first waiter. */
 void blame_nobody(struct finding_search *search, struct suspicion *suspicion);
-
-/* cycles.c: of untimed waits; of waits with timeouts; and two kinds that are only leads. */
-void find_deadlocks(struct finding_search *search);
-void find_timed_cycles(struct finding_search *search);
-void find_open_cycles(struct finding_search *search);
-void find_near_cycles(struct finding_search *search);
-
-/* abandoned.c: locks whose holder is dead. */
-void find_abandoned(struct finding_search *search);
-
-/* stalls.c: holders at the end of a chain of locks; and holders that wait for locks themselves. */
-void find_stalls(struct finding_search *search);
-void find_stalled_rings(struct finding_search *search);
-
-/* idle.c: parties that spin; and, if nothing else was found, that every party sleeps. */
-void find_spinners(struct finding_search *search);
-void find_sleep(struct finding_search *search);
 
 /* victims.c: for the suspicions from `first` on. A victim of several goes to the strongest. */
 void find_victims(struct finding_search *search, size_t first);

@@ -1,4 +1,4 @@
-#include "inspector/holders/explorer.h"
+#include "inspector/holders/code/explorer.h"
 
 #include <sys/param.h>
 

@@ -1,8 +1,8 @@
-#include "inspector/findings/progress.h"
+#include "inspector/findings/progress/progress.h"
 
 #include "base/clock.h"
 #include "inspector/capture/proc/movement.h"
-#include "inspector/holders/vector_loop.h"
+#include "inspector/holders/code/vector_loop.h"
 #include "inspector/model/scene.h"
 
 /*

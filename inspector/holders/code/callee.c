@@ -1,4 +1,4 @@
-#include "inspector/holders/callee.h"
+#include "inspector/holders/code/callee.h"
 
 #include "base/strings.h"
 #include "unwind/symbols/symbols.h"

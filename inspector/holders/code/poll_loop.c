@@ -1,6 +1,6 @@
-#include "inspector/holders/poll_loop.h"
+#include "inspector/holders/code/poll_loop.h"
 
-#include "inspector/holders/callee.h"
+#include "inspector/holders/code/callee.h"
 #include "inspector/model/thread_view.h"
 #include "unwind/symbols/symbols.h"
 

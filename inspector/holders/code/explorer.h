@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "inspector/holders/callee.h"
+#include "inspector/holders/code/callee.h"
 #include "inspector/model/thread_view.h"
 
 /*

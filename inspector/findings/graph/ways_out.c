@@ -1,4 +1,4 @@
-#include "inspector/findings/ways_out.h"
+#include "inspector/findings/graph/ways_out.h"
 
 #include <signal.h>
 

@@ -1,0 +1,21 @@
+/* The passes of find_suspicions. findings.c gives their order. */
+#pragma once
+
+#include "inspector/findings/graph/search.h"
+
+/* cycles.c: of untimed waits; of waits with timeouts; and two kinds that are only leads. */
+void find_deadlocks(struct finding_search *search);
+void find_timed_cycles(struct finding_search *search);
+void find_open_cycles(struct finding_search *search);
+void find_near_cycles(struct finding_search *search);
+
+/* abandoned.c: locks whose holder is dead. */
+void find_abandoned(struct finding_search *search);
+
+/* stalls.c: holders at the end of a chain of locks; and holders that wait for locks themselves. */
+void find_stalls(struct finding_search *search);
+void find_stalled_rings(struct finding_search *search);
+
+/* idle.c: parties that spin; and, if nothing else was found, that every party sleeps. */
+void find_spinners(struct finding_search *search);
+void find_sleep(struct finding_search *search);
