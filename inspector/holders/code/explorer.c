@@ -11,6 +11,7 @@
 static const int64_t brief_steps[] = { 2000, 200, 60 };
 
 struct visit {
+    const struct path *path;
     int64_t step;
 };
 
@@ -36,8 +37,23 @@ static struct path *add_path(struct explorer *explorer, struct path_list *list,
 {
     struct path *copy = arena_copy(&explorer->arena, path, explorer->visitor->path_size);
 
+    copy->parent = path;
+    copy->forked_at = explorer->steps;
     list_add(&explorer->arena, list, copy);
     return copy;
+}
+
+static uint64_t visit_key(const struct path *path, uint64_t pc)
+{
+    return path->turns ? hash_word(path->turns, pc) : pc;
+}
+
+/* Whether the visit is in this path's own past, which tells a loop from two paths that meet. */
+static bool has_made(const struct path *path, const struct visit *visit)
+{
+    while (path && path != visit->path && path->forked_at >= visit->step)
+        path = path->parent;
+    return path == visit->path;
 }
 
 static void note_return(struct invocation *invocation, const struct path *path)
@@ -160,13 +176,22 @@ static void follow_branch(struct invocation *invocation, struct path *path, cons
 {
     bool taken = step->taken.known && step->taken.bits;
     bool settled = step->taken.known && !path->doubt_next_branch;
+    struct explorer *explorer = invocation->explorer;
+    uint64_t other_pc = taken ? path->emulator.pc : step->target.bits;
+    const struct visit *earlier = map_get(&invocation->visits, visit_key(path, other_pc));
+    struct path *other = NULL;
 
     path->doubt_next_branch = false;
-    if (!map_get(&invocation->visits, taken ? path->emulator.pc : step->target.bits)) {
-        struct path *other = add_path(
-            invocation->explorer, settled ? &invocation->postponed : &invocation->pending, path);
-        emulator_take_branch(&other->emulator, step, !taken);
+    if (!settled) {
+        path->guessed_at = explorer->steps;
+        if (!earlier || (explorer->visitor->most_turns && has_made(path, earlier)))
+            other = add_path(explorer, &invocation->pending, path);
+    } else if (!earlier && !map_get(&invocation->postponed_at, other_pc)) {
+        other = add_path(explorer, &invocation->postponed, path);
+        map_put(&explorer->arena, &invocation->postponed_at, other_pc, other);
     }
+    if (other)
+        emulator_take_branch(&other->emulator, step, !taken);
     emulator_take_branch(&path->emulator, step, taken);
 }
 
@@ -208,20 +233,38 @@ static bool take_step(struct invocation *invocation, struct path *path)
     }
 }
 
+/* The visit that ends the path at its pc. Null if there is none, or if the path takes a new turn.
+ */
+static const struct visit *find_earlier_visit(struct invocation *invocation, struct path *path)
+{
+    const struct visitor *visitor = invocation->explorer->visitor;
+    const struct visit *earlier = map_get(&invocation->visits, visit_key(path, path->emulator.pc));
+
+    if (!earlier || !has_made(path, earlier))
+        return earlier;
+    if (path->turns >= visitor->most_turns ||
+        (visitor->wants_turn && !visitor->wants_turn(invocation, path, earlier->step))) {
+        invocation->loops = true;
+        return earlier;
+    }
+    path->turns++;
+    return map_get(&invocation->visits, visit_key(path, path->emulator.pc));
+}
+
 static void run_path(struct invocation *invocation, struct path *path)
 {
     struct explorer *explorer = invocation->explorer;
     const struct visit *earlier;
 
-    while (!(earlier = map_get(&invocation->visits, path->emulator.pc))) {
+    while (!(earlier = find_earlier_visit(invocation, path))) {
         uint64_t pc = path->emulator.pc;
         if (explorer->steps >= invocation->last_step) {
             invocation->unfinished = true;
             return;
         }
         struct visit *visit = arena_new(&explorer->arena, struct visit);
-        visit->step = ++explorer->steps;
-        map_put(&explorer->arena, &invocation->visits, pc, visit);
+        *visit = (struct visit){ path, ++explorer->steps };
+        map_put(&explorer->arena, &invocation->visits, visit_key(path, pc), visit);
         if ((pc < path->start || pc >= path->end) && !follow_jump(invocation, path))
             return;
         /* A jump through the PLT has moved the pc to an instruction that has its own visit. */

@@ -26,21 +26,28 @@ struct path {
     struct emulator emulator;
     uint64_t start, end;    /* of the function that it is in */
     bool doubt_next_branch; /* a visitor sets it to have both ways followed, even if one is known */
+    unsigned turns;         /* how often it has gone round a loop, in this invocation */
+    int64_t guessed_at;     /* the step of its latest branch on an unknown condition, or 0 */
+
+    /* The rest is the explorer's own. */
+    const struct path *parent; /* the one that it was copied from, at the step `forked_at` */
+    int64_t forked_at;
 };
 
 struct path_list LIST_OF(struct path *);
 
-/* One call of a function, or the rest of the frame itself. It runs each instruction once. */
+/* One call of a function, or the rest of the frame itself. It runs each instruction once a turn. */
 struct invocation {
     struct explorer *explorer;
     unsigned depth;  /* 0 for the frame itself */
     bool in_full;    /* it was entered by ENTER_IN_FULL */
     bool returns;    /* on some path that the visitor did not end */
     bool unfinished; /* some path was cut short: by the budget, or by code that we cannot follow */
+    bool loops;      /* some path ended in a loop, because it was given no further turn */
 
     /* The rest is the explorer's own. */
     int64_t last_step;
-    struct map visits;
+    struct map visits, postponed_at;
     struct path_list pending;
     struct path_list postponed; /* ways that a known condition ruled out */
     unsigned return_count;
@@ -67,6 +74,7 @@ struct visitor {
     size_t path_size, invocation_size;
     int64_t most_steps;  /* for one frame, with its callees */
     unsigned most_depth; /* of calls that are entered in full */
+    unsigned most_turns; /* of loops, for one path in one invocation; with 0, a loop is seen once */
 
     /* After an instruction that read or wrote a known address. */
     bool (*on_access)(struct invocation *invocation, struct path *path,
@@ -82,6 +90,11 @@ struct visitor {
     bool (*after_call)(struct invocation *invocation, struct path *path,
                        const struct invocation *callee);
     void (*on_return)(struct invocation *invocation, const struct path *path);
+    /*
+     * The path is back at an instruction that it ran when `steps` was `first_step`, and has turns
+     * left. The default is true. A loop whose end is unknown costs all that follows it, each turn.
+     */
+    bool (*wants_turn)(struct invocation *invocation, struct path *path, int64_t first_step);
     /* The path ends at an instruction that was already run, when `steps` was `first_step`. */
     void (*on_revisit)(struct invocation *invocation, const struct path *path, int64_t first_step);
     /*
