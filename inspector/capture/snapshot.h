@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/list.h"
+#include "inspector/capture/ticking.h"
 #include "unwind/elf/space.h"
 
 /* The top of a stack, as it was when the thread's registers were read. */
@@ -37,6 +38,7 @@ struct thread_snapshot {
     bool idle_known;
     uint64_t run_time, user_ticks, system_ticks;
     uint64_t sleeps; /* times that it has blocked, our stops among them; read if it is running */
+    struct effort effort;
 };
 
 struct process_snapshot {

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "inspector/capture/ticking.h"
+
 enum activity {
     ACTIVITY_WORKING,
     ACTIVITY_UNSURE, /* running; more looks will tell work from a spin */
@@ -27,6 +29,13 @@ struct spin_record {
     uint64_t sleeps, run_time, first_user_ticks, first_system_ticks;
 };
 
+struct tick_record {
+    struct tick_reading last_blocked;
+    unsigned ticks;    /* looks that found it to have ticked, since it last worked */
+    bool works;        /* it has done more than tick in this inspection */
+    int64_t worked_at; /* the last look that found so, or the first look */
+};
+
 struct progress {
     enum activity activity;
     int64_t since; /* it has been as it is now since this look */
@@ -41,7 +50,23 @@ struct progress {
     bool saw_holder;         /* of what it polls for, in any look */
     uint64_t first_run_time; /* when this inspection began */
     struct spin_record spin;
+    struct tick_record ticking;
 };
+
+/*
+ * Whether it has woken, but only to tick (capture/ticking.h). Its activity is ACTIVITY_WORKING all
+ * the same, since it may release or signal something. It takes two looks to tell.
+ */
+static inline bool progress_is_ticking(const struct progress *progress)
+{
+    return progress->ticking.ticks && !progress->ticking.works;
+}
+
+/* Whether it is still or only ticks, as it has since `ticking.worked_at`. Enough for a lead. */
+static inline bool progress_is_at_rest(const struct progress *progress)
+{
+    return progress->activity == ACTIVITY_STILL || progress_is_ticking(progress);
+}
 
 /* Where one look falls within its inspection. Times are nanoseconds. */
 struct look_time {

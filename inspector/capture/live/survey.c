@@ -79,6 +79,7 @@ static bool read_state(struct live_process *process, struct live_thread *thread)
         .run_time = thread->counters.run_time,
         .user_ticks = stat.user_ticks,
         .system_ticks = stat.system_ticks,
+        .effort = procfs_read_effort(process->tasks, snapshot->tid, &thread->counters, &stat),
     };
     if (stat.state == 'S' && process->snapshot.arch && counts_no_turns(process, thread))
         process_snapshot_note(&process->snapshot,

@@ -145,7 +145,7 @@ static bool task_is_gone(void)
 bool procfs_read_stat(int tasks, pid_t tid, struct task_stat *ret)
 {
     /* Fields as proc_pid_stat(5) numbers them. */
-    enum { PARENT = 4, FLAGS = 9, USER = 14, SYSTEM = 15, START = 22, CPU = 39 };
+    enum { PARENT = 4, FLAGS = 9, FAULTS = 10, USER = 14, SYSTEM = 15, START = 22, CPU = 39 };
     char text[1024];
     const char *field[CPU + 1];
 
@@ -174,6 +174,8 @@ bool procfs_read_stat(int tasks, pid_t tid, struct task_stat *ret)
         .start_time = strtoull(field[START], NULL, 10),
         .last_cpu = (int)strtol(field[CPU], NULL, 10),
     };
+    for (int number = FAULTS; number < USER; number++)
+        ret->faults += strtoull(field[number], NULL, 10);
     snprintf(ret->name, sizeof ret->name, "%.*s", (int)(after - before - 1), before + 1);
     return true;
 }
@@ -183,6 +185,21 @@ static uint64_t number_field(const char *text, const char *name)
     const char *value = procfs_field(text, name);
 
     return value ? strtoull(value, NULL, 10) : 0;
+}
+
+struct effort procfs_read_effort(int tasks, pid_t tid, const struct task_counters *counters,
+                                 const struct task_stat *stat)
+{
+    char text[512];
+
+    if (!procfs_read(tasks, text, sizeof text, "%d/io", tid))
+        return (struct effort){ 0 };
+    return (struct effort){ .known = true,
+                            .run_time = counters->run_time,
+                            .turns = counters->turns,
+                            .bytes = number_field(text, "rchar") + number_field(text, "wchar"),
+                            .reads = number_field(text, "syscr"),
+                            .faults = stat->faults };
 }
 
 bool procfs_read_counters(int tasks, pid_t tid, struct task_counters *ret)

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/list.h"
+#include "inspector/capture/ticking.h"
 #include "unwind/elf/space.h"
 
 /* Reads the start of a file into `buffer` as a string. A relative path starts at `directory`. */
@@ -28,6 +29,7 @@ struct task_stat {
     pid_t parent;
     bool kernel_thread, exiting, forked_without_exec;
     uint64_t user_ticks, system_ticks, start_time;
+    uint64_t faults; /* as in struct effort */
     int last_cpu;
 };
 
@@ -45,6 +47,10 @@ static inline bool counters_equal(const struct task_counters *a, const struct ta
 {
     return a->run_time == b->run_time && a->turns == b->turns;
 }
+
+/* Adds the thread's input and output to those two readings. That needs the permission of ptrace. */
+struct effort procfs_read_effort(int tasks, pid_t tid, const struct task_counters *counters,
+                                 const struct task_stat *stat);
 
 struct task_call {
     bool running; /* then nothing else is known */

@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "inspector/capture/cpus.h"
 #include "inspector/capture/proc/movement.h"
+#include "inspector/capture/snapshot.h"
 
 /* An inspection may stop a thread in its first look, in a thorough one, and to check a finding. */
 enum { MOST_STOPS_BETWEEN_POLLS = 3 };
@@ -85,6 +88,30 @@ static void read_call(int tasks, pid_t tid, struct task_call *ret)
         ret->running = procfs_read_stat(tasks, tid, &stat) && stat.state == 'R';
 }
 
+/* For a thread that has moved, and now has `counters` and `call`. */
+static bool has_worked(int tasks, struct polled_thread *thread,
+                       const struct task_counters *counters, const struct task_call *call,
+                       int64_t now)
+{
+    struct tick_reading reading = {
+        .time = now, .running = call->running, .pc = call->pc, .sp = call->sp
+    };
+    struct system_call identified;
+    struct task_stat stat;
+
+    arch_identify_call(arch_of_host(), call->running ? -1 : call->number, &identified);
+    memcpy(identified.args, call->args, sizeof identified.args);
+    reading.timed = call_has_timeout(&identified);
+    if ((reading.timed || (reading.running && thread->last_blocked.timed)) &&
+        procfs_read_stat(tasks, thread->tid, &stat))
+        reading.effort = procfs_read_effort(tasks, thread->tid, counters, &stat);
+
+    enum wake wake = judge_wake(&thread->last_blocked,
+                                thread->stopped_by_us ? 0 : thread->unmoved_until, &reading);
+    /* One that waits for a CPU from one poll to the next may have any amount of work to do. */
+    return wake == WAKE_WORK || (wake == WAKE_UNFINISHED && thread->call.running);
+}
+
 /* False if the thread is gone. */
 static bool update_thread(int tasks, struct polled_thread *thread, int64_t now)
 {
@@ -101,7 +128,11 @@ static bool update_thread(int tasks, struct polled_thread *thread, int64_t now)
     if (movement == MOVEMENT_RETURNING)
         return true;
     if (movement == MOVEMENT_NONE && was_blocked) {
+        /* What our stops have cost it is not its own effort. */
+        thread->last_blocked.effort.run_time += counters.run_time - thread->counters.run_time;
+        thread->last_blocked.effort.turns += counters.turns - thread->counters.turns;
         thread->counters = counters;
+        thread->unmoved_until = now;
         thread->stopped_by_us = false;
         return true;
     }
@@ -110,6 +141,8 @@ static bool update_thread(int tasks, struct polled_thread *thread, int64_t now)
         follow_busy_spell(tasks, thread, now);
     else
         thread->busy = (struct busy_spell){ 0 };
+    if (has_worked(tasks, thread, &counters, &call, now))
+        thread->worked_at = now;
     thread->recent_run_time = counters.run_time - thread->counters.run_time;
     thread->counters = counters;
     thread->call = call;
@@ -199,7 +232,7 @@ static void read_process(struct poll_pass *pass, pid_t pid, const struct polled_
 
     if (known && is_at_rest(known, process.cpu_time)) {
         list_each(thread, &known->threads)
-            list_add(arena, &process.threads, *thread);
+            list_add(arena, &process.threads, *thread)->unmoved_until = pass->now.time;
         process.code_size = known->code_size;
         pass->survivors += process.threads.count;
         queue_children(pass, pid, pid);

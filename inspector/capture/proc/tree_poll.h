@@ -21,6 +21,9 @@ struct polled_thread {
     int64_t first_seen;
     int64_t still_since;      /* the last poll that found it to have moved */
     uint64_t recent_run_time; /* between that poll and the one before */
+    int64_t worked_at;        /* the last poll that found it to have done more than tick */
+    int64_t unmoved_until;    /* the last poll that found it not to have moved */
+    struct tick_reading last_blocked;
     struct busy_spell busy;
     bool stopped_by_us; /* set by the caller, so that the effect of a stop is no move */
 

@@ -204,12 +204,38 @@ static bool has_advanced(struct progress *progress, struct thread *thread)
     return !polls || (slept && !progress->poll_sleeps);
 }
 
+/* A move in the first quarter may be forgiven: the hang may only have been setting in. */
+static bool is_early(int64_t time, const struct look_time *when)
+{
+    return time - when->start <= when->watch / 4;
+}
+
+/* For a thread that has been read anew. */
+static void follow_ticks(struct tick_record *record, const struct thread_snapshot *snapshot,
+                         const struct arch *arch, const struct look_time *when)
+{
+    struct tick_reading now = { .time = when->now,
+                                .effort = snapshot->effort,
+                                .running = snapshot->running,
+                                .timed = !snapshot->running && call_has_timeout(&snapshot->call),
+                                .pc = snapshot->registers.pc,
+                                .sp = arch ? snapshot->registers.value[arch->stack_pointer] : 0 };
+    /* Our stops add turns, so its rhythm says nothing. */
+    enum wake wake = judge_wake(&record->last_blocked, record->last_blocked.time, &now);
+
+    record->ticks += wake == WAKE_TICK;
+    if (wake == WAKE_WORK) {
+        record->ticks = 0;
+        record->works |= !when->first && !is_early(when->now, when);
+        record->worked_at = when->now;
+    }
+}
+
 static enum activity current_activity(const struct thread *thread, const struct look_time *when)
 {
     const struct progress *progress = &thread->progress;
 
-    /* One move in the first quarter is forgiven: the hang may only have been setting in. */
-    if (progress->moves > 1 || (progress->moves && progress->since - when->start > when->watch / 4))
+    if (progress->moves > 1 || (progress->moves && !is_early(progress->since, when)))
         return ACTIVITY_WORKING;
     if (thread->wait.polling)
         return ACTIVITY_STILL;
@@ -233,7 +259,11 @@ void judge_progress(struct thread *thread, const struct look_time *when)
         progress->moves = 0;
         progress->ran = false;
         progress->first_run_time = thread->snapshot->run_time;
+        progress->ticking.works = false;
     }
+    if (ran || !progress->seen)
+        follow_ticks(&progress->ticking, thread->snapshot,
+                     thread->process ? thread->process->arch : NULL, when);
     if (has_advanced(progress, thread)) {
         progress->since = when->now;
         progress->moves += !when->first;
