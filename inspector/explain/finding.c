@@ -1,4 +1,5 @@
 #include "inspector/explain/explain.h"
+#include "inspector/explain/wakers.h"
 #include "inspector/model/resource.h"
 #include "inspector/model/tasks.h"
 #include "inspector/report/labels.h"
@@ -147,6 +148,8 @@ static const char *summarise(const struct suspicion *finding, struct arena *aren
     size_t tasks = count_tasks(&finding->culprits) + count_tasks(&finding->victims);
     bool all_stopped = true;
 
+    if (rests_on_wakers(finding))
+        return summarise_wakers(finding, who, arena);
     if (finding->lead == LEAD_CYCLE)
         return summarise_open_cycle(finding, arena);
     if (finding->is_cycle)
@@ -220,6 +223,8 @@ static const char *hint_for_shape(const struct suspicion *finding)
 {
     const struct resource *awaited = finding->culprits.items[0]->wait.resource;
 
+    if (rests_on_wakers(finding))
+        return hint_for_wakers(finding);
     if (finding->lead == LEAD_HELD_LOCK)
         return "the waiters would do what the holder does: if that is to wait for work, they are "
                "idle; if for a reply, it is late";

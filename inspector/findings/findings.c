@@ -14,11 +14,13 @@ static const struct {
     { find_deadlocks, false },
     { find_abandoned, true },
     { find_timed_cycles, true },
+    { find_starved_pools, true },
     { find_stalls, true },
     { find_stalled_rings, true },
     { find_spinners, true },
     /* It explains nobody, so that the leads below can still say where to look. */
     { find_sleep, false },
+    { find_waker_cycles, false },
     { find_open_cycles, false },
     { find_near_cycles, false },
 };

@@ -9,6 +9,10 @@ void find_timed_cycles(struct finding_search *search);
 void find_open_cycles(struct finding_search *search);
 void find_near_cycles(struct finding_search *search);
 
+/* waker_cycles.c: workers that wait for tasks queued behind them; and other cycles, as leads. */
+void find_starved_pools(struct finding_search *search);
+void find_waker_cycles(struct finding_search *search);
+
 /* abandoned.c: locks whose holder is dead. */
 void find_abandoned(struct finding_search *search);
 

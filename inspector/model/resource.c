@@ -198,6 +198,21 @@ void resource_set_owner(struct resource *resource, uint32_t inner_tid, uint64_t 
     }
 }
 
+void resource_queue_behind(struct resource *resource, const struct thread_list *workers,
+                           struct source_site site)
+{
+    /* Each worker has such a wait, so naming them all would make the report grow by the square. */
+    enum { MOST_NAMED = 8 };
+
+    resource->analysis.queued_behind = *workers;
+    for (size_t i = 0; i < workers->count && i < MOST_NAMED; i++) {
+        struct holder waker = inferred_holder(workers->items[i], "would wake it");
+        waker.site = site;
+        waker.aside = "in a task that is still queued";
+        list_add(&resource->process->scene->arena, &resource->analysis.wakers, waker);
+    }
+}
+
 uint32_t peek32(const struct thread *thread, uint64_t address)
 {
     uint32_t value;

@@ -39,6 +39,14 @@ void resource_add_process(struct resource *resource, pid_t pid, const char *evid
 /* The lock records this thread id, as the target knows it, in the 32 bits at `field`. */
 void resource_set_owner(struct resource *resource, uint32_t inner_tid, uint64_t field);
 
+/*
+ * The wait ends when a task is run that is still in a pool's queue. `workers` are all of that
+ * pool's, and must last for the look. `site` is where the task would end the wait, if that is
+ * known.
+ */
+void resource_queue_behind(struct resource *resource, const struct thread_list *workers,
+                           struct source_site site);
+
 /* Each gives 0 for memory that cannot be read. */
 uint32_t peek32(const struct thread *thread, uint64_t address);
 uint64_t peek64(const struct thread *thread, uint64_t address);

@@ -18,7 +18,7 @@ struct thread_list LIST_OF(struct thread *);
 /* Who could end a wait, as far as the analysis has found. */
 struct resource_analysis {
     struct holder_list holders, candidates;
-    struct holder_list wakers; /* who would end a wait that has no owner; they make no edge */
+    struct holder_list wakers; /* who would end a wait that has no owner; see docs/wakers.md */
     const char *holder_note;   /* why no holder is named, or who else might end the wait */
     bool needs_all;            /* every holder must act; otherwise any one will do */
     bool unknown_party;        /* someone whom we cannot name might end the wait */
@@ -27,6 +27,10 @@ struct resource_analysis {
     bool lost_in_fork;         /* the holder stayed behind in the parent */
     bool holder_doubted; /* the candidates would be holders, if a running thread were ruled out */
     struct child_list interrupters; /* the exit of any of these ends the wait too */
+
+    struct thread_list queued_behind; /* see resource_queue_behind */
+    bool wakers_doubted;              /* others are likely, so a starved pool is only a lead */
+    bool never_idle; /* it is a result, or room in a queue: no worker waits so for work */
 
     /* A finding stands only if this word is the same after the analysis. */
     struct witness {
@@ -111,6 +115,7 @@ struct process {
     struct arena threads_arena;
     struct thread_list threads; /* by rising tid */
     struct map by_tid, by_inner_tid;
+    struct wake_memo *wake_memo; /* what the pending-wake walk found in earlier looks, or null */
 
     struct arena tasks_arena;
     struct thread_list tasks;

@@ -30,6 +30,8 @@ enum lead_kind {
     LEAD_CYCLE,
     LEAD_HELD_LOCK,
     LEAD_SLOW_READER,
+    LEAD_WAKER_CYCLE,
+    LEAD_STARVED_POOL,
     LEAD_UNKNOWN, /* from a newer hangtrace; it stays last */
     LEAD_KIND_COUNT,
 };

@@ -12,6 +12,7 @@ struct suspicion {
     struct resource *lock; /* that the victims wait for, if the finding is about one */
     uint64_t polled_word;  /* the address that a spinner keeps reading, or 0 */
     bool is_cycle;
+    bool is_starved_pool;   /* the culprits are its workers */
     struct way_out way_out; /* of a cycle or an abandoned lock */
     bool holder_unknown;    /* then the "culprit" is only the first thread to wait for `lock` */
     struct thread_list culprits; /* a cycle in its order */

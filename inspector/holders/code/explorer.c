@@ -72,14 +72,26 @@ static void note_return(struct invocation *invocation, const struct path *path)
         explorer->visitor->on_return(invocation, path);
 }
 
-static enum call_choice choose(struct invocation *invocation, struct path *path,
-                               const struct call *call)
+static enum call_choice choose(struct invocation *invocation, struct path *path, struct call *call)
 {
     const struct visitor *visitor = invocation->explorer->visitor;
+
+    if (visitor->redirect && call->callee)
+        call->callee = visitor->redirect(invocation, path, call);
+
     enum call_choice choice =
         visitor->on_call ? visitor->on_call(invocation, path, call) : STEP_OVER;
 
     return choice == END_PATH || (call->callee && call->callee->address) ? choice : STEP_OVER;
+}
+
+static void step_over(struct invocation *invocation, struct path *path)
+{
+    const struct explorer *explorer = invocation->explorer;
+
+    emulator_skip_call(&path->emulator, explorer->view->process->arch);
+    if (explorer->visitor->after_step_over)
+        explorer->visitor->after_step_over(invocation, path);
 }
 
 static const struct invocation *run_callee(const struct invocation *caller, const struct path *path,
@@ -132,7 +144,7 @@ static bool follow_call(struct invocation *invocation, struct path *path, struct
     if (choice == END_PATH || (call.callee && !call.callee->returns))
         return false;
     if (!call.callee || choice == STEP_OVER || invocation->depth >= most_depth) {
-        emulator_skip_call(&path->emulator, process->arch);
+        step_over(invocation, path);
         return true;
     }
 
@@ -158,13 +170,13 @@ static bool follow_jump(struct invocation *invocation, struct path *path)
     if (choice == END_PATH || (is_import && !callee->returns))
         return false;
     if (choice == STEP_OVER) {
-        emulator_skip_call(&path->emulator, process->arch);
+        step_over(invocation, path);
         note_return(invocation, path);
         return false;
     }
-    path->emulator.pc = callee->address;
-    path->start = callee->start;
-    path->end = callee->end;
+    path->emulator.pc = call.callee->address;
+    path->start = call.callee->start;
+    path->end = call.callee->end;
     return true;
 }
 

@@ -84,6 +84,11 @@ struct visitor {
     /* Before a call, with its arguments in the path's registers. The default is STEP_OVER. */
     enum call_choice (*on_call)(struct invocation *invocation, struct path *path,
                                 const struct call *call);
+    /* After a call or jump was stepped over, so that a visitor can supply its result. */
+    void (*after_step_over)(struct invocation *invocation, struct path *path);
+    /* Before on_call: gives the function to take in place of the call's callee, or that callee. */
+    const struct callee *(*redirect)(struct invocation *invocation, struct path *path,
+                                     const struct call *call);
     /* Before a callee is run. The visitor's part of `entry` starts as zeros. */
     void (*on_entry)(struct path *entry, const struct path *caller);
     /* After a callee was run, whether or not it returns. `path` is now past the call. */

@@ -1,0 +1,15 @@
+/* The wording of starved pools and of cycles through wakers. */
+#pragma once
+
+#include "inspector/findings/graph/suspicion.h"
+
+typedef const char *party_namer(const struct thread *party, struct arena *arena);
+
+static inline bool rests_on_wakers(const struct suspicion *finding)
+{
+    return finding->is_starved_pool || finding->lead == LEAD_WAKER_CYCLE;
+}
+
+const char *summarise_wakers(const struct suspicion *finding, party_namer *who,
+                             struct arena *arena);
+const char *hint_for_wakers(const struct suspicion *finding);
