@@ -40,6 +40,8 @@ enum call_kind {
     CALL_FCNTL,
     CALL_OPEN,
     CALL_OPENAT,
+    CALL_PATH,    /* other work on the path in the first argument */
+    CALL_PATH_AT, /* the same for a folder's descriptor, and a path in the second */
     CALL_SEMOP,
     CALL_SEMTIMEDOP,
     CALL_MESSAGE_QUEUE,
