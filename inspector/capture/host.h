@@ -52,8 +52,14 @@ struct openers {
 
 struct socket_facts {
     const char *description; /* "Unix socket", "TCP 127.0.0.1:80 to 127.0.0.1:4711" */
-    uint64_t peer;           /* the inode of the other end, if it is on this host; or 0 */
-    bool is_unix;
+    bool is_unix, listens, connected;
+    unsigned port; /* its own, for TCP and UDP */
+
+    uint64_t peer; /* the inode of the other end, if it is on this host; or 0 */
+    enum { SOCKET_OF_EQUAL, SOCKET_OF_CLIENT, SOCKET_OF_SERVER } role;
+    bool unaccepted; /* the connection is still in the queue of `peer`, which is the listener */
+    bool unread;     /* the other end has not taken all that this one sent */
+
     bool timeouts_known, receive_timeout, send_timeout;
 };
 
@@ -77,6 +83,35 @@ struct signal_facts {
     bool has_timer;  /* a POSIX timer that sends a signal; the kernel does not say if it is armed */
 };
 
+/* The file that a system call names: a descriptor, or a path that starts from one or AT_FDCWD. */
+struct file_argument {
+    int descriptor;
+    const char *path; /* null for the descriptor's own file */
+};
+
+/* Why a thread sleeps inside the kernel. Each string is null if it is not known. */
+struct kernel_wait {
+    enum kernel_cause {
+        KERNEL_OTHER,
+        KERNEL_FUSE_REQUEST,
+        KERNEL_FROZEN_FILE_SYSTEM,
+        KERNEL_DIRECTORY_LOCK,
+    } cause;
+    const char *function; /* the kernel's, in which it sleeps */
+    const char *path;     /* absolute; symbolic links are not followed */
+    const char *mount_point, *mount_type, *mount_source;
+    uint64_t device; /* of the mount, or 0 */
+    bool is_fuse;
+    struct pid_list daemons; /* that serve the mount */
+    bool daemons_recorded;   /* the kernel says so; otherwise they are the likeliest */
+};
+
+/* Of a thread that is stopped. */
+struct suspension_facts {
+    pid_t tracer; /* a process, or 0 */
+    bool is_job;  /* its parent gave it a process group, as a shell with job control does */
+};
+
 struct thread_id {
     pid_t pid, tid;
 };
@@ -94,7 +129,16 @@ struct host {
     bool (*pipe_level)(const struct descriptor *pipe, int *queued_ret, int *capacity_ret);
     /* Whether the thread, which is blocked in open, waits for the other end of a FIFO. */
     bool (*opens_fifo)(const struct process_snapshot *process, pid_t tid);
+    /* By rising cost: the first group of the facts, the first two, and all three. */
+    const struct socket_facts *(*socket_addresses)(struct host *host,
+                                                   const struct descriptor *socket);
+    const struct socket_facts *(*socket_peer)(struct host *host, const struct descriptor *socket);
     const struct socket_facts *(*socket)(struct host *host, const struct descriptor *socket);
+    /* Null unless the thread is in state D or in a FUSE request. `file` may be null. */
+    const struct kernel_wait *(*kernel_wait)(struct host *host,
+                                             const struct process_snapshot *process, pid_t tid,
+                                             const struct file_argument *file);
+    struct suspension_facts (*suspension)(const struct process_snapshot *process, pid_t tid);
     bool (*epoll_members)(struct host *host, const struct descriptor *epoll,
                           struct watched_list *ret);
     const struct signal_facts *(*signals)(struct host *host,

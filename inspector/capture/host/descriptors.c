@@ -72,20 +72,6 @@ const struct descriptor *live_descriptor(struct host *host, const struct process
     return descriptor;
 }
 
-/* Nothing else shows them: not fdinfo, not sock_diag, and not the wchan of a blocked thread. */
-static void note_unseen_timeouts(const struct descriptor *socket, int cause)
-{
-    CLEANUP(arena_deinit) struct arena scratch = { 0 };
-
-    process_snapshot_note(
-        socket->process,
-        arena_printf(&scratch,
-                     "a cycle through its sockets is at most a stall, since seeing "
-                     "their timeouts needs %s",
-                     cause == ENOSYS ? "Linux 5.6"
-                                     : "CAP_SYS_PTRACE (docker run --cap-add=SYS_PTRACE)"));
-}
-
 int borrow_descriptor(const struct descriptor *descriptor)
 {
     CLEANUP(close_descriptor)
@@ -93,12 +79,11 @@ int borrow_descriptor(const struct descriptor *descriptor)
     int copy = process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, descriptor->number, 0);
     struct stat file;
 
-    if (copy < 0 && descriptor->type == DESCRIPTOR_SOCKET && (errno == EPERM || errno == ENOSYS))
-        note_unseen_timeouts(descriptor, errno);
     /* The number may stand for another file by now. */
     if (copy < 0 || (fstat(copy, &file) == 0 && file.st_ino == descriptor->inode))
         return copy;
     close(copy);
+    errno = EBADF;
     return -1;
 }
 

@@ -12,6 +12,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "inspector/capture/proc/memory_lock.h"
+#include "inspector/capture/proc/process_tree.h"
 #include "inspector/capture/proc/procfs.h"
 #include "unwind/files/files.h"
 
@@ -133,6 +134,13 @@ static void index_sharers(struct arena *arena, const struct mapping *shared,
     }
 }
 
+static bool is_zombie(pid_t pid)
+{
+    struct task_status status;
+
+    return procfs_read_status(pid, &status) && status.inner_tid == pid && !process_birth(pid);
+}
+
 static enum presence find_thread(struct host *host, const struct process_snapshot *process,
                                  const struct mapping *shared, pid_t inner_tid,
                                  struct thread_id *ret)
@@ -171,10 +179,29 @@ static enum presence find_thread(struct host *host, const struct process_snapsho
         *ret = *found;
         return THREAD_FOUND;
     }
+    /* A zombie maps nothing, but its id cannot have passed to another. */
+    if (shared && !found && !process->in_other_namespace && is_zombie(inner_tid)) {
+        *ret = (struct thread_id){ inner_tid, inner_tid };
+        return THREAD_FOUND;
+    }
     /* An owner may have unmapped the file for now. In a vfork child, it may be in the parent. */
     bool may_live = shared ? found || index->hidden || procfs_read_status(inner_tid, &status)
                            : may_share_memory(process->living_tid, process->parent);
     return may_live ? THREAD_UNSEEN : THREAD_GONE;
+}
+
+static struct suspension_facts suspension(const struct process_snapshot *process, pid_t tid)
+{
+    struct suspension_facts facts = {
+        .is_job = getsid(process->pid) == getsid(process->parent) &&
+                  getpgid(process->pid) != getpgid(process->parent),
+    };
+    struct task_status status;
+
+    if (procfs_read_status(tid, &status) && status.tracer &&
+        procfs_read_status(status.tracer, &status))
+        facts.tracer = status.pid;
+    return facts;
 }
 
 static bool is_off_limits(struct host *host, pid_t pid)
@@ -206,8 +233,8 @@ void live_host_forget(struct host *host)
         (struct map){ 0 };
     if (clock_now() > live->open_files.expires)
         slow_index_drop(&live->open_files);
-    if (clock_now() > live->tcp_tables.expires)
-        slow_index_drop(&live->tcp_tables);
+    if (clock_now() > live->inet_tables.expires)
+        slow_index_drop(&live->inet_tables);
 }
 
 struct host *live_host_create(void)
@@ -220,7 +247,11 @@ struct host *live_host_create(void)
         .same_open_file = live_same_open_file,
         .pipe_level = live_pipe_level,
         .opens_fifo = live_opens_fifo,
+        .socket_addresses = live_socket_addresses,
+        .socket_peer = live_socket_peer,
         .socket = live_socket,
+        .kernel_wait = live_kernel_wait,
+        .suspension = suspension,
         .epoll_members = live_epoll_members,
         .signals = live_signals,
         .children = children,
@@ -238,6 +269,6 @@ void live_host_destroy(struct host *host)
     arena_deinit(&live->arena);
     arena_deinit(&live->ancestors_arena);
     slow_index_drop(&live->open_files);
-    slow_index_drop(&live->tcp_tables);
+    slow_index_drop(&live->inet_tables);
     free(live);
 }

@@ -15,7 +15,7 @@ struct live_host {
     struct host host;
     struct arena arena; /* of one round */
     struct map descriptors, openers, sockets, thread_indexes, signals;
-    struct slow_index open_files, tcp_tables;
+    struct slow_index open_files, inet_tables;
     /* Of the processes whose descriptors we may not read: when the youngest started, or 0. */
     uint64_t youngest_hidden;
     bool strangers_hidden;
@@ -47,4 +47,15 @@ const struct signal_facts *live_signals(struct host *host, const struct process_
 const struct openers *live_openers(struct host *host, const struct descriptor *descriptor);
 bool live_same_open_file(const struct opener *a, const struct opener *b);
 
+/* Appends the descriptors, in any process, of files with that base name. No file is touched. */
+struct descriptor_list LIST_OF(struct opener);
+void live_descriptors_named(struct live_host *host, const char *name, struct descriptor_list *ret);
+
+const struct kernel_wait *live_kernel_wait(struct host *host,
+                                           const struct process_snapshot *process, pid_t tid,
+                                           const struct file_argument *file);
+
+const struct socket_facts *live_socket_addresses(struct host *host,
+                                                 const struct descriptor *socket);
+const struct socket_facts *live_socket_peer(struct host *host, const struct descriptor *socket);
 const struct socket_facts *live_socket(struct host *host, const struct descriptor *socket);

@@ -237,6 +237,15 @@ const struct openers *live_openers(struct host *host, const struct descriptor *d
     return openers;
 }
 
+void live_descriptors_named(struct live_host *host, const char *name, struct descriptor_list *ret)
+{
+    if (!host->open_files.expires)
+        index_everyone(host);
+    for (const struct open_file *file = map_get(&host->open_files.map, name_key(name)); file;
+         file = file->next)
+        list_add(&host->arena, ret, (struct opener){ .pid = file->pid, .number = file->number });
+}
+
 bool live_same_open_file(const struct opener *a, const struct opener *b)
 {
     return syscall(SYS_kcmp, a->pid, b->pid, KCMP_FILE, (long)a->number, (long)b->number) <= 0;

@@ -1,165 +1,31 @@
-/* The other end of a live socket, and its timeouts. */
-#include <arpa/inet.h>
-#include <fcntl.h>
-#include <linux/netlink.h>
-#include <linux/rtnetlink.h>
-#include <linux/sock_diag.h>
-#include <linux/unix_diag.h>
-#include <pthread.h>
-#include <sched.h>
+/* What a live socket is. Each level of detail is read only when it is asked for. */
+#include "inspector/capture/host/sockets.h"
+
+#include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/strings.h"
-#include "inspector/capture/host/live_host.h"
 #include "inspector/capture/proc/procfs.h"
 
-static ino_t network_namespace(const char *path)
+struct live_socket {
+    struct socket_facts facts;
+    char protocol[32];
+    bool needs_table; /* to find its peer */
+    bool has_addresses, has_timeouts;
+};
+
+uint64_t network_namespace(pid_t tid)
 {
+    char path[32];
     struct stat file;
 
+    snprintf(path, sizeof path, "/proc/%d/ns/net", tid);
     return stat(path, &file) == 0 ? file.st_ino : 0;
-}
-
-struct diag_opening {
-    const char *namespace_path; /* null for our own */
-    int socket;
-};
-
-static void *open_diag(void *argument)
-{
-    struct diag_opening *opening = argument;
-    const char *path = opening->namespace_path;
-    CLEANUP(close_descriptor) int space = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-
-    if (!path || setns(space, CLONE_NEWNET) == 0)
-        opening->socket = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-    return NULL;
-}
-
-/* The kernel answers only about the asker's network namespace, so a thread goes there to ask. */
-static int diag_socket(const char *namespace_path)
-{
-    struct diag_opening opening = { NULL, -1 };
-    pthread_t visitor;
-
-    if (network_namespace(namespace_path) == network_namespace("/proc/thread-self/ns/net")) {
-        open_diag(&opening);
-    } else {
-        opening.namespace_path = namespace_path;
-        if (start_thread(&visitor, open_diag, &opening))
-            pthread_join(visitor, NULL);
-    }
-    return opening.socket;
-}
-
-static uint64_t unix_peer(const char *namespace_path, uint64_t inode)
-{
-    CLEANUP(close_descriptor) int diag = diag_socket(namespace_path);
-    struct {
-        struct nlmsghdr header;
-        struct unix_diag_req body;
-    } request = {
-        { .nlmsg_len = sizeof request,
-          .nlmsg_type = SOCK_DIAG_BY_FAMILY,
-          .nlmsg_flags = NLM_F_REQUEST },
-        { .sdiag_family = AF_UNIX,
-          .udiag_ino = (uint32_t)inode,
-          .udiag_show = UDIAG_SHOW_PEER,
-          .udiag_cookie = { ~0U, ~0U } },
-    };
-    struct {
-        struct nlmsghdr header;
-        struct unix_diag_msg body;
-        struct rtattr attribute; /* the only one that was asked for comes first */
-        uint32_t peer;
-    } reply = { 0 };
-
-    if (diag < 0 || send(diag, &request, sizeof request, 0) < 0 ||
-        recv(diag, &reply, sizeof reply, MSG_DONTWAIT) != sizeof reply)
-        return 0;
-    return reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
-                   reply.attribute.rta_type == UNIX_DIAG_PEER
-               ? reply.peer
-               : 0;
-}
-
-struct tcp_socket {
-    const char *local, *remote;
-    uint64_t inode;
-};
-
-/* From "0100007F:1F90", whose address is in 32-bit words of our byte order, to "127.0.0.1:8080". */
-static const char *tcp_address(struct arena *arena, const char *text)
-{
-    size_t words = strcspn(text, ":") / 8;
-    struct in6_addr address = { 0 };
-    char digits[9] = "", written[INET6_ADDRSTRLEN];
-
-    if (words != 1 && words != 4)
-        return "?";
-    for (size_t i = 0; i < words; i++)
-        address.s6_addr32[4 - words + i] =
-            (uint32_t)strtoul(memcpy(digits, text + 8 * i, 8), NULL, 16);
-    /* One end of a connection may know it as IPv4, and the other as IPv6. */
-    bool is_v4 = words == 1 || IN6_IS_ADDR_V4MAPPED(&address);
-    inet_ntop(is_v4 ? AF_INET : AF_INET6, &address.s6_addr32[is_v4 ? 3 : 0], written,
-              sizeof written);
-    return arena_printf(arena, is_v4 ? "%s:%lu" : "[%s]:%lu", written,
-                        strtoul(text + 8 * words + 1, NULL, 16));
-}
-
-static uint64_t connection_key(ino_t space, const char *local, const char *remote)
-{
-    return hash_string(hash_string(space, local), remote);
-}
-
-static void index_tcp_table(struct slow_index *index, ino_t space, char *text)
-{
-    for (char *line; (line = strsep(&text, "\n"));) {
-        char local[48], remote[48], inode[24];
-        if (sscanf(line, "%*s %47s %47s %*s %*s %*s %*s %*s %*s %23s", local, remote, inode) != 3)
-            continue;
-        struct tcp_socket *socket = arena_new(&index->arena, struct tcp_socket);
-        *socket =
-            (struct tcp_socket){ tcp_address(&index->arena, local),
-                                 tcp_address(&index->arena, remote), strtoull(inode, NULL, 10) };
-        map_put(&index->arena, &index->map, socket->inode, socket);
-        map_put(&index->arena, &index->map, connection_key(space, socket->local, socket->remote),
-                socket);
-    }
-}
-
-static void describe_tcp(struct live_host *host, pid_t tid, ino_t space, uint64_t inode,
-                         struct socket_facts *ret)
-{
-    struct slow_index *index = &host->tcp_tables;
-    uint64_t table_key = hash_word(space, 0);
-
-    if (!map_get(&index->map, table_key)) {
-        CLEANUP(arena_deinit) struct arena scratch = { 0 };
-        int64_t start = clock_now();
-        index_tcp_table(index, space, procfs_read_all(&scratch, NULL, "/proc/%d/net/tcp", tid));
-        index_tcp_table(index, space, procfs_read_all(&scratch, NULL, "/proc/%d/net/tcp6", tid));
-        map_put(&index->arena, &index->map, table_key, index);
-        slow_index_keep(index, start);
-    }
-
-    const struct tcp_socket *own = map_get(&index->map, inode);
-    if (!own)
-        return;
-    const struct tcp_socket *peer =
-        map_get(&index->map, connection_key(space, own->remote, own->local));
-    ret->peer = peer ? peer->inode : 0;
-    ret->description =
-        string_ends_with(own->remote, ":0")
-            ? arena_printf(&host->arena, "TCP socket %s", own->local)
-            : arena_printf(&host->arena, "TCP socket %s to %s", own->local, own->remote);
 }
 
 static const char *traffic_class(struct arena *arena, pid_t tid)
@@ -168,6 +34,13 @@ static const char *traffic_class(struct arena *arena, pid_t tid)
     const char *line = groups ? strstr(groups, "net_cls") : NULL;
 
     return line ? arena_strndup(arena, line, strcspn(line, "\n")) : "";
+}
+
+/* Borrowing a socket moves it into our traffic class, which must then make no difference. */
+static bool may_borrow(struct live_host *host, const struct descriptor *socket)
+{
+    return string_is(traffic_class(&host->arena, socket->process->living_tid),
+                     traffic_class(&host->arena, getpid()));
 }
 
 static bool has_timeout(int socket, int option)
@@ -179,43 +52,78 @@ static bool has_timeout(int socket, int option)
            limit.tv_usec;
 }
 
-static void read_timeouts(const struct descriptor *socket, struct socket_facts *ret)
+/* Nothing else shows them: not fdinfo, not sock_diag, and not the wchan of a blocked thread. */
+static void read_timeouts(struct arena *arena, const struct descriptor *socket,
+                          struct socket_facts *ret)
 {
     CLEANUP(close_descriptor) int copy = borrow_descriptor(socket);
 
+    if (copy < 0 && (errno == EPERM || errno == ENOSYS))
+        process_snapshot_note(
+            socket->process,
+            arena_printf(arena,
+                         "a cycle through its sockets is at most a stall, since seeing "
+                         "their timeouts needs %s",
+                         errno == ENOSYS ? "Linux 5.6"
+                                         : "CAP_SYS_PTRACE (docker run --cap-add=SYS_PTRACE)"));
     ret->timeouts_known = copy >= 0;
     ret->receive_timeout = copy >= 0 && has_timeout(copy, SO_RCVTIMEO);
     ret->send_timeout = copy >= 0 && has_timeout(copy, SO_SNDTIMEO);
 }
 
+static struct live_socket *identify(struct live_host *host, const struct descriptor *socket)
+{
+    struct arena *arena = &host->arena;
+    struct live_socket *known = map_get(&host->sockets, socket->inode);
+
+    if (known)
+        return known;
+    known = arena_new(arena, struct live_socket);
+    map_put(arena, &host->sockets, socket->inode, known);
+    getxattr(arena_printf(arena, "/proc/%d/fd/%d", socket->process->living_tid, socket->number),
+             "system.sockprotoname", known->protocol, sizeof known->protocol - 1);
+    known->facts.description =
+        arena_printf(arena, "%s%s%s", known->protocol, *known->protocol ? " " : "", socket->path);
+    known->facts.is_unix = string_starts_with(known->protocol, "UNIX");
+    known->needs_table = string_matches(known->protocol, "TCP TCPv6 UDP UDPv6");
+    if (known->facts.is_unix)
+        read_unix_socket(arena, socket, &known->facts);
+    return known;
+}
+
+const struct socket_facts *live_socket_peer(struct host *host, const struct descriptor *socket)
+{
+    struct live_host *live = (struct live_host *)host;
+    struct live_socket *known = identify(live, socket);
+
+    if (known->needs_table && (!known->has_addresses || known->facts.connected))
+        read_inet_socket(live, socket, known->protocol, &known->facts);
+    known->needs_table = false;
+    return &known->facts;
+}
+
+const struct socket_facts *live_socket_addresses(struct host *host, const struct descriptor *socket)
+{
+    struct live_host *live = (struct live_host *)host;
+    struct live_socket *known = identify(live, socket);
+
+    if (!known->needs_table || known->has_addresses)
+        return &known->facts;
+    CLEANUP(close_descriptor) int copy = may_borrow(live, socket) ? borrow_descriptor(socket) : -1;
+    if (copy >= 0)
+        read_inet_addresses(&live->arena, copy, known->protocol, &known->facts);
+    /* A socket that is still connecting does not tell where to. */
+    known->has_addresses = known->facts.listens || known->facts.connected;
+    return known->has_addresses ? &known->facts : live_socket_peer(host, socket);
+}
+
 const struct socket_facts *live_socket(struct host *host, const struct descriptor *socket)
 {
     struct live_host *live = (struct live_host *)host;
-    struct arena *arena = &live->arena;
-    struct socket_facts *facts = map_get(&live->sockets, socket->inode);
-    pid_t tid = socket->process->living_tid;
-    char protocol[32] = "";
+    struct live_socket *known = identify(live, socket);
 
-    if (facts)
-        return facts;
-    facts = arena_new(arena, struct socket_facts);
-    map_put(arena, &live->sockets, socket->inode, facts);
-    getxattr(arena_printf(arena, "/proc/%d/fd/%d", tid, socket->number), "system.sockprotoname",
-             protocol, sizeof protocol - 1);
-    facts->description =
-        arena_printf(arena, "%s%s%s", protocol, *protocol ? " " : "", socket->path);
-
-    const char *space = arena_printf(arena, "/proc/%d/ns/net", tid);
-    bool is_unix = string_starts_with(protocol, "UNIX");
-    facts->is_unix = is_unix;
-    if (is_unix) {
-        facts->description = arena_printf(arena, "Unix %s", socket->path);
-        facts->peer = unix_peer(space, socket->inode);
-    } else if (string_starts_with(protocol, "TCP")) {
-        describe_tcp(live, tid, network_namespace(space), socket->inode, facts);
-    }
-    /* Borrowing a socket moves it into our traffic class, which must then make no difference. */
-    if (is_unix || string_is(traffic_class(arena, tid), traffic_class(arena, getpid())))
-        read_timeouts(socket, facts);
-    return facts;
+    if (!known->has_timeouts && (known->facts.is_unix || may_borrow(live, socket)))
+        read_timeouts(&live->arena, socket, &known->facts);
+    known->has_timeouts = true;
+    return live_socket_peer(host, socket);
 }
