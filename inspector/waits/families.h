@@ -3,17 +3,10 @@
 
 #include "inspector/waits/recognise.h"
 
-/* For futex calls that no runtime has recognised. */
-futex_recogniser recognise_cxx, recognise_rust, recognise_abseil;
-futex_recogniser recognise_glib, recognise_openmp, recognise_handmade_lock;
-/* For a futex call inside glibc, whose function was called from the module `caller`. */
-bool recognise_llvm_barrier(struct thread *thread, const struct futex_wait *futex,
-                            const struct module *caller);
-
+/* These two are in locks/. The first is for futex calls that no runtime has recognised. */
+futex_recogniser recognise_library_lock;
 /* For a thread that runs in a loop on one word. */
 bool recognise_spinlock(struct thread *thread, const struct polled_word *word);
-/* The same when the word is known to be a spinlock, which holds 0 or else 1 when it is free. */
-bool wait_for_spinlock(struct thread *thread, const struct polled_word *word, bool is_free_at_one);
 
 /* For other system calls. */
 void recognise_descriptor_wait(struct thread *thread);

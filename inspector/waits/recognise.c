@@ -51,7 +51,7 @@ const struct known_lock *find_known_lock(const struct thread *thread, size_t dep
     return innermost;
 }
 
-struct address_list addresses_in_frames(struct thread *thread, size_t depth)
+struct address_list pointers_in_frames(struct thread *thread, size_t depth)
 {
     enum { MOST_WORDS = 256 };
     struct process *process = thread->process;
@@ -72,7 +72,25 @@ struct address_list addresses_in_frames(struct thread *thread, size_t depth)
                 list_add(arena, &words, word);
     }
     list_each(item, &words)
-        if (*item % 8 == 0 && space_mapping_at(process->space, *item))
+        if (space_mapping_at(process->space, *item))
             list_add(arena, &addresses, *item);
     return addresses;
+}
+
+struct address_list addresses_in_frames(struct thread *thread, size_t depth)
+{
+    struct address_list pointers = pointers_in_frames(thread, depth), aligned = { 0 };
+
+    list_each(item, &pointers)
+        if (*item % 8 == 0)
+            list_add(&thread->process->scene->arena, &aligned, *item);
+    return aligned;
+}
+
+bool has_address(const struct address_list *list, uint64_t address)
+{
+    list_each(item, list)
+        if (*item == address)
+            return true;
+    return false;
 }

@@ -39,5 +39,8 @@ const struct known_lock *find_known_lock(const struct thread *thread, size_t dep
                                          const struct known_lock *table);
 
 struct address_list LIST_OF(uint64_t);
-/* The aligned, mapped addresses in the registers and stack slots of the first `depth` frames. */
+/* The mapped addresses in the registers and stack slots of the first `depth` frames. */
+struct address_list pointers_in_frames(struct thread *thread, size_t depth);
+/* Only those that are aligned to 8 bytes. */
 struct address_list addresses_in_frames(struct thread *thread, size_t depth);
+bool has_address(const struct address_list *list, uint64_t address);

@@ -7,19 +7,19 @@
 
 enum { RECOGNITION_STEPS = 500 * 1000 };
 
-/* Hand-made locks come last, since confirming one takes a walk through the waiter's code. */
-static futex_recogniser *const futex_families[] = {
-    recognise_cxx,           recognise_rust, recognise_abseil, recognise_glib, recognise_openmp,
-    recognise_handmade_lock, NULL,
-};
-
 static void recognise_futex(struct thread *thread, const struct futex_wait *futex)
 {
     each_runtime_with(recognise_futex, runtime, thread->process)
         if (runtime->recognise_futex(thread, futex))
             return;
-    if (!try_families(futex_families, thread, futex))
+    if (!recognise_library_lock(thread, futex))
         wait_for_unheld(thread, WAIT_FUTEX, futex->address, "futex");
+}
+
+/* A futex that is not part of the awaited object may be a table's, with waiters for other ones. */
+static bool is_in_object(const struct futex_wait *futex, const struct resource *resource)
+{
+    return futex->address - resource->address <= LOCK_OFFSET_LIMIT;
 }
 
 /* A crowd at one lock needs recognising only once for each distinct stack. */
@@ -35,7 +35,8 @@ static void recognise_futex_once(struct thread *thread, const struct futex_wait 
         join_waiters(thread, twin->wait.resource);
     } else {
         recognise_futex(thread, futex);
-        map_put(&thread->process->scene->arena, recognised, key, thread);
+        if (!thread->wait.resource->address || is_in_object(futex, thread->wait.resource))
+            map_put(&thread->process->scene->arena, recognised, key, thread);
     }
 }
 

@@ -1,7 +1,7 @@
 /* The probe for glibc and musl, and their entry in the table of runtimes. */
 #include "inspector/holders/code/callee.h"
 #include "inspector/runtimes/libc/private.h"
-#include "inspector/waits/families.h"
+#include "inspector/waits/locks/locks.h"
 #include "unwind/elf/libc_names.h"
 #include "unwind/symbols/symbols.h"
 
@@ -108,9 +108,11 @@ static bool recognise_barrier_on_condvar(struct thread *thread, const struct fut
 
 /* The families whose objects can be checked come before those that take any fitting call. */
 static futex_recogniser *const glibc_families[] = {
-    recognise_parked_waiter, recognise_glibc_mutex,    recognise_glibc_join,
-    recognise_glibc_rwlock,  recognise_glibc_stdio,    recognise_barrier_on_condvar,
-    recognise_glibc_sync,    recognise_glibc_internal, NULL,
+    recognise_parked_waiter,  recognise_glibc_mutex,
+    recognise_glibc_join,     recognise_glibc_rwlock,
+    recognise_glibc_stdio,    recognise_barrier_on_condvar,
+    recognise_libcxx,         recognise_glibc_sync,
+    recognise_glibc_internal, NULL,
 };
 
 static bool recognise_futex(struct thread *thread, const struct futex_wait *futex)

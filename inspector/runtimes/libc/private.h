@@ -31,3 +31,5 @@ bool wait_for_once(struct thread *thread, uint64_t address);
 const struct known_lock *find_glibc_lock(const struct thread *thread);
 
 struct situation libc_situation(const struct thread *thread);
+
+futex_recogniser recognise_libcxx;

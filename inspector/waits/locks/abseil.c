@@ -2,7 +2,7 @@
  * absl::Mutex. A waiter sleeps on a futex in a record of its own. The mutex is one word: flags in
  * its low byte, above them the last record in a ring of waiters.
  */
-#include "inspector/waits/families.h"
+#include "inspector/waits/locks/locks.h"
 
 enum { READ_LOCKED = 0x01, HAS_WAITERS = 0x04, WRITE_LOCKED = 0x08, FLAGS = 0xff };
 enum {

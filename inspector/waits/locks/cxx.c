@@ -1,6 +1,6 @@
 /* libstdc++'s static guards and futures. Its mutexes are the pthread ones. */
 #include "base/strings.h"
-#include "inspector/waits/families.h"
+#include "inspector/waits/locks/locks.h"
 #include "unwind/symbols/symbols.h"
 
 enum { GUARD_PENDING = 0x100, GUARD_WAITING = 0x10000 };
@@ -17,12 +17,14 @@ static const struct lock_protocol guard = { .size = 4,
                                                 "__cxa_guard_release __cxa_guard_abort",
                                             .acquire_calls = "__cxa_guard_acquire" };
 
-static void describe_guard(struct resource *resource)
+struct resource *wait_for_static_guard(struct thread *thread, uint64_t address)
 {
     static const char prefix[] = "guard variable for ";
+    struct resource *resource = wait_for_object(thread, WAIT_ONCE, address, "static guard");
     struct symbol symbol;
 
-    resource_set_ownerless(resource, resource->address, &guard);
+    if (!resource)
+        return NULL;
     resource->hint = "a function-local static is built under a lock of its own, so two whose "
                      "constructors need each other can deadlock";
     if (space_symbol_at(resource->process->space, resource->address, &symbol) &&
@@ -31,6 +33,7 @@ static void describe_guard(struct resource *resource)
         resource->description =
             resource_printf(resource, "the initialisation of static %s", resource->name);
     }
+    return resource;
 }
 
 bool recognise_cxx(struct thread *thread, const struct futex_wait *futex)
@@ -43,8 +46,8 @@ bool recognise_cxx(struct thread *thread, const struct futex_wait *futex)
          !thread_has_frame(thread, DEPTH_TWO_HELPERS, "__cxa_guard_acquire")))
         return false;
 
-    struct resource *resource = wait_for_object(thread, WAIT_ONCE, futex->address, "static guard");
+    struct resource *resource = wait_for_static_guard(thread, futex->address);
     if (resource)
-        describe_guard(resource);
+        resource_set_ownerless(resource, futex->address, &guard);
     return true;
 }

@@ -1,6 +1,6 @@
 /* GMutex and GCond. GLib's other locks are the pthread ones. */
 #include "base/strings.h"
-#include "inspector/waits/families.h"
+#include "inspector/waits/locks/locks.h"
 
 static const struct lock_protocol protocol = { .size = 4,
                                                .releases = releases_to_zero,
@@ -21,9 +21,5 @@ bool recognise_glib(struct thread *thread, const struct futex_wait *futex)
     if (futex->value != CONTENDED ||
         !(nameless || thread_has_frame(thread, DEPTH_ONE_HELPER, "g_mutex_lock*")))
         return false;
-
-    struct resource *resource = wait_for_object(thread, WAIT_MUTEX, futex->address, "GMutex");
-    if (resource)
-        resource_set_ownerless(resource, futex->address, &protocol);
-    return true;
+    return wait_for_ownerless_mutex(thread, futex->address, "GMutex", &protocol);
 }

@@ -3,6 +3,7 @@
  * it with an atomic write, and release it again later.
  */
 #include "inspector/waits/families.h"
+#include "inspector/waits/locks/locks.h"
 
 /* Answers are remembered, so that a pool whose workers each have their own word costs one walk. */
 static bool is_lock(struct thread *thread, const struct lock_target *target)
@@ -83,6 +84,17 @@ static const struct lock_protocol *free_at_zero(unsigned size)
     };
 
     return size < COUNT_OF(by_size) && by_size[size].size ? &by_size[size] : NULL;
+}
+
+bool wait_if_used_as_mutex(struct thread *thread, uint64_t word, unsigned size, const char *noun)
+{
+    struct lock_target target = { free_at_zero(size), word, word };
+    uint64_t value;
+
+    return target.protocol &&
+           memory_read_sized(&thread->process->snapshot->memory, word, size, &value) && value &&
+           is_lock(thread, &target) &&
+           wait_for_ownerless_mutex(thread, word, noun, target.protocol);
 }
 
 bool wait_for_spinlock(struct thread *thread, const struct polled_word *word, bool is_free_at_one)

@@ -1,6 +1,6 @@
 /* GCC's OpenMP barriers and locks, and LLVM's barriers. Both libraries are usually stripped. */
 #include "base/strings.h"
-#include "inspector/waits/families.h"
+#include "inspector/waits/locks/locks.h"
 
 /* gomp_barrier_t, from its futex word: the count still awaited has a cache line to itself. */
 enum { BARRIER_TOTAL = -4, BARRIER_AWAITED = 60, BARRIER_AWAITED_FINAL = 64 };
