@@ -23,7 +23,6 @@ static bool is_next_to_nothing(const struct tick_reading *before, const struct t
 /*
  * A timer that has slept for some time will sleep as long again. A thread that instead blocks
  * several times in quick succession has waited for something else too, such as a server's reply.
- * One turn more is allowed for a preemption.
  */
 static bool keeps_its_rhythm(const struct tick_reading *before, int64_t unmoved_until,
                              const struct tick_reading *now)
@@ -31,7 +30,7 @@ static bool keeps_its_rhythm(const struct tick_reading *before, int64_t unmoved_
     int64_t slept = unmoved_until - before->time;
 
     return slept <= 0 || now->effort.turns - before->effort.turns <=
-                             2 + (uint64_t)(MAX(now->time - unmoved_until, 0) / slept);
+                             1 + (uint64_t)(MAX(now->time - unmoved_until, 0) / slept);
 }
 
 enum wake judge_wake(struct tick_reading *last_blocked, int64_t unmoved_until,

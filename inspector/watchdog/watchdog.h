@@ -30,7 +30,7 @@ enum incident_cause {
 
 enum tree_activity {
     TREE_STUCK,
-    TREE_WORKING, /* there is no hang, and a thread has run of late */
+    TREE_WORKING, /* there is no hang, and a thread has worked of late */
     TREE_UNKNOWN, /* the host does not show whether its threads run */
 };
 
@@ -43,7 +43,8 @@ struct incident {
     int64_t elapsed;             /* since the command started */
     int64_t still_for;           /* how long the finding, or else the whole tree, has not moved */
     enum tree_activity activity;
-    pid_t latest_thread; /* the busiest of those that ran last; or 0 */
+    bool timers_ran;     /* threads of the tree have ticked during `still_for` */
+    pid_t latest_thread; /* the busiest of those that worked last; or 0 */
 };
 
 struct run_outcome {

@@ -26,6 +26,7 @@ struct watched_tree {
 
     /* CPU time that looks have used beyond their share, as of `debt_time`. */
     int64_t debt, debt_time;
+    int64_t credited_at; /* the last poll at which sockets were asked; see unseen_work.h */
 };
 
 /* As in struct inspect_options, where `duration` is called `watch`. */

@@ -50,8 +50,8 @@ TEST(a_tick_does_next_to_nothing_and_returns_to_its_wait)
         { { .turns = 1, .hidden = true }, WAKE_WORK },
         { { .running = true }, WAKE_UNFINISHED },
         { { .turns = 1, .microseconds = 1100, .running = true }, WAKE_WORK },
-        { { .turns = 2, .unmoved_for = 750 * MILLISECOND }, WAKE_TICK },
-        { { .turns = 3, .unmoved_for = 750 * MILLISECOND }, WAKE_WORK },
+        { { .turns = 1, .unmoved_for = 750 * MILLISECOND }, WAKE_TICK },
+        { { .turns = 2, .unmoved_for = 750 * MILLISECOND }, WAKE_WORK },
     };
 
     for (size_t i = 0; i < COUNT_OF(rows); i++)
@@ -87,12 +87,5 @@ TEST(a_ticking_thread_is_at_rest_but_not_still)
     assert_false(progress_is_at_rest(&printing));
 }
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_tick_does_next_to_nothing_and_returns_to_its_wait),
-        cmocka_unit_test(a_ticking_thread_is_at_rest_but_not_still),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
+RUN_TESTS(cmocka_unit_test(a_tick_does_next_to_nothing_and_returns_to_its_wait),
+          cmocka_unit_test(a_ticking_thread_is_at_rest_but_not_still))

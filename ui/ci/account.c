@@ -90,7 +90,8 @@ static const char *tree_headline(struct arena *arena, const struct watchdog_opti
 {
     const char *state = "is slow but still working";
     const char *rest =
-        arena_printf(arena, "nothing has run for %s", in_words(arena, incident->still_for));
+        arena_printf(arena, "nothing has run for %s%s", in_words(arena, incident->still_for),
+                     incident->timers_ran ? ", timers aside" : "");
 
     if (incident->cause == INCIDENT_IDLE)
         return arena_printf(arena, "%s; ending the command", rest);
@@ -123,10 +124,11 @@ static const char *describe_place(struct arena *arena, const struct incident *in
         return NULL;
 
     const struct report_frame *frame = own_frame(report, thread->tid);
-    const char *place =
-        arena_printf(arena, "the %s is %s of process %s",
-                     incident->activity == TREE_WORKING ? "busiest thread" : "thread that ran last",
-                     thread_label(arena, thread), process_label(arena, process));
+    const char *place = arena_printf(arena, "the %s is %s of process %s",
+                                     incident->activity == TREE_WORKING ? "busiest thread"
+                                     : incident->timers_ran             ? "thread that worked last"
+                                                                        : "thread that ran last",
+                                     thread_label(arena, thread), process_label(arena, process));
     if (frame)
         place = arena_printf(arena, "%s, in %s", place, frame_place(arena, frame));
     if (thread->wait && thread->wait->kind != WAIT_SLEEP)

@@ -197,7 +197,8 @@ struct effort procfs_read_effort(int tasks, pid_t tid, const struct task_counter
     return (struct effort){ .known = true,
                             .run_time = counters->run_time,
                             .turns = counters->turns,
-                            .bytes = number_field(text, "rchar") + number_field(text, "wchar"),
+                            .bytes = number_field(text, "rchar") + number_field(text, "wchar") +
+                                     number_field(text, "write_bytes"),
                             .reads = number_field(text, "syscr"),
                             .faults = stat->faults };
 }
