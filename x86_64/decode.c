@@ -1,197 +1,9 @@
-/* x86_64's integer instructions, as neutral operations. */
+/* x86_64's moves, jumps and calls, as neutral operations, and what is not modelled. */
 #include "base/attributes.h"
-#include "unwind/cpu/disassembler.h"
-#include "x86_64/arch.h"
+#include "base/strings.h"
+#include "x86_64/decoding.h"
 
 static struct disassembler disassembler = { .cpu = CS_ARCH_X86, .mode = CS_MODE_64 };
-
-struct x86_decoding {
-    const cs_insn *source;
-    const cs_x86_op *first, *second;
-    unsigned size; /* of the first operand */
-    struct instruction *out;
-};
-
-#define POINTER(X) X86_REG_R##X, X86_REG_E##X, X86_REG_##X, X86_REG_##X##L
-#define NUMBERED(N) X86_REG_R##N, X86_REG_R##N##D, X86_REG_R##N##W, X86_REG_R##N##B
-
-/* The register whose low part `name` is, or REGISTER_NONE. */
-static unsigned general_register(unsigned name)
-{
-    static const uint16_t parts[][4] = {
-        { X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL },
-        { X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL },
-        { X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL },
-        { X86_REG_RBX, X86_REG_EBX, X86_REG_BX, X86_REG_BL },
-        { POINTER(SI) },
-        { POINTER(DI) },
-        { POINTER(BP) },
-        { POINTER(SP) },
-        { NUMBERED(8) },
-        { NUMBERED(9) },
-        { NUMBERED(10) },
-        { NUMBERED(11) },
-        { NUMBERED(12) },
-        { NUMBERED(13) },
-        { NUMBERED(14) },
-        { NUMBERED(15) },
-    };
-
-    for (unsigned number = 0; number < COUNT_OF(parts); number++)
-        for (size_t part = 0; part < COUNT_OF(parts[0]); part++)
-            if (parts[number][part] == name)
-                return number;
-    return REGISTER_NONE;
-}
-
-/* The register whose second byte `name` is, or REGISTER_NONE. */
-static unsigned high_byte_register(unsigned name)
-{
-    static const uint16_t names[] = { X86_REG_AH, X86_REG_DH, X86_REG_CH, X86_REG_BH };
-
-    for (unsigned number = 0; number < COUNT_OF(names); number++)
-        if (names[number] == name)
-            return number;
-    return REGISTER_NONE;
-}
-
-static struct operand register_value(struct x86_decoding *d, unsigned name, unsigned scratch)
-{
-    unsigned number = general_register(name), high = high_byte_register(name);
-
-    if (number != REGISTER_NONE)
-        return slot(number);
-    if (high != REGISTER_NONE)
-        return emit_value(d->out, OP_SHIFT_RIGHT, 2, scratch, slot(high), constant(8));
-    return emit_unknown(d->out, scratch);
-}
-
-static struct operand address_of(struct x86_decoding *d, const x86_op_mem *memory)
-{
-    unsigned base = general_register(memory->base), index = general_register(memory->index);
-    struct operand address = slot_plus(base, memory->disp);
-
-    if (memory->base == X86_REG_RIP)
-        address = constant((int64_t)(d->source->address + d->source->size + memory->disp));
-    if (memory->segment == X86_REG_GS || (memory->index && index == REGISTER_NONE))
-        return emit_unknown(d->out, SCRATCH_ADDRESS);
-    if (memory->index) {
-        emit(d->out, OP_MULTIPLY, 8, SCRATCH_ADDRESS, slot(index), constant(memory->scale));
-        address = emit_value(d->out, OP_ADD, 8, SCRATCH_ADDRESS, slot(SCRATCH_ADDRESS), address);
-    }
-    if (memory->segment == X86_REG_FS)
-        address = emit_value(d->out, OP_ADD, 8, SCRATCH_ADDRESS, slot(THREAD_POINTER), address);
-    return address;
-}
-
-static struct operand read_operand(struct x86_decoding *d, const cs_x86_op *operand,
-                                   unsigned scratch)
-{
-    if (operand->type == X86_OP_IMM)
-        return constant(operand->imm);
-    if (operand->type == X86_OP_REG)
-        return register_value(d, operand->reg, scratch);
-    return emit_value(d->out, OP_LOAD, operand->size, scratch, address_of(d, &operand->mem),
-                      constant(0));
-}
-
-static void write_register(struct x86_decoding *d, unsigned name, unsigned size,
-                           struct operand value)
-{
-    unsigned number = general_register(name), high = high_byte_register(name);
-
-    if (number != REGISTER_NONE) {
-        emit(d->out, size < 4 ? OP_MERGE : OP_MOVE, size, number, value, constant(0));
-    } else if (high != REGISTER_NONE) {
-        emit(d->out, OP_MOVE, 1, SCRATCH_ADDRESS, value, constant(0));
-        emit(d->out, OP_SHIFT_LEFT, 2, SCRATCH_ADDRESS, slot(SCRATCH_ADDRESS), constant(8));
-        emit(d->out, OP_MERGE, 1, SCRATCH_ADDRESS, slot(high), constant(0));
-        emit(d->out, OP_MERGE, 2, high, slot(SCRATCH_ADDRESS), constant(0));
-    }
-}
-
-static void write_operand(struct x86_decoding *d, const cs_x86_op *operand, struct operand value)
-{
-    bool atomic =
-        d->source->detail->x86.prefix[0] == X86_PREFIX_LOCK || d->source->id == X86_INS_XCHG;
-
-    if (operand->type == X86_OP_REG)
-        write_register(d, operand->reg, operand->size, value);
-    else if (operand->type == X86_OP_MEM)
-        emit(d->out, atomic ? OP_ATOMIC_STORE : OP_STORE, operand->size, REGISTER_NONE,
-             address_of(d, &operand->mem), value);
-}
-
-/* first = first KIND b */
-static void arithmetic(struct x86_decoding *d, enum operation_kind kind, struct operand b)
-{
-    bool clears = (kind == OP_XOR || kind == OP_SUBTRACT) && d->first->type == X86_OP_REG &&
-                  b.slot != REGISTER_NONE && b.slot == general_register(d->first->reg);
-    struct operand a = clears ? constant(0) : read_operand(d, d->first, SCRATCH_A);
-
-    b = clears ? a : b;
-    struct operand result = emit_value(d->out, kind, d->size, SCRATCH_C, a, b);
-    if (kind == OP_SUBTRACT)
-        emit(d->out, OP_COMPARE, d->size, REGISTER_NONE, a, b);
-    else if (kind == OP_AND || kind == OP_OR || kind == OP_XOR)
-        emit(d->out, OP_TEST, d->size, REGISTER_NONE, result, result);
-    else
-        emit(d->out, OP_RESULT_FLAGS, d->size, REGISTER_NONE, result, result);
-    write_operand(d, d->first, result);
-}
-
-static bool set_flags(struct x86_decoding *d, enum operation_kind kind)
-{
-    struct operand a = read_operand(d, d->first, SCRATCH_A);
-
-    emit(d->out, kind, d->size, REGISTER_NONE, a, read_operand(d, d->second, SCRATCH_B));
-    return true;
-}
-
-/* bts, btr and btc: tests a bit, then combines the operand with it. */
-static bool change_bit(struct x86_decoding *d, enum operation_kind kind)
-{
-    struct operand a = read_operand(d, d->first, SCRATCH_A);
-    struct operand place = read_operand(d, d->second, SCRATCH_B);
-
-    emit(d->out, OP_TEST_BIT, d->size, REGISTER_NONE, a, place);
-    struct operand mask = emit_value(d->out, OP_SHIFT_LEFT, d->size, SCRATCH_B, constant(1), place);
-    if (kind == OP_AND)
-        emit(d->out, OP_XOR, d->size, SCRATCH_B, mask, constant(-1));
-    write_operand(d, d->first, emit_value(d->out, kind, d->size, SCRATCH_C, a, mask));
-    return true;
-}
-
-/* xchg, or xadd if `adds`. */
-static bool exchange(struct x86_decoding *d, bool adds)
-{
-    const cs_x86_op *place = d->second->type == X86_OP_MEM ? d->second : d->first;
-    const cs_x86_op *other = place == d->first ? d->second : d->first;
-    struct operand old = emit_value(d->out, OP_MOVE, d->size, SCRATCH_A,
-                                    read_operand(d, place, SCRATCH_A), constant(0));
-    struct operand value = read_operand(d, other, SCRATCH_B);
-
-    if (adds) {
-        value = emit_value(d->out, OP_ADD, d->size, SCRATCH_B, value, old);
-        emit(d->out, OP_RESULT_FLAGS, d->size, REGISTER_NONE, value, value);
-    }
-    write_operand(d, place, value);
-    write_operand(d, other, old);
-    return true;
-}
-
-static bool compare_and_swap(struct x86_decoding *d)
-{
-    if (d->first->type != X86_OP_MEM)
-        return false;
-
-    struct operand value = read_operand(d, d->second, SCRATCH_B);
-    struct operand address = address_of(d, &d->first->mem);
-    emit(d->out, OP_COMPARE_AND_SWAP, d->size, SCRATCH_A, address, value)->c = slot(RAX);
-    emit(d->out, OP_COMPARE, d->size, REGISTER_NONE, slot(RAX), slot(SCRATCH_A));
-    write_register(d, X86_REG_RAX, d->size, slot(SCRATCH_A));
-    return true;
-}
 
 static struct operand pop(struct x86_decoding *d)
 {
@@ -213,10 +25,14 @@ static bool decode_conditional(struct x86_decoding *d)
     static const struct {
         uint16_t jump, set, move, condition;
     } forms[] = {
-        { FORMS(E), IF_EQUAL },        { FORMS(NE), IF_NOT_EQUAL }, { FORMS(B), IF_BELOW },
-        { FORMS(AE), IF_NOT_BELOW },   { FORMS(A), IF_ABOVE },      { FORMS(BE), IF_NOT_ABOVE },
-        { FORMS(L), IF_LESS },         { FORMS(GE), IF_NOT_LESS },  { FORMS(G), IF_GREATER },
-        { FORMS(LE), IF_NOT_GREATER }, { FORMS(S), IF_NEGATIVE },   { FORMS(NS), IF_NOT_NEGATIVE },
+        { FORMS(E), IF_EQUAL },    { FORMS(NE), IF_NOT_EQUAL },
+        { FORMS(B), IF_BELOW },    { FORMS(AE), IF_NOT_BELOW },
+        { FORMS(A), IF_ABOVE },    { FORMS(BE), IF_NOT_ABOVE },
+        { FORMS(L), IF_LESS },     { FORMS(GE), IF_NOT_LESS },
+        { FORMS(G), IF_GREATER },  { FORMS(LE), IF_NOT_GREATER },
+        { FORMS(S), IF_NEGATIVE }, { FORMS(NS), IF_NOT_NEGATIVE },
+        { FORMS(O), IF_OVERFLOW }, { FORMS(NO), IF_NOT_OVERFLOW },
+        { FORMS(P), IF_UNKNOWN },  { FORMS(NP), IF_NOT_UNKNOWN },
     };
     unsigned id = d->source->id;
 
@@ -227,66 +43,40 @@ static bool decode_conditional(struct x86_decoding *d)
             return true;
         }
         if (id == forms[i].move) {
-            yes = read_operand(d, d->second, SCRATCH_B);
-            no = read_operand(d, d->first, SCRATCH_A);
+            yes = x86_read(d, d->second, SCRATCH_B);
+            no = x86_read(d, d->first, SCRATCH_A);
         } else if (id != forms[i].set) {
             continue;
         }
-        emit(d->out, OP_SELECT, d->size, SCRATCH_C, yes, no)->condition = forms[i].condition;
-        write_operand(d, d->first, slot(SCRATCH_C));
+        x86_write(d, d->first,
+                  emit_select(d->out, forms[i].condition, d->size, SCRATCH_C, yes, no));
         return true;
     }
     return false;
 }
 
-static bool decode_arithmetic(struct x86_decoding *d)
-{
-    static const struct {
-        uint16_t id, kind;
-    } forms[] = {
-        { X86_INS_ADD, OP_ADD },         { X86_INS_INC, OP_ADD },
-        { X86_INS_SUB, OP_SUBTRACT },    { X86_INS_DEC, OP_SUBTRACT },
-        { X86_INS_AND, OP_AND },         { X86_INS_OR, OP_OR },
-        { X86_INS_XOR, OP_XOR },         { X86_INS_SHL, OP_SHIFT_LEFT },
-        { X86_INS_SHR, OP_SHIFT_RIGHT }, { X86_INS_SAR, OP_SHIFT_SIGNED },
-    };
-    bool has_second = d->source->detail->x86.op_count > 1;
-
-    for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        if (d->source->id != forms[i].id)
-            continue;
-        arithmetic(d, forms[i].kind,
-                   has_second ? read_operand(d, d->second, SCRATCH_B) : constant(1));
-        return true;
-    }
-    return false;
-}
-
-static bool multiply(struct x86_decoding *d)
+/* movs and stos, with or without rep. */
+static bool decode_string(struct x86_decoding *d)
 {
     const cs_x86 *x86 = &d->source->detail->x86;
+    unsigned opcode = x86->opcode[0] & ~1U;
+    bool copies = opcode == 0xa4, repeats = x86->prefix[0] != 0;
+    struct operand count = repeats ? slot(RCX) : constant(1);
 
-    if (x86->op_count < 2)
+    if ((!copies && opcode != 0xaa) || d->first->type != X86_OP_MEM ||
+        d->first->mem.base != X86_REG_RDI || (d->second->type == X86_OP_REG) == copies ||
+        x86->prefix[1])
         return false;
-    struct operand a = read_operand(d, d->second, SCRATCH_A);
-    struct operand b = read_operand(d, x86->op_count > 2 ? &x86->operands[2] : d->first, SCRATCH_B);
-    write_operand(d, d->first, emit_value(d->out, OP_MULTIPLY, d->size, SCRATCH_C, a, b));
-    emit_bare(d->out, OP_FORGET_FLAGS);
-    return true;
-}
-
-/* As in the index of a striped lock. */
-static bool divide(struct x86_decoding *d)
-{
-    if (d->size < 4)
-        return false;
-
-    struct operand divisor = read_operand(d, d->first, SCRATCH_B);
-    emit(d->out, OP_DIVIDE, d->size, SCRATCH_A, slot(RAX), divisor)->c = slot(RDX);
-    emit(d->out, OP_MULTIPLY, d->size, SCRATCH_C, slot(SCRATCH_A), divisor);
-    emit(d->out, OP_SUBTRACT, d->size, RDX, slot(RAX), slot(SCRATCH_C));
-    emit(d->out, OP_MOVE, d->size, RAX, slot(SCRATCH_A), constant(0));
-    emit_bare(d->out, OP_FORGET_FLAGS);
+    emit(d->out, copies ? OP_COPY : OP_FILL, d->size, REGISTER_NONE, slot(RDI),
+         slot(copies ? RSI : RAX))
+        ->c = count;
+    emit(d->out, OP_MULTIPLY, 8, SCRATCH_A, slot(DIRECTION), constant(d->size));
+    emit(d->out, OP_MULTIPLY, 8, SCRATCH_A, slot(SCRATCH_A), count);
+    emit(d->out, OP_ADD, 8, RDI, slot(RDI), slot(SCRATCH_A));
+    if (copies)
+        emit(d->out, OP_ADD, 8, RSI, slot(RSI), slot(SCRATCH_A));
+    if (repeats)
+        emit_move(d->out, 8, RCX, constant(0));
     return true;
 }
 
@@ -296,8 +86,8 @@ static bool convert(struct x86_decoding *d, enum operation_kind kind, unsigned s
 {
     const cs_x86_op *from = d->source->detail->x86.op_count > 1 ? d->second : d->first;
 
-    write_operand(d, d->first,
-                  emit_value(d->out, kind, size, SCRATCH_A, read_operand(d, from, SCRATCH_A), b));
+    x86_write(d, d->first,
+              emit_value(d->out, kind, size, SCRATCH_A, x86_read(d, from, SCRATCH_A), b));
     return true;
 }
 
@@ -306,7 +96,8 @@ static bool decode_data(struct x86_decoding *d)
     switch (d->source->id) {
     case X86_INS_MOV:
     case X86_INS_MOVABS:
-        write_operand(d, d->first, read_operand(d, d->second, SCRATCH_A));
+    case X86_INS_MOVNTI:
+        x86_write(d, d->first, x86_read(d, d->second, SCRATCH_A));
         return true;
     case X86_INS_MOVZX:
         return convert(d, OP_MOVE, d->second->size, constant(0));
@@ -315,36 +106,27 @@ static bool decode_data(struct x86_decoding *d)
         return convert(d, OP_EXTEND, d->size, constant(d->second->size));
     case X86_INS_NOT:
         return convert(d, OP_XOR, d->size, constant(-1));
+    case X86_INS_BSWAP:
+    case X86_INS_MOVBE:
+        return convert(d, OP_REVERSE_BYTES, d->size, constant(0));
+    case X86_INS_CWDE:
+        emit(d->out, OP_EXTEND, 4, RAX, slot(RAX), constant(2));
+        return true;
+    case X86_INS_CDQ:
+    case X86_INS_CQO:
+        emit(d->out, OP_SHIFT_SIGNED, d->source->id == X86_INS_CDQ ? 4 : 8, RDX, slot(RAX),
+             constant(63));
+        return true;
+    case X86_INS_CLD:
+    case X86_INS_STD:
+        emit_move(d->out, 8, DIRECTION, constant(d->source->id == X86_INS_CLD ? 1 : -1));
+        return true;
     case X86_INS_CDQE:
         emit(d->out, OP_EXTEND, 8, RAX, slot(RAX), constant(4));
         return true;
     case X86_INS_LEA:
-        write_operand(d, d->first, address_of(d, &d->second->mem));
+        x86_write(d, d->first, x86_address(d, &d->second->mem));
         return true;
-    case X86_INS_NEG:
-        arithmetic(d, OP_MULTIPLY, constant(-1));
-        return true;
-    case X86_INS_IMUL:
-        return multiply(d);
-    case X86_INS_DIV:
-        return divide(d);
-    case X86_INS_CMP:
-        return set_flags(d, OP_COMPARE);
-    case X86_INS_TEST:
-        return set_flags(d, OP_TEST);
-    case X86_INS_BT:
-        return set_flags(d, OP_TEST_BIT);
-    case X86_INS_BTS:
-        return change_bit(d, OP_OR);
-    case X86_INS_BTR:
-        return change_bit(d, OP_AND);
-    case X86_INS_BTC:
-        return change_bit(d, OP_XOR);
-    case X86_INS_XCHG:
-    case X86_INS_XADD:
-        return exchange(d, d->source->id == X86_INS_XADD);
-    case X86_INS_CMPXCHG:
-        return compare_and_swap(d);
     default:
         return false;
     }
@@ -356,30 +138,46 @@ static bool decode_flow(struct x86_decoding *d)
     case X86_INS_NOP:
     case X86_INS_PAUSE:
     case X86_INS_ENDBR64:
+    case X86_INS_LFENCE:
+    case X86_INS_MFENCE:
+    case X86_INS_SFENCE:
+    case X86_INS_PREFETCHNTA:
+    case X86_INS_PREFETCHT0:
+    case X86_INS_PREFETCHT1:
+    case X86_INS_PREFETCHT2:
+    case X86_INS_PREFETCHW:
         return true;
     case X86_INS_PUSH:
-        push(d, read_operand(d, d->first, SCRATCH_A));
+        push(d, x86_read(d, d->first, SCRATCH_A));
         return true;
     case X86_INS_POP:
-        write_operand(d, d->first, pop(d));
+        x86_write(d, d->first, pop(d));
         return true;
     case X86_INS_LEAVE:
         emit(d->out, OP_MOVE, 8, RSP, slot(RBP), constant(0));
-        write_register(d, X86_REG_RBP, 8, pop(d));
+        x86_write_register(d, X86_REG_RBP, 8, pop(d));
         return true;
     case X86_INS_JMP:
-        emit_jump(d->out, IF_ALWAYS, read_operand(d, d->first, SCRATCH_A));
+        emit_jump(d->out, IF_ALWAYS, x86_read(d, d->first, SCRATCH_A));
         return true;
     case X86_INS_CALL:
-        emit(d->out, OP_CALL, 8, REGISTER_NONE, read_operand(d, d->first, SCRATCH_A), constant(0));
+        emit(d->out, OP_CALL, 8, REGISTER_NONE, x86_read(d, d->first, SCRATCH_A), constant(0));
         return true;
     case X86_INS_RET:
-        emit(d->out, OP_RETURN, 8, REGISTER_NONE, pop(d), constant(0));
+        pop(d);
+        if (d->source->detail->x86.op_count)
+            emit(d->out, OP_ADD, 8, RSP, slot(RSP), constant(d->first->imm & UINT16_MAX));
+        emit(d->out, OP_RETURN, 8, REGISTER_NONE, slot(SCRATCH_A), constant(0));
         return true;
     case X86_INS_SYSCALL:
         emit_unknown(d->out, RCX);
         emit_unknown(d->out, R11);
         emit_bare(d->out, OP_SYSTEM_CALL);
+        return true;
+    case X86_INS_JRCXZ:
+    case X86_INS_JECXZ:
+        emit(d->out, OP_JUMP_ZERO, d->source->id == X86_INS_JRCXZ ? 8 : 4, REGISTER_NONE,
+             constant(d->first->imm), slot(RCX));
         return true;
     case X86_INS_HLT:
     case X86_INS_INT3:
@@ -387,32 +185,75 @@ static bool decode_flow(struct x86_decoding *d)
         emit_bare(d->out, OP_TRAP);
         return true;
     default:
-        if (d->first->type != X86_OP_IMM ||
-            !cs_insn_group(disassembler.handle, d->source, CS_GRP_JUMP))
-            return false;
-        emit_jump(d->out, IF_UNKNOWN, constant(d->first->imm));
-        return true;
+        return false;
     }
+}
+
+/* Capstone's marks of what is read and written have gaps, which these patterns fill. */
+static const char *const storing = "fst* fnst* fist* *stmxcsr *xsave*";
+static const char *const vector_tests = "*comis* *test* *pcmp*str*";
+static const char *const changing_other_vectors = "*xrstor* vzero* *gather* *pcmp*strm";
+
+static void forget_memory(struct x86_decoding *d)
+{
+    /* xsave writes at least this much. How much more depends on the CPU. */
+    enum { SAVE_AREA_WORDS = 72 };
+    const char *name = d->source->mnemonic;
+
+    if (d->first->type != X86_OP_MEM ||
+        !(d->source->detail->x86.op_count > 1 || (d->first->access & CS_AC_WRITE) ||
+          string_matches(name, storing)))
+        return;
+    struct operand nothing = emit_unknown(d->out, SCRATCH_A);
+    if (string_matches(name, "*save* fnstenv"))
+        emit(d->out, OP_FILL, 8, REGISTER_NONE, x86_address(d, &d->first->mem), nothing)->c =
+            constant(strstr(name, "env") ? 4 : SAVE_AREA_WORDS);
+    else
+        x86_write(d, d->first, nothing);
+}
+
+static void forget_register(struct x86_decoding *d, unsigned name)
+{
+    unsigned number = x86_general_register(name);
+
+    emit_unknown(d->out, number == REGISTER_NONE ? x86_high_byte_register(name) : number);
+}
+
+static bool names_vector(const cs_x86 *x86)
+{
+    for (size_t i = 0; i < x86->op_count; i++)
+        if (x86_vector(&x86->operands[i]) != REGISTER_NONE)
+            return true;
+    return false;
 }
 
 /* Anything else makes what it writes unknown. */
 static void decode_other(struct x86_decoding *d)
 {
-    const cs_x86 *x86 = &d->source->detail->x86;
+    const char *name = d->source->mnemonic;
+    unsigned vector = x86_vector(d->first);
+    bool tests = string_matches(name, vector_tests);
     cs_regs read, written;
     uint8_t read_count, written_count = 0;
 
-    /* Capstone 4 marks the destination of some vector stores as read. */
-    if (d->first->type == X86_OP_MEM && (x86->op_count > 1 || (d->first->access & CS_AC_WRITE)))
-        write_operand(d, d->first, emit_unknown(d->out, SCRATCH_A));
+    d->out->unmodelled = true;
+    forget_memory(d);
     cs_regs_access(disassembler.handle, d->source, read, &read_count, written, &written_count);
-    for (unsigned i = 0; i < written_count; i++) {
-        unsigned number = general_register(written[i]);
-        if (written[i] == X86_REG_EFLAGS)
-            emit_bare(d->out, OP_FORGET_FLAGS);
-        else
-            emit_unknown(d->out, number == REGISTER_NONE ? high_byte_register(written[i]) : number);
-    }
+    for (unsigned i = 0; i < written_count; i++)
+        forget_register(d, written[i]);
+    if (d->first->type == X86_OP_REG)
+        forget_register(d, d->first->reg);
+    if (string_matches(name, changing_other_vectors))
+        emit_bare(d->out, OP_FORGET_VECTORS);
+    else if (vector != REGISTER_NONE && !tests)
+        for (unsigned lane = 0; lane < VECTOR_LANES; lane++)
+            emit_unknown(d->out, vector_lane(vector, lane));
+    if (tests || !(names_vector(&d->source->detail->x86) || d->source->id == X86_INS_VZEROUPPER))
+        emit_bare(d->out, OP_FORGET_FLAGS);
+    if (d->first->type == X86_OP_IMM &&
+        (string_matches(name, "loop*") ||
+         cs_insn_group(disassembler.handle, d->source, CS_GRP_JUMP)))
+        emit_jump(d->out, IF_UNKNOWN, constant(d->first->imm));
 }
 
 /* Copies and clearing do not count: compilers use these registers for any struct. */
@@ -443,7 +284,9 @@ bool x86_64_decode(const uint8_t *bytes, size_t size, uint64_t address, struct i
     ret->length = (uint8_t)source->size;
     ret->count = 0;
     ret->computes_in_vectors = computes_in_vectors(source);
-    if (!decode_data(&d) && !decode_arithmetic(&d) && !decode_conditional(&d) && !decode_flow(&d))
+    ret->unmodelled = false;
+    if (!decode_data(&d) && !decode_flow(&d) && !x86_decode_arithmetic(&d) &&
+        !decode_conditional(&d) && !decode_string(&d) && !x86_decode_vector(&d))
         decode_other(&d);
     return true;
 }

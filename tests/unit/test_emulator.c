@@ -126,8 +126,9 @@ TEST(x86_parts_of_registers)
 
 TEST(what_is_not_modelled_becomes_unknown)
 {
-    /* mov eax, 1; popcnt eax, eax */
-    assert_false(emulator_get(&X86("\xb8\x01\x00\x00\x00\xf3\x0f\xb8\xc0")->emulator, RAX).known);
+    /* mov eax, 1; crc32 eax, eax */
+    assert_false(
+        emulator_get(&X86("\xb8\x01\x00\x00\x00\xf2\x0f\x38\xf1\xc0")->emulator, RAX).known);
     /* movups [rdi], xmm0; mov eax, [rdi] */
     assert_false(emulator_get(&X86("\x0f\x11\x07\x8b\x07")->emulator, RAX).known);
 }

@@ -1,29 +1,13 @@
 #include "unwind/cpu/emulator.h"
 
-struct store {
-    const struct store *older;
-    uint64_t address;
-    unsigned size;
-    struct value value;
-};
+/* A longer copy or fill only makes its bytes unknown, so that no one instruction costs much. */
+enum { LONGEST_STRING = 1024 };
 
 static const struct value unknown = { 0, false };
 
 static struct value known(uint64_t bits)
 {
     return (struct value){ bits, true };
-}
-
-static uint64_t low_bytes(uint64_t bits, unsigned size)
-{
-    return size >= 8 ? bits : bits & ((UINT64_C(1) << 8 * size) - 1);
-}
-
-static int64_t with_sign(uint64_t bits, unsigned size)
-{
-    unsigned spare = size == 0 || size >= 8 ? 0 : 64 - 8 * size;
-
-    return (int64_t)(bits << spare) >> spare;
 }
 
 void code_reader_deinit(struct code_reader *code)
@@ -66,15 +50,26 @@ void emulator_init(struct emulator *emulator, const struct registers *registers)
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (register_known(registers, number))
             emulator_set(emulator, number, known(registers->value[number]));
+    emulator_set(emulator, DIRECTION, known(1)); /* as the ABI has it at every call */
     if (registers->thread_pointer)
         emulator_set(emulator, THREAD_POINTER, known(registers->thread_pointer));
+}
+
+static uint64_t lane_address(unsigned lane)
+{
+    return (lane - FIRST_LANE) * sizeof(uint64_t);
 }
 
 static struct value evaluate(const struct emulator *emulator, struct operand operand, unsigned size)
 {
     uint64_t bits = operand.offset;
 
-    if (operand.slot != REGISTER_NONE) {
+    if (operand.slot >= FIRST_LANE) {
+        struct value lane = overlay_load(emulator->vectors, NULL, lane_address(operand.slot), size);
+        if (!lane.known)
+            return unknown;
+        bits += lane.bits;
+    } else if (operand.slot != REGISTER_NONE) {
         if (operand.slot >= SLOT_COUNT || emulator->known_bytes[operand.slot] < size)
             return unknown;
         bits += emulator->slots[operand.slot];
@@ -84,7 +79,7 @@ static struct value evaluate(const struct emulator *emulator, struct operand ope
 
 struct value emulator_get(const struct emulator *emulator, unsigned number)
 {
-    return number < SLOT_COUNT ? evaluate(emulator, slot(number), 8) : unknown;
+    return number == REGISTER_NONE ? unknown : evaluate(emulator, slot(number), 8);
 }
 
 void emulator_set(struct emulator *emulator, unsigned number, struct value value)
@@ -93,6 +88,22 @@ void emulator_set(struct emulator *emulator, unsigned number, struct value value
         return;
     emulator->slots[number] = value.bits;
     emulator->known_bytes[number] = value.known ? 8 : 0;
+}
+
+void emulator_set_lane(struct emulator *emulator, struct arena *arena, unsigned lane,
+                       struct value value)
+{
+    if (value.known || emulator->vectors)
+        emulator->vectors = overlay_store(emulator->vectors, arena, lane_address(lane), 8, value);
+}
+
+static void set_result(struct emulator *emulator, struct arena *arena, unsigned to,
+                       struct value value)
+{
+    if (to >= FIRST_LANE)
+        emulator_set_lane(emulator, arena, to, value);
+    else
+        emulator_set(emulator, to, value);
 }
 
 static void merge_low_bytes(struct emulator *emulator, unsigned number, unsigned size,
@@ -111,71 +122,13 @@ static void merge_low_bytes(struct emulator *emulator, unsigned number, unsigned
 struct value emulator_load(const struct emulator *emulator, const struct memory *memory,
                            uint64_t address, unsigned size)
 {
-    struct value value;
-
-    for (const struct store *store = emulator->stores; store; store = store->older) {
-        uint64_t into = address - store->address;
-        if (into >= store->size && store->address - address >= size)
-            continue;
-        if (!store->value.known || into >= 8 || into + size > store->size)
-            return unknown;
-        return known(low_bytes(store->value.bits >> 8 * into, size));
-    }
-    value.known = memory_read_sized(memory, address, size, &value.bits);
-    return value;
+    return overlay_load(emulator->stores, memory, address, size);
 }
 
 void emulator_store(struct emulator *emulator, struct arena *arena, uint64_t address, unsigned size,
                     struct value value)
 {
-    struct store *newest = arena_new(arena, struct store);
-
-    *newest = (struct store){ emulator->stores, address, size, size <= 8 ? value : unknown };
-    emulator->stores = newest;
-}
-
-static struct value condition_holds(const struct emulator *emulator, enum condition condition)
-{
-    bool negative = emulator->flags & FLAG_NEGATIVE, zero = emulator->flags & FLAG_ZERO;
-    bool carry = emulator->flags & FLAG_CARRY, overflow = emulator->flags & FLAG_OVERFLOW;
-    const struct {
-        uint8_t needs;
-        bool holds;
-    } pairs[] = {
-        [IF_ALWAYS / 2] = { 0, true },
-        [IF_EQUAL / 2] = { FLAG_ZERO, zero },
-        [IF_BELOW / 2] = { FLAG_CARRY, !carry },
-        [IF_ABOVE / 2] = { FLAG_CARRY | FLAG_ZERO, carry && !zero },
-        [IF_LESS / 2] = { FLAG_NEGATIVE | FLAG_OVERFLOW, negative != overflow },
-        [IF_GREATER / 2] = { FLAG_NEGATIVE | FLAG_OVERFLOW | FLAG_ZERO,
-                             negative == overflow && !zero },
-        [IF_NEGATIVE / 2] = { FLAG_NEGATIVE, negative },
-    };
-    size_t pair = condition / 2;
-
-    if (pair >= COUNT_OF(pairs) || (pairs[pair].needs & ~emulator->flags_known))
-        return unknown;
-    return known(pairs[pair].holds != (condition & 1));
-}
-
-static void set_result_flags(struct emulator *emulator, struct value result, unsigned size)
-{
-    emulator->flags = (low_bytes(result.bits, size) ? 0 : FLAG_ZERO) |
-                      (with_sign(result.bits, size) < 0 ? FLAG_NEGATIVE : 0);
-    emulator->flags_known = result.known ? FLAG_ZERO | FLAG_NEGATIVE : 0;
-}
-
-static void compare(struct emulator *emulator, struct value a, struct value b, unsigned size)
-{
-    uint64_t difference = a.bits - b.bits;
-
-    set_result_flags(emulator, (struct value){ difference, a.known && b.known }, size);
-    if (!emulator->flags_known)
-        return;
-    emulator->flags |= a.bits >= b.bits ? FLAG_CARRY : 0;
-    if (with_sign((a.bits ^ b.bits) & (a.bits ^ difference), size) < 0)
-        emulator->flags |= FLAG_OVERFLOW;
-    emulator->flags_known |= FLAG_CARRY | FLAG_OVERFLOW;
+    emulator->stores = overlay_store(emulator->stores, arena, address, size, value);
 }
 
 static struct equality equality_of(struct operand operand, struct value value, unsigned size)
@@ -185,94 +138,55 @@ static struct equality equality_of(struct operand operand, struct value value, u
     return (struct equality){ value.bits, operand.slot, size };
 }
 
-static void set_flags(struct emulator *emulator, const struct operation *operation)
-{
-    unsigned size = operation->size;
-    struct value a = evaluate(emulator, operation->a, size);
-    struct value b = evaluate(emulator, operation->b, size);
-    struct value holds = condition_holds(emulator, operation->condition);
-    bool both_known = a.known && b.known;
-
-    emulator->flags_known = emulator->compared.size = 0;
-    if (operation->kind == OP_COMPARE)
-        emulator->compared = equality_of(operation->a, b, size);
-    else if (operation->kind == OP_TEST && operation->a.slot == operation->b.slot)
-        emulator->compared = equality_of(operation->a, known(0), size);
-    if (operation->kind == OP_COMPARE || (operation->kind == OP_COMPARE_IF && holds.bits)) {
-        compare(emulator, a, b, size);
-    } else if (operation->kind == OP_COMPARE_IF && holds.known) {
-        emulator->flags = (uint8_t)operation->c.offset;
-        emulator->flags_known = FLAG_NEGATIVE | FLAG_ZERO | FLAG_CARRY | FLAG_OVERFLOW;
-    } else if (operation->kind == OP_TEST && both_known) {
-        set_result_flags(emulator, known(a.bits & b.bits), size);
-        emulator->flags_known |= FLAG_OVERFLOW;
-    } else if (operation->kind == OP_TEST_BIT && both_known) {
-        emulator->flags = a.bits >> (b.bits & (8 * size - 1) & 63) & 1 ? 0 : FLAG_CARRY;
-        emulator->flags_known = FLAG_CARRY;
-    } else if (operation->kind == OP_RESULT_FLAGS) {
-        set_result_flags(emulator, a, size);
-    }
-}
-
-static struct value calculate(const struct emulator *emulator, const struct operation *operation)
+static struct operand_values evaluate_all(const struct emulator *emulator,
+                                          const struct operation *operation)
 {
     unsigned size = operation->size, kind = operation->kind;
-    bool is_shift = kind >= OP_SHIFT_LEFT && kind <= OP_SHIFT_SIGNED;
-    unsigned from_size = kind == OP_EXTEND ? (unsigned)operation->b.offset : size;
-    struct value a = evaluate(emulator, operation->a, from_size);
-    struct value b = evaluate(emulator, operation->b, is_shift ? 1 : size);
-    unsigned places = b.bits & (size == 8 ? 63 : 31);
+    bool is_shift = kind >= OP_SHIFT_LEFT && kind <= OP_ROTATE_RIGHT;
 
-    if (kind == OP_SELECT) {
-        struct value holds = condition_holds(emulator, operation->condition);
-        return !holds.known ? unknown : holds.bits ? a : b;
-    }
-    if (!a.known || !b.known)
-        return unknown;
-    switch (kind) {
-    case OP_MOVE:
-        return a;
-    case OP_EXTEND:
-        return known(with_sign(a.bits, from_size));
-    case OP_ADD:
-        return known(a.bits + b.bits);
-    case OP_SUBTRACT:
-        return known(a.bits - b.bits);
-    case OP_MULTIPLY:
-        return known(a.bits * b.bits);
-    case OP_DIVIDE: {
-        struct value upper = evaluate(emulator, operation->c, size);
-        return b.bits && upper.known && !upper.bits ? known(a.bits / b.bits) : unknown;
-    }
-    case OP_AND:
-        return known(a.bits & b.bits);
-    case OP_OR:
-        return known(a.bits | b.bits);
-    case OP_XOR:
-        return known(a.bits ^ b.bits);
-    case OP_SHIFT_LEFT:
-        return known(a.bits << places);
-    case OP_SHIFT_RIGHT:
-        return known(a.bits >> places);
-    case OP_SHIFT_SIGNED:
-        return known(with_sign(a.bits, size) >> places);
-    default:
-        return unknown;
+    return (struct operand_values){
+        evaluate(emulator, operation->a, kind == OP_EXTEND ? (unsigned)operation->b.offset : size),
+        evaluate(emulator, operation->b, is_shift ? 1 : size),
+        evaluate(emulator, operation->c, size),
+    };
+}
+
+static void set_flags(struct emulator *emulator, const struct operation *operation)
+{
+    struct operand_values values = evaluate_all(emulator, operation);
+
+    emulator->compared.size = 0;
+    if (operation->kind == OP_COMPARE && operation->condition == IF_ALWAYS)
+        emulator->compared = equality_of(operation->a, values.b, operation->size);
+    else if (operation->kind == OP_TEST && operation->a.slot == operation->b.slot)
+        emulator->compared = equality_of(operation->a, known(0), operation->size);
+    emulator->flags = operation_flags(operation, values, emulator->flags);
+}
+
+/* The parts of a vector or a pair count as one access. */
+static void note_access(struct access *access, struct access part)
+{
+    if (access->kind == part.kind && access->address + access->size == part.address) {
+        access->size += part.size;
+        access->written = unknown;
+    } else {
+        *access = part;
     }
 }
 
-static void run_load(struct emulator *emulator, const struct memory *memory,
+static void run_load(struct emulator *emulator, const struct memory *memory, struct arena *arena,
                      const struct operation *operation, struct access *access)
 {
     struct value address = evaluate(emulator, operation->a, 8), loaded = unknown;
 
     if (address.known) {
         loaded = emulator_load(emulator, memory, address.bits, operation->size);
-        *access = (struct access){ operation->kind == OP_LOAD ? ACCESS_LOAD : ACCESS_EXCLUSIVE_LOAD,
-                                   operation->size, address.bits, unknown, unknown };
+        note_access(access, (struct access){ operation->kind == OP_LOAD ? ACCESS_LOAD
+                                                                        : ACCESS_EXCLUSIVE_LOAD,
+                                             operation->size, address.bits, unknown, unknown });
     }
     emulator->last_load = address.bits;
-    emulator_set(emulator, operation->to, loaded);
+    set_result(emulator, arena, operation->to, loaded);
 }
 
 static void run_store(struct emulator *emulator, const struct memory *memory, struct arena *arena,
@@ -297,8 +211,34 @@ static void run_store(struct emulator *emulator, const struct memory *memory, st
     if (!address.known)
         return;
     emulator_store(emulator, arena, address.bits, size, left);
-    *access = (struct access){ operation->kind == OP_STORE ? ACCESS_STORE : ACCESS_ATOMIC, size,
-                               address.bits, expected, written };
+    note_access(access, (struct access){ operation->kind == OP_STORE ? ACCESS_STORE : ACCESS_ATOMIC,
+                                         size, address.bits, expected, written });
+}
+
+/* OP_COPY and OP_FILL. If the count is unknown, only the first item becomes unknown. */
+static void run_string(struct emulator *emulator, const struct memory *memory, struct arena *arena,
+                       const struct operation *operation, struct access *access)
+{
+    bool copies = operation->kind == OP_COPY;
+    unsigned size = operation->size;
+    struct value to = evaluate(emulator, operation->a, 8);
+    struct value from = evaluate(emulator, operation->b, copies ? 8 : size);
+    struct value count = evaluate(emulator, operation->c, 8);
+    uint64_t stride = emulator->slots[DIRECTION] * size, length = size;
+
+    if (!to.known ||
+        (count.known && (__builtin_mul_overflow(count.bits, size, &length) || !length)))
+        return;
+    uint64_t lowest = stride == size ? to.bits : to.bits + size - length;
+    *access = (struct access){ ACCESS_STORE, length, lowest, unknown, unknown };
+    if (!count.known || !from.known || length > LONGEST_STRING) {
+        emulator->stores = overlay_store(emulator->stores, arena, lowest, length, unknown);
+        return;
+    }
+    for (uint64_t i = 0; i < count.bits; i++)
+        emulator_store(emulator, arena, to.bits + i * stride, size,
+                       copies ? emulator_load(emulator, memory, from.bits + i * stride, size)
+                              : from);
 }
 
 static void run_jump(struct emulator *emulator, const struct operation *operation,
@@ -312,7 +252,7 @@ static void run_jump(struct emulator *emulator, const struct operation *operatio
         step->implies[operation->kind == OP_JUMP_ZERO] =
             equality_of(operation->b, known(0), operation->size);
     } else if (operation->condition != IF_ALWAYS) {
-        step->taken = condition_holds(emulator, operation->condition);
+        step->taken = condition_holds(emulator->flags, operation->condition);
         if (operation->condition == IF_EQUAL || operation->condition == IF_NOT_EQUAL)
             step->implies[operation->condition == IF_EQUAL] = emulator->compared;
     } else if (operation->a.slot != REGISTER_NONE) {
@@ -337,12 +277,19 @@ static void run(struct emulator *emulator, struct code_reader *code, const struc
     case OP_COMPARE ... OP_FORGET_FLAGS:
         set_flags(emulator, operation);
         break;
+    case OP_FORGET_VECTORS:
+        emulator->vectors = NULL;
+        break;
     case OP_LOAD:
     case OP_LOAD_EXCLUSIVE:
-        run_load(emulator, memory, operation, &step->access);
+        run_load(emulator, memory, arena, operation, &step->access);
         break;
     case OP_STORE ... OP_COMPARE_AND_SWAP:
         run_store(emulator, memory, arena, operation, &step->access);
+        break;
+    case OP_COPY:
+    case OP_FILL:
+        run_string(emulator, memory, arena, operation, &step->access);
         break;
     case OP_JUMP ... OP_JUMP_NONZERO:
         run_jump(emulator, operation, step);
@@ -361,9 +308,8 @@ static void run(struct emulator *emulator, struct code_reader *code, const struc
         step->flow = FLOW_STOP;
         break;
     default:
-        result = calculate(emulator, operation);
-        result.bits = low_bytes(result.bits, operation->size);
-        emulator_set(emulator, operation->to, result);
+        result = operation_result(operation, evaluate_all(emulator, operation), emulator->flags);
+        set_result(emulator, arena, operation->to, result);
     }
 }
 
@@ -416,5 +362,6 @@ void emulator_skip_call(struct emulator *emulator, const struct arch *arch)
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (!(arch->callee_saved >> number & 1))
             emulator_set(emulator, number, unknown);
-    emulator->flags_known = 0;
+    emulator->flags.known = 0;
+    emulator->vectors = NULL;
 }

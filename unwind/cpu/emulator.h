@@ -8,6 +8,8 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "unwind/cpu/arch.h"
+#include "unwind/cpu/arithmetic.h"
+#include "unwind/cpu/overlay.h"
 
 /* Decodes each address once. Fill the first two fields and zero the rest. */
 struct code_reader {
@@ -26,11 +28,6 @@ struct step_budget {
     int64_t left;
 };
 
-struct value {
-    uint64_t bits;
-    bool known;
-};
-
 /* That the low `size` bytes of a slot are `bits`. With a size of 0 it says nothing. */
 struct equality {
     uint64_t bits;
@@ -41,10 +38,11 @@ struct emulator {
     uint64_t pc;
     uint64_t slots[SLOT_COUNT];
     uint8_t known_bytes[SLOT_COUNT]; /* how many of the low bytes of each slot are known */
-    uint8_t flags, flags_known;
-    struct equality compared;   /* what "equal" would mean after the previous instruction */
-    uint64_t last_load;         /* the address of the latest load, or 0 if unknown */
-    const struct store *stores; /* the overlay, newest first */
+    struct flags flags;
+    struct equality compared; /* what "equal" would mean after the previous instruction */
+    uint64_t last_load;       /* the address of the latest load, or 0 if unknown */
+    const struct overlay *stores;
+    const struct overlay *vectors; /* the lanes, as if in memory, so that a copy costs nothing */
 };
 
 enum flow {
@@ -60,7 +58,7 @@ enum flow {
 /* One instruction's access to memory at a known address. */
 struct access {
     enum { ACCESS_NONE, ACCESS_LOAD, ACCESS_EXCLUSIVE_LOAD, ACCESS_STORE, ACCESS_ATOMIC } kind;
-    uint8_t size;
+    uint64_t size; /* over 8 for a vector, a pair or a string, and then `written` is unknown */
     uint64_t address;
     struct value expected; /* what a compare-and-swap wants to find; unknown for other writes */
     struct value written;  /* for a compare-and-swap, what it would write */
@@ -76,6 +74,9 @@ struct step {
 void emulator_init(struct emulator *emulator, const struct registers *registers);
 struct value emulator_get(const struct emulator *emulator, unsigned number);
 void emulator_set(struct emulator *emulator, unsigned number, struct value value);
+/* As emulator_set, for a number from vector_lane. emulator_get reads those too. */
+void emulator_set_lane(struct emulator *emulator, struct arena *arena, unsigned lane,
+                       struct value value);
 /* Memory as this emulator sees it. */
 struct value emulator_load(const struct emulator *emulator, const struct memory *memory,
                            uint64_t address, unsigned size);
