@@ -13,6 +13,7 @@
 #include "inspector/findings/graph/ways_out.h"
 #include "inspector/findings/progress/progress.h"
 #include "inspector/findings/progress/task_progress.h"
+#include "inspector/holders/wakers/wakers.h"
 #include "inspector/model/tasks.h"
 #include "inspector/waits/waits.h"
 
@@ -74,6 +75,7 @@ static void analyse(struct process_set *set, const struct look_time *when)
                 judge_task_progress(*task, when);
         }
     } while (process_set_add_holders(set));
+    find_wakers(&set->scene, when);
 }
 
 struct fresh_reader {

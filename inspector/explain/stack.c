@@ -1,6 +1,7 @@
 #include "base/strings.h"
 #include "inspector/explain/explain.h"
 #include "inspector/explain/splice.h"
+#include "inspector/model/library_code.h"
 #include "inspector/model/thread_view.h"
 #include "unwind/dwarf/source.h"
 #include "unwind/symbols/symbols.h"
@@ -26,20 +27,6 @@ static bool is_system_library(struct module *module)
                           "libgcc_s* libgomp* libomp.so* libglib-2* "
                           "libabsl_* libstd-* linux-vdso* libevent-* libevent_* libmpi.* libmpi_* "
                           "libmpich* libopen-* libpmix* mca_* libucp.* libuct.* libfabric*");
-}
-
-/* A runtime that is linked into the program is known by its source files, or else by its names. */
-static bool is_linked_in_library(const struct source_frame *source)
-{
-    if (source->file)
-        return string_matches(source->file,
-                              "/usr/include/* /usr/*/include/c++/* /usr/lib/gcc/* /rustc/* "
-                              "*/library/std/* */library/core/* */sysdeps/* */nptl/* "
-                              "*/absl/*");
-    return string_matches(
-        source->function,
-        "__* _IO_* _dl_* _start pthread_* sem_* start_thread thread_start clone "
-        "clone3 syscall std::* core::* alloc::* <std::* <core::* <alloc::* absl::*");
 }
 
 static const struct report_stack *frames_at(struct process *process, uint64_t code,

@@ -1,0 +1,255 @@
+/*
+ * The visitor that sends a worker round its loop by known branches, so that it pops the real queue
+ * and runs each task. A task is what is called through a pointer, from the very call sites that the
+ * worker's present task was called from.
+ */
+#include "inspector/holders/wakers/queued_task.h"
+
+enum {
+    MOST_FRAMES = 64,
+    MOST_DEPTH = 48, /* a packaged_task in a std::function is 25 calls deep at -O0 */
+    MOST_TURNS = 4096,
+    MOST_TURNS_IN_TASK = 64,
+    STEPS_PER_QUEUE = 1000 * 1000,
+    STEPS_PER_TASK = 30 * 1000,
+    /* To drop one task and pop the next. It is all that a frame costs which is no such loop. */
+    STEPS_BETWEEN_TASKS = 6000,
+};
+
+struct queue_walk {
+    struct wake_walk wake;
+    uint64_t loop_site;    /* the return address of the loop's call */
+    struct map task_sites; /* those of the indirect calls from there inwards */
+    int64_t task_ended_at;
+    size_t earlier_wakes; /* how many there were before the present task */
+    bool reached_queue;
+};
+
+struct queue_path {
+    struct wake_path wake; /* it is `mute` outside a task */
+    bool beneath_loop;
+    bool calls_from_loop, calls_task; /* of the call being made */
+};
+
+struct queue_invocation {
+    struct invocation invocation;
+    bool blocked, computes;
+};
+
+static struct queue_walk *walk_of(const struct invocation *invocation)
+{
+    return (struct queue_walk *)invocation->explorer;
+}
+
+static bool calls_through_pointer(const struct process *process, const struct stack_frame *frame)
+{
+    uint64_t target;
+
+    return frame->code != frame->pc &&
+           process->arch->follows_call(&process->memory, frame->pc, &target) && !target;
+}
+
+static bool is_task_site(struct process *process, const struct stack *stack, size_t index)
+{
+    /* A call into libc through the GOT is indirect too. */
+    return index && !is_runtime_code(process, stack->frames[index].code) &&
+           !is_runtime_code(process, stack->frames[index - 1].code) &&
+           calls_through_pointer(process, &stack->frames[index]);
+}
+
+bool may_be_in_task(const struct thread *thread)
+{
+    for (size_t i = 0; i < thread->stack->count && i < MOST_FRAMES; i++)
+        if (is_task_site(thread->process, thread->stack, i))
+            return true;
+    return false;
+}
+
+/* A task that signals an object and then waits for it is one more waiter, and no waker. */
+static void retract_wake(struct queue_walk *walk)
+{
+    const struct map *awaited = &walk->wake.search->awaited;
+    const struct resource *resource = map_get(awaited, walk->wake.blocked_on);
+    struct wake_list *wakes = &walk->wake.wakes;
+
+    for (size_t i = walk->earlier_wakes; i < wakes->count; i++)
+        if (map_get(awaited, wakes->items[i].key) == resource)
+            wakes->items[i] = wakes->items[--wakes->count];
+}
+
+/* Whether the instruction just run would sleep, which ends the path. */
+static bool has_blocked(struct invocation *invocation, const struct queue_path *path)
+{
+    struct queue_walk *walk = walk_of(invocation);
+
+    if (walk->wake.blocked_at != invocation->explorer->steps)
+        return false;
+    ((struct queue_invocation *)invocation)->blocked = true;
+    if (path->wake.mute)
+        walk->reached_queue = true;
+    else
+        retract_wake(walk);
+    return true;
+}
+
+static bool on_system_call(struct invocation *invocation, struct path *path, struct value number)
+{
+    return wake_on_system_call(invocation, path, number) &&
+           !has_blocked(invocation, (struct queue_path *)path);
+}
+
+static enum call_choice on_call(struct invocation *invocation, struct path *path,
+                                const struct call *call)
+{
+    struct queue_walk *walk = walk_of(invocation);
+    struct queue_path *own = (struct queue_path *)path;
+    uint64_t site = call->is_jump ? 0 : path->emulator.pc;
+
+    own->calls_from_loop = !invocation->depth && site == walk->loop_site;
+    /* An interpreter also calls one function after another from one site, but shares no queue. */
+    own->calls_task = (own->beneath_loop || own->calls_from_loop) && walk->wake.synchronised &&
+                      map_get(&walk->task_sites, site);
+    if (own->wake.mute) {
+        if (walk->task_ended_at)
+            own->wake.last_step = walk->task_ended_at + STEPS_BETWEEN_TASKS;
+        if (own->calls_task) {
+            own->wake.last_step = invocation->explorer->steps + STEPS_PER_TASK;
+            walk->earlier_wakes = walk->wake.wakes.count;
+            walk->task_ended_at = invocation->explorer->steps;
+            walk->reached_queue |= call->callee != NULL;
+        }
+    }
+
+    enum call_choice choice = wake_on_call(invocation, path, call);
+    return has_blocked(invocation, own) ? END_PATH : choice;
+}
+
+static void on_entry(struct path *entry, const struct path *caller)
+{
+    const struct queue_path *outer = (const struct queue_path *)caller;
+    struct queue_path *inner = (struct queue_path *)entry;
+
+    wake_on_entry(&inner->wake, &outer->wake);
+    inner->beneath_loop = outer->beneath_loop || outer->calls_from_loop;
+    inner->wake.mute &= !outer->calls_task;
+}
+
+/* A task that would block is passed over with all that it did, to reach those behind it. */
+static bool after_call(struct invocation *invocation, struct path *path,
+                       const struct invocation *callee)
+{
+    const struct queue_path *own = (const struct queue_path *)path;
+
+    if (own->calls_task && own->wake.mute)
+        walk_of(invocation)->task_ended_at = invocation->explorer->steps;
+    if (callee->returns || own->calls_task)
+        return wake_after_call(invocation, path, callee);
+    ((struct queue_invocation *)invocation)->blocked |=
+        ((const struct queue_invocation *)callee)->blocked;
+    return false;
+}
+
+static bool wants_turn(struct invocation *invocation, struct path *path, int64_t first_step)
+{
+    const struct queue_walk *walk = walk_of(invocation);
+
+    if (((const struct wake_path *)path)->mute)
+        return walk->task_ended_at >= first_step || is_counted_turn(invocation, path, first_step);
+    if (path->turns < MOST_TURNS_IN_TASK && is_counted_turn(invocation, path, first_step))
+        return true;
+    ((struct queue_invocation *)invocation)->computes = true;
+    return false;
+}
+
+/* Only a task's long loop is left by force. */
+static bool wants_other_ways(struct invocation *invocation)
+{
+    const struct queue_invocation *own = (const struct queue_invocation *)invocation;
+
+    if (own->computes && !own->blocked && invocation->postponed.count)
+        return true;
+    /* This leaves it to after_call whether the caller goes on. */
+    invocation->unfinished |= !invocation->returns;
+    return false;
+}
+
+static const struct visitor visitor = {
+    .path_size = sizeof(struct queue_path),
+    .invocation_size = sizeof(struct queue_invocation),
+    .most_steps = STEPS_PER_QUEUE,
+    .most_depth = MOST_DEPTH,
+    .most_turns = MOST_TURNS,
+    .on_access = wake_on_access,
+    .on_system_call = on_system_call,
+    .redirect = wake_redirect,
+    .on_call = on_call,
+    .after_step_over = wake_after_step_over,
+    .on_entry = on_entry,
+    .after_call = after_call,
+    .wants_turn = wants_turn,
+    .wants_other_ways = wants_other_ways,
+};
+
+static struct queue_walk new_walk(struct wake_search *search, const struct thread_view *view)
+{
+    return (struct queue_walk){ .wake = { .explorer = { .visitor = &visitor, .view = view },
+                                          .search = search,
+                                          .polls_find_nothing = true } };
+}
+
+static void note_task_site(struct queue_walk *walk, const struct stack *stack, size_t index)
+{
+    if (is_task_site(walk->wake.search->process, stack, index))
+        map_put(&walk->wake.explorer.arena, &walk->task_sites, stack->frames[index].pc, walk);
+}
+
+static void run_loop(struct queue_walk *walk, size_t frame)
+{
+    struct wake_path *first = start_frame(&walk->wake, frame, STEPS_BETWEEN_TASKS);
+
+    first->mute = true;
+    walk->task_ended_at = 0;
+    run_frame(&walk->wake, first);
+}
+
+struct queue_run find_own_queue(struct wake_search *search, const struct thread *thread)
+{
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
+    struct queue_walk walk = new_walk(search, &view);
+    const struct stack *stack = thread->stack;
+    struct queue_run run = { 0 };
+
+    for (size_t i = 0; i < view.frames.count && i < stack->count && i < MOST_FRAMES; i++) {
+        note_task_site(&walk, stack, i);
+        if (!walk.task_sites.count || !is_walked_frame(&view, i))
+            continue;
+        walk.loop_site = stack->frames[i].pc;
+        walk.wake.wakes.count = 0;
+        walk.wake.synchronised = false;
+        run_loop(&walk, i);
+        list_each(wake, &walk.wake.wakes)
+            if (map_get(&search->awaited, wake->key) == thread->wait.resource)
+                run = (struct queue_run){ walk.wake.wakes, i, true };
+        if (run.reached_queue || !search_may_go_on(search))
+            break;
+    }
+    explorer_deinit(&walk.wake.explorer);
+    return run;
+}
+
+struct queue_run run_same_loop(struct wake_search *search, const struct thread *thread,
+                               size_t frame, const struct worker_loop *loop)
+{
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
+    struct queue_walk walk = new_walk(search, &view);
+
+    for (size_t i = 0; i <= loop->frame; i++)
+        note_task_site(&walk, loop->stack, i);
+    walk.loop_site = loop->stack->frames[loop->frame].pc;
+    /* An idle worker may have the queue's lock already. */
+    walk.wake.synchronised = true;
+    if (frame < view.frames.count)
+        run_loop(&walk, frame);
+    explorer_deinit(&walk.wake.explorer);
+    return (struct queue_run){ walk.wake.wakes, frame, walk.reached_queue };
+}
