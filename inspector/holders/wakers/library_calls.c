@@ -15,7 +15,8 @@ static const struct {
     { "*pthread_cond_signal *pthread_cond_broadcast cnd_signal cnd_broadcast g_cond_signal "
       "g_cond_broadcast",
       LIBRARY_SIGNALS },
-    { "*pthread_cond_*wait cnd_*wait g_cond_wait* *pthread_join thrd_join", LIBRARY_WAITS },
+    { "*pthread_cond_*wait cnd_*wait g_cond_wait*", LIBRARY_WAITS },
+    { "*pthread_join thrd_join", LIBRARY_JOINS },
     { "sem_post __new_sem_post", LIBRARY_POSTS },
     { "sem_wait sem_timedwait sem_clockwait __new_sem_wait", LIBRARY_TAKES },
     { "*pthread_barrier_wait", LIBRARY_ARRIVES },
@@ -31,8 +32,8 @@ static const struct {
     { "__tls_get_addr pthread_self pthread_getspecific", LIBRARY_ENTERED },
     { "malloc operator*new* g_malloc __rust_alloc", LIBRARY_ALLOCATES },
     { "calloc", LIBRARY_ALLOCATES_ZEROS },
-    { "memcpy memmove __memcpy_chk __memmove_chk", LIBRARY_COPIES },
-    { "memset __memset_chk", LIBRARY_FILLS },
+    { "memcpy memmove __memcpy_* __memmove_*", LIBRARY_COPIES },
+    { "memset __memset_*", LIBRARY_FILLS },
     { "free operator*delete* g_free g_slice_free* __rust_dealloc std::*ostream* std::io::stdio::* "
       "core::fmt::*",
       LIBRARY_UNKNOWN },

@@ -11,6 +11,7 @@ enum library_call {
     LIBRARY_LOCKS,
     LIBRARY_SIGNALS, /* its first argument */
     LIBRARY_WAITS,   /* for its first argument */
+    LIBRARY_JOINS,
     LIBRARY_POSTS,
     LIBRARY_TAKES, /* one from a semaphore */
     LIBRARY_ARRIVES,

@@ -26,7 +26,10 @@ static bool wants_turn(struct invocation *invocation, struct path *path, int64_t
 /* The condition of a wait is false now, so only the other way leads past it. */
 static bool wants_other_ways(struct invocation *invocation)
 {
-    (void)invocation;
+    /* A way round a loop of joins stands for the way through it. */
+    list_each(path, &invocation->postponed)
+        ((struct wake_path *)*path)->has_joined |=
+            ((struct wake_walk *)invocation->explorer)->any_joined;
     return true;
 }
 
@@ -43,6 +46,7 @@ static const struct visitor visitor = {
     .after_step_over = wake_after_step_over,
     .on_entry = on_entry,
     .after_call = wake_after_call,
+    .on_return = wake_on_return,
     .wants_turn = wants_turn,
     .wants_other_ways = wants_other_ways,
 };

@@ -9,7 +9,7 @@ enum {
     MOST_FRAMES = 64,
     MOST_DEPTH = 48, /* a packaged_task in a std::function is 25 calls deep at -O0 */
     MOST_TURNS = 4096,
-    MOST_TURNS_IN_TASK = 64,
+    MOST_OTHER_TURNS = 64, /* of a loop that runs no tasks */
     STEPS_PER_QUEUE = 1000 * 1000,
     STEPS_PER_TASK = 30 * 1000,
     /* To drop one task and pop the next. It is all that a frame costs which is no such loop. */
@@ -41,17 +41,32 @@ static struct queue_walk *walk_of(const struct invocation *invocation)
     return (struct queue_walk *)invocation->explorer;
 }
 
-static bool calls_through_pointer(const struct process *process, const struct stack_frame *frame)
+/* Rust, and C with -fno-plt, make plain calls through the GOT, which x86_64 reads in the call. */
+static bool calls_through_fixed_slot(struct process *process, uint64_t return_address)
+{
+    enum { LENGTH = 6 };
+    const struct instruction *call = code_reader_get(&process->code, return_address - LENGTH);
+
+    if (!call || call->length != LENGTH || !call->count ||
+        call->operations[call->count - 1].kind != OP_CALL)
+        return false;
+    for (unsigned i = 0; i < call->count; i++)
+        if (call->operations[i].kind == OP_LOAD)
+            return call->operations[i].a.slot == REGISTER_NONE;
+    return false;
+}
+
+static bool calls_through_pointer(struct process *process, const struct stack_frame *frame)
 {
     uint64_t target;
 
-    return frame->code != frame->pc &&
+    return frame->code != frame->pc && !calls_through_fixed_slot(process, frame->pc) &&
            process->arch->follows_call(&process->memory, frame->pc, &target) && !target;
 }
 
 static bool is_task_site(struct process *process, const struct stack *stack, size_t index)
 {
-    /* A call into libc through the GOT is indirect too. */
+    /* Neither libc's start of a thread nor a call into libc is the start of a task. */
     return index && !is_runtime_code(process, stack->frames[index].code) &&
            !is_runtime_code(process, stack->frames[index - 1].code) &&
            calls_through_pointer(process, &stack->frames[index]);
@@ -89,6 +104,14 @@ static bool has_blocked(struct invocation *invocation, const struct queue_path *
         walk->reached_queue = true;
     else
         retract_wake(walk);
+    return true;
+}
+
+/* Only a call wakes here: a task that is about to sleep on a word writes it too. */
+static bool on_access(struct invocation *invocation, struct path *path, const struct access *access)
+{
+    (void)path;
+    walk_of(invocation)->wake.synchronised |= access->kind == ACCESS_ATOMIC;
     return true;
 }
 
@@ -139,25 +162,31 @@ static bool after_call(struct invocation *invocation, struct path *path,
                        const struct invocation *callee)
 {
     const struct queue_path *own = (const struct queue_path *)path;
+    bool blocked = ((const struct queue_invocation *)callee)->blocked;
 
-    if (own->calls_task && own->wake.mute)
+    if (own->calls_task && own->wake.mute) {
         walk_of(invocation)->task_ended_at = invocation->explorer->steps;
+        /* A loop that only retries a call which blocks takes nothing from a queue in between. */
+        walk_of(invocation)->wake.synchronised &= callee->returns && !blocked;
+    }
     if (callee->returns || own->calls_task)
         return wake_after_call(invocation, path, callee);
-    ((struct queue_invocation *)invocation)->blocked |=
-        ((const struct queue_invocation *)callee)->blocked;
+    ((struct queue_invocation *)invocation)->blocked |= blocked;
     return false;
 }
 
 static bool wants_turn(struct invocation *invocation, struct path *path, int64_t first_step)
 {
     const struct queue_walk *walk = walk_of(invocation);
+    bool in_task = !((const struct wake_path *)path)->mute;
+    bool serves_queue = !invocation->depth && walk->task_ended_at;
 
-    if (((const struct wake_path *)path)->mute)
-        return walk->task_ended_at >= first_step || is_counted_turn(invocation, path, first_step);
-    if (path->turns < MOST_TURNS_IN_TASK && is_counted_turn(invocation, path, first_step))
+    if (!in_task && walk->task_ended_at >= first_step)
         return true;
-    ((struct queue_invocation *)invocation)->computes = true;
+    if ((serves_queue || path->turns < MOST_OTHER_TURNS) &&
+        is_counted_turn(invocation, path, first_step))
+        return true;
+    ((struct queue_invocation *)invocation)->computes |= in_task;
     return false;
 }
 
@@ -179,7 +208,7 @@ static const struct visitor visitor = {
     .most_steps = STEPS_PER_QUEUE,
     .most_depth = MOST_DEPTH,
     .most_turns = MOST_TURNS,
-    .on_access = wake_on_access,
+    .on_access = on_access,
     .on_system_call = on_system_call,
     .redirect = wake_redirect,
     .on_call = on_call,
@@ -212,17 +241,20 @@ static void run_loop(struct queue_walk *walk, size_t frame)
     run_frame(&walk->wake, first);
 }
 
-struct queue_run find_own_queue(struct wake_search *search, const struct thread *thread)
+/* With no wakes, `reached_queue` says whether any frame came to a task or a wait. */
+static struct queue_run try_frames(struct wake_search *search, const struct thread *thread,
+                                   const struct thread_view *view, bool keeps_stores)
 {
-    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
-    struct queue_walk walk = new_walk(search, &view);
+    struct queue_walk walk = new_walk(search, view);
     const struct stack *stack = thread->stack;
     struct queue_run run = { 0 };
 
-    for (size_t i = 0; i < view.frames.count && i < stack->count && i < MOST_FRAMES; i++) {
+    for (size_t i = 0; i < view->frames.count && i < stack->count && i < MOST_FRAMES; i++) {
         note_task_site(&walk, stack, i);
-        if (!walk.task_sites.count || !is_walked_frame(&view, i))
+        if (!walk.task_sites.count || !is_walked_frame(view, i))
             continue;
+        if (!keeps_stores)
+            walk.wake.ended = (struct emulator){ 0 };
         walk.loop_site = stack->frames[i].pc;
         walk.wake.wakes.count = 0;
         walk.wake.synchronised = false;
@@ -230,11 +262,25 @@ struct queue_run find_own_queue(struct wake_search *search, const struct thread 
         list_each(wake, &walk.wake.wakes)
             if (map_get(&search->awaited, wake->key) == thread->wait.resource)
                 run = (struct queue_run){ walk.wake.wakes, i, true };
-        if (run.reached_queue || !search_may_go_on(search))
+        if (run.wakes.count || !search_may_go_on(search))
             break;
     }
+    run.reached_queue = walk.reached_queue;
     explorer_deinit(&walk.wake.explorer);
     return run;
+}
+
+/*
+ * The end of the present task may drop what the queued one needs, such as a channel's receiver. So
+ * the loop first gets memory as it is. But a frame between the two may hand the loop the tasks that
+ * this one has posted, as Asio's does, and for that the frames' stores are kept.
+ */
+struct queue_run find_own_queue(struct wake_search *search, const struct thread *thread)
+{
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
+    struct queue_run run = try_frames(search, thread, &view, false);
+
+    return run.wakes.count || !run.reached_queue ? run : try_frames(search, thread, &view, true);
 }
 
 struct queue_run run_same_loop(struct wake_search *search, const struct thread *thread,

@@ -67,12 +67,16 @@ static void note_wake(struct wake_walk *walk, const struct path *path, struct va
 
     if (!resource || own->mute)
         return;
-    list_each(wake, &walk->wakes)
-        if (map_get(awaited, wake->key) == resource)
+    list_each(wake, &walk->wakes) {
+        if (map_get(awaited, wake->key) == resource) {
+            wake->after_join &= own->has_joined;
             return;
+        }
+    }
     list_add(walk->search->arena, &walk->wakes,
              (struct pending_wake){ key.bits, kind,
-                                    find_site(walk, &(struct call_chain){ code, own->callers }) });
+                                    find_site(walk, &(struct call_chain){ code, own->callers }),
+                                    own->has_joined });
 }
 
 static void note_block(struct wake_walk *walk, struct value object)
@@ -121,10 +125,7 @@ bool wake_on_access(struct invocation *invocation, struct path *path, const stru
     struct wake_walk *walk = walk_of(invocation);
     uint64_t before;
 
-    if (access->kind != ACCESS_ATOMIC)
-        return true;
-    walk->synchronised = true;
-    if (!map_get(&walk->search->awaited, access->address) ||
+    if (access->kind != ACCESS_ATOMIC || !map_get(&walk->search->awaited, access->address) ||
         !memory_read_sized(&walk->explorer.view->memory, access->address, access->size, &before))
         return true;
     /* Another waiter writes the word too, to set a flag that is already there. */
@@ -177,6 +178,10 @@ static void run_library_call(struct wake_walk *walk, struct path *path, enum lib
         break;
     case LIBRARY_SIGNALS:
         note_wake(walk, path, first, WAKE_SIGNALS, code);
+        break;
+    case LIBRARY_JOINS:
+        ((struct wake_path *)path)->has_joined = walk->any_joined = true;
+        note_block(walk, first);
         break;
     case LIBRARY_WAITS:
         note_block(walk, first);
@@ -249,8 +254,14 @@ void wake_on_entry(struct wake_path *entry, const struct wake_path *caller)
     entry->call = (struct call_chain){ caller->path.emulator.pc - 1, caller->callers };
     entry->callers = &entry->call;
     entry->mute = caller->mute;
+    entry->has_joined = caller->has_joined;
     /* One callee, such as a logger, must leave some steps for the calls that follow it. */
     entry->last_step = caller->last_step - (caller->last_step - caller->called_at) / 8;
+}
+
+void wake_on_return(struct invocation *invocation, const struct path *path)
+{
+    walk_of(invocation)->returned_joined = ((const struct wake_path *)path)->has_joined;
 }
 
 /* Unlike a release, a wake on any one path will do, so the first path to return stands for all. */
@@ -260,6 +271,7 @@ bool wake_after_call(struct invocation *invocation, struct path *path,
     unsigned result = invocation->explorer->view->process->arch->result_register;
 
     if (callee->return_count) {
+        ((struct wake_path *)path)->has_joined |= walk_of(invocation)->returned_joined;
         path->emulator.stores = callee->returned.stores;
         emulator_set(&path->emulator, result, emulator_get(&callee->returned, result));
     }
@@ -294,6 +306,7 @@ struct wake_path *start_frame(struct wake_walk *walk, size_t index, int64_t step
     first->path.emulator.stores = walk->ended.stores;
     if (walk->frame_returned && walk->frame + 1 == index)
         emulator_set(&first->path.emulator, result, emulator_get(&walk->ended, result));
+    first->has_joined = walk->returned_joined;
     first->last_step = walk->explorer.steps + steps;
     walk->frame = index;
     return first;

@@ -21,7 +21,8 @@ struct call_chain {
 struct pending_wake {
     uint64_t key;
     enum { WAKE_SIGNALS, WAKE_POSTS, WAKE_ARRIVES, WAKE_WRITES, WAKE_WORD } kind;
-    uint64_t site; /* the innermost call that is in the user's own code */
+    uint64_t site;   /* the innermost call that is in the user's own code */
+    bool after_join; /* every way to it joins a thread first */
 };
 
 struct wake_list LIST_OF(struct pending_wake);
@@ -49,6 +50,8 @@ struct wake_walk {
     int64_t blocked_at;  /* the step of the latest call that would sleep, or 0 */
     uint64_t blocked_on; /* its object, or 0 */
     bool synchronised;   /* it has taken a lock, or made an atomic write */
+    bool any_joined;
+    bool returned_joined; /* `has_joined` of the latest path to return */
     bool polls_find_nothing;
     struct value result;   /* of the call that is being stepped over */
     struct emulator ended; /* at the return of the previous frame */
@@ -62,8 +65,9 @@ struct wake_path {
     struct call_chain call; /* of a callee's first path: the head of its `callers` */
     int64_t last_step;      /* after this step it enters no calls and takes no turns */
     int64_t called_at;      /* the step of the call being made */
-    bool mute;              /* its wakes are not noted */
-    bool calls_once;        /* the call being made stands for pthread_once */
+    bool has_joined;
+    bool mute;       /* its wakes are not noted */
+    bool calls_once; /* the call being made stands for pthread_once */
 };
 
 /* The callbacks of a visitor, or the common part of them. */
@@ -75,6 +79,7 @@ void wake_after_step_over(struct invocation *invocation, struct path *path);
 void wake_on_entry(struct wake_path *entry, const struct wake_path *caller);
 bool wake_after_call(struct invocation *invocation, struct path *path,
                      const struct invocation *callee);
+void wake_on_return(struct invocation *invocation, const struct path *path);
 bool wake_on_access(struct invocation *invocation, struct path *path, const struct access *access);
 bool wake_on_system_call(struct invocation *invocation, struct path *path, struct value number);
 

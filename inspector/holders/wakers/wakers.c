@@ -305,7 +305,7 @@ static void find_queued_tasks(struct process_search *search)
             !may_be_in_task(thread))
             continue;
         struct queue_run run = ask(search, ASK_OWN_QUEUE, thread, NULL, 0).run;
-        if (run.reached_queue)
+        if (run.wakes.count)
             record_queue(search, thread, &run);
     }
 }
@@ -340,6 +340,9 @@ static void record_wakes(struct process_search *search, const struct thread *thr
     list_each(wake, &wakes) {
         struct resource *resource = map_get(&search->walks.awaited, wake->key);
         if (!resource || resource == thread->wait.resource || is_queue_worker(resource, thread))
+            continue;
+        /* A pool's destructor drops the queued tasks, but only once the workers have ended. */
+        if (wake->after_join && resource->analysis.queued_behind.count)
             continue;
         struct holder waker = inferred_holder(thread, actions[wake->kind]);
         waker.site.code = wake->site;

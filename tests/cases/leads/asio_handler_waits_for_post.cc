@@ -22,7 +22,7 @@ NOINLINE static int fetch_setting(asio::io_context &io) {
 
 int main() {
     name_thread("main");
-    asio::io_context io;
+    asio::io_context io(1);
     asio::steady_timer timer(io, std::chrono::hours(1));
     timer.async_wait([](auto) {});
     asio::post(io, [&] { printf("%d\n", fetch_setting(io)); });
