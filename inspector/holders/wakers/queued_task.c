@@ -23,6 +23,7 @@ struct queue_walk {
     int64_t task_ended_at;
     size_t earlier_wakes; /* how many there were before the present task */
     bool reached_queue;
+    bool leaves_loop; /* by known branches alone */
 };
 
 struct queue_path {
@@ -175,6 +176,11 @@ static bool after_call(struct invocation *invocation, struct path *path,
     return false;
 }
 
+static void on_return(struct invocation *invocation, const struct path *path)
+{
+    walk_of(invocation)->leaves_loop |= !invocation->depth && !path->guessed_at;
+}
+
 static bool wants_turn(struct invocation *invocation, struct path *path, int64_t first_step)
 {
     const struct queue_walk *walk = walk_of(invocation);
@@ -215,6 +221,7 @@ static const struct visitor visitor = {
     .after_step_over = wake_after_step_over,
     .on_entry = on_entry,
     .after_call = after_call,
+    .on_return = on_return,
     .wants_turn = wants_turn,
     .wants_other_ways = wants_other_ways,
 };
@@ -297,5 +304,5 @@ struct queue_run run_same_loop(struct wake_search *search, const struct thread *
     if (frame < view.frames.count)
         run_loop(&walk, frame);
     explorer_deinit(&walk.wake.explorer);
-    return (struct queue_run){ walk.wake.wakes, frame, walk.reached_queue };
+    return (struct queue_run){ walk.wake.wakes, frame, walk.reached_queue || walk.leaves_loop };
 }

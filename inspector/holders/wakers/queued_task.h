@@ -12,7 +12,7 @@ struct worker_loop {
 struct queue_run {
     struct wake_list wakes; /* by the queued tasks */
     size_t frame;           /* of the loop */
-    bool reached_queue;     /* it ran a task, or found none and would wait for one */
+    bool reached_queue;     /* it ran a task, or found none and would wait or return */
 };
 
 /* Whether a frame of the program's own has called through a pointer, as a loop calls a task. */

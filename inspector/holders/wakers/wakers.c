@@ -181,13 +181,16 @@ static bool awaits_future(const struct thread *thread)
            (uint32_t)thread->snapshot->call.args[2] == future_has_waiter;
 }
 
+/* The end of a scope's threads, and room in a bounded channel. */
+static const char never_idle_waits[] = "std::thread::scoped::scope* std::sync::mp*c::*::send*";
+
 static void mark_never_idle(struct process_search *search)
 {
     list_each(item, &search->sleepers) {
         struct thread *thread = *item;
         struct resource *resource = thread->wait.resource;
         resource->analysis.never_idle |=
-            awaits_future(thread) ||
+            awaits_future(thread) || thread_has_frame(thread, WAIT_DEPTH, never_idle_waits) ||
             (resource->kind == WAIT_CONDVAR && resource->waiters.count < search->sleepers.count &&
              is_among_first(search, ASK_ROOM, stack_and_wait(thread), 1) &&
              is_among_first(search, ASK_ROOM, thread->stack->hash, MOST_PER_STACK) &&
