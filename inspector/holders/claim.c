@@ -1,5 +1,7 @@
 #include "inspector/holders/claim.h"
 
+#include <sys/param.h>
+
 #include "inspector/model/thread_stack.h"
 #include "unwind/symbols/symbols.h"
 
@@ -8,6 +10,8 @@ enum {
     MOST_FRAMES_WALKED = 96,
     /* A lock function and its user are next to the wait, with a few wrappers between at -O0. */
     MOST_ACQUIRING_FRAMES = 8,
+    /* A lock that one function takes and another releases is passed through few frames between. */
+    MOST_FRAMES_APART = 8,
 };
 
 static bool is_walked(const struct thread *thread, const struct frames *frames, size_t index,
@@ -51,38 +55,67 @@ static enum strength find_second_release(const struct thread_view *view, struct 
     return later.acquires_again || frame->guessed ? CLAIM_DOUBTFUL : CLAIM_CLEAR;
 }
 
+/* One thread and one lock. */
+struct question {
+    const struct thread *thread;
+    const struct thread_view *view;
+    const struct ownerless_lock *lock;
+    bool waits;
+};
+
+/* What the thread has yet to do. */
+struct future {
+    struct claim claim;
+    bool acquires;    /* some frame does so before the release, or there is no release */
+    bool unseen;      /* as in struct pending_unlock, for all the frames up to the release */
+    bool conditional; /* there are other paths, which acquire first or do not release */
+};
+
 /*
  * Visits the frames in the order in which the thread will return to them. A release that follows an
  * acquire, be it the one that a waiter is in or a later one, only undoes that acquire. The first
  * release that has no such acquire is of a hold that the thread has now.
  */
-struct claim find_claim(struct thread *thread, const struct ownerless_lock *lock, bool waits,
-                        struct step_budget *budget)
+static struct future find_future(const struct question *question, bool thorough,
+                                 struct step_budget *budget)
 {
-    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
-    const struct frames *frames = &view.frames;
+    const struct thread *thread = question->thread;
+    const struct ownerless_lock *lock = question->lock;
+    const struct frames *frames = &question->view->frames;
     enum {
         NOTHING,
         ACQUIRING,
         MAYBE_RELEASED
-    } ahead = waits && !lock->waiter_keeps ? ACQUIRING : NOTHING;
+    } ahead = question->waits && !lock->waiter_keeps ? ACQUIRING : NOTHING;
+    struct future future = { 0 };
     uint64_t released_in = 0;
-    bool unsettled = false, may_acquire = false;
+    bool may_acquire = false;
 
-    for (size_t i = 0, walked = 0; i < frames->count && walked < MOST_FRAMES_WALKED; i++) {
+    for (size_t i = 0, walked = 0; i < frames->count; i++) {
         const struct frame *frame = &frames->items[i];
         if (frame->signal_return)
             ahead = NOTHING;
         if (!is_walked(thread, frames, i, lock))
             continue;
-        walked++;
-        struct pending_unlock result = walk_frame(&view, frame, &lock->target, budget);
-        unsettled |= result.may_release;
-        enum strength twice = ahead == ACQUIRING
-                                  ? find_second_release(&view, budget, frame, lock, &result)
-                                  : CLAIM_NONE;
+        if (walked++ == MOST_FRAMES_WALKED) {
+            future.claim.cut_short = true;
+            break;
+        }
+
+        struct pending_unlock result = (thorough ? walk_frame_thoroughly : walk_frame)(
+            question->view, frame, &lock->target, budget);
+        future.claim.unsettled |= result.may_release;
+        future.claim.cut_short |= result.cut_short;
+        future.unseen |= result.unseen;
+        /* What follows a call that does not return may be unrelated code. */
+        future.conditional |= result.dead_end;
+        future.acquires |= !question->waits && result.acquires;
+
+        enum strength twice =
+            ahead == ACQUIRING ? find_second_release(question->view, budget, frame, lock, &result)
+                               : CLAIM_NONE;
         if (twice != CLAIM_NONE)
-            return (struct claim){ twice, i, false };
+            return (struct future){ .claim = { .strength = twice, .frame = i } };
         if (result.releases && ahead == ACQUIRING) {
             ahead = result.returns ? MAYBE_RELEASED : NOTHING;
             released_in = function_start(thread, frame);
@@ -90,16 +123,126 @@ struct claim find_claim(struct thread *thread, const struct ownerless_lock *lock
             /* A function that may return with the lock can leave the release to its caller. */
             bool paired = ahead == MAYBE_RELEASED && function_start(thread, frame) != released_in;
             /* A guessed frame may be what is left of a call that has long returned. */
-            bool doubtful = result.acquires || paired || frame->guessed || may_acquire;
-            return (struct claim){ doubtful ? CLAIM_DOUBTFUL : CLAIM_CLEAR, i, false };
-        } else if (!waits && (result.acquires_itself || (result.acquires && !result.returns))) {
-            ahead = ACQUIRING;
+            bool doubtful = result.acquires_itself || paired || frame->guessed || may_acquire;
+            future.claim =
+                (struct claim){ .strength = doubtful ? CLAIM_DOUBTFUL : CLAIM_CLEAR, .frame = i };
+            future.conditional |= result.returns || result.skips_release || result.acquires;
+            break;
+        } else if (!question->waits && result.acquires) {
+            if (result.acquires_itself || !result.returns)
+                ahead = ACQUIRING;
+            else
+                future.conditional = true;
         }
         /* The lock's address may be in one of the registers that a thread read in place lacks. */
-        may_acquire |= !waits && result.may_acquire &&
+        may_acquire |= !question->waits && result.may_acquire &&
                        !thread_has_registers(thread->snapshot, thread->process->arch);
     }
-    return (struct claim){ CLAIM_NONE, 0, unsettled };
+    return future;
+}
+
+/* In the frame that will release the lock, or in one that it was handed up or down from. */
+static enum past_acquire find_past(const struct question *question, size_t releasing,
+                                   struct step_budget *budget)
+{
+    const struct frames *frames = &question->view->frames;
+    const struct lock_target *target = &question->lock->target;
+    enum past_acquire best =
+        find_past_acquire(question->view, &frames->items[releasing], target, budget);
+
+    for (size_t apart = 1; apart <= MOST_FRAMES_APART && best < PAST_SOME_PATH; apart++) {
+        /* A waiter's inner frames are in the acquire that has not succeeded. */
+        size_t near[] = { question->waits ? SIZE_MAX : releasing - apart, releasing + apart };
+        for (size_t i = 0; i < COUNT_OF(near); i++) {
+            enum past_acquire found =
+                near[i] < frames->count
+                    ? find_past_acquire(question->view, &frames->items[near[i]], target, budget)
+                    : PAST_NONE;
+            /* Away from the release, an acquire of an unknown lock is likely to be of another. */
+            if (found >= PAST_SOME_PATH)
+                best = MAX(best, found);
+        }
+    }
+    return best;
+}
+
+/* Whether a function that the releasing one has called is between a release and an acquire. */
+static bool has_let_go(const struct question *question, size_t releasing,
+                       struct step_budget *budget)
+{
+    for (size_t apart = 1; apart <= MIN(releasing, MOST_FRAMES_APART) && !question->waits; apart++)
+        if (may_have_let_go(question->view, &question->view->frames.items[releasing - apart],
+                            &question->lock->target, budget))
+            return true;
+    return false;
+}
+
+/* Moves a part of the budget into one of its own, so that a costly check cannot use it all up. */
+static struct step_budget take_share(struct step_budget *budget)
+{
+    struct step_budget share = { MAX(budget->left, 0) / 4 };
+
+    budget->left -= share.left;
+    return share;
+}
+
+static bool is_certain(const struct future *future)
+{
+    return !future->unseen && !future->conditional;
+}
+
+/* A future that leaves any doubt counts only with an acquire in the past. */
+static struct claim weigh(const struct question *question, const struct future *future,
+                          struct step_budget *budget)
+{
+    struct claim claim = future->claim;
+
+    claim.firm = is_certain(future);
+    if (claim.strength != CLAIM_CLEAR || claim.firm)
+        return claim;
+
+    struct step_budget share = take_share(budget);
+    enum past_acquire past = find_past(question, claim.frame, &share);
+    if (past != PAST_NONE && has_let_go(question, claim.frame, &share))
+        past = PAST_NONE;
+    budget->left += share.left;
+    claim.firm = past >= PAST_SOME_PATH;
+    if (past < (future->conditional ? PAST_EVERY_PATH : PAST_POSSIBLE))
+        claim.strength = CLAIM_DOUBTFUL;
+    return claim;
+}
+
+struct claim find_claim(struct thread *thread, const struct ownerless_lock *lock, bool waits,
+                        struct step_budget *budget)
+{
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
+    const struct question question = { thread, &view, lock, waits };
+    struct future future = find_future(&question, false, budget);
+
+    /* A runtime's own lock, or a once, is taken by the very function that will release it. */
+    if (lock->module || lock->waiter_keeps) {
+        future.claim.firm = true;
+        return future.claim;
+    }
+    if (future.claim.strength != CLAIM_NONE && !is_certain(&future)) {
+        struct step_budget share = take_share(budget);
+        struct future closer = find_future(&question, true, &share);
+        budget->left += share.left;
+        /* It may have run out before it came to the release. */
+        if (closer.claim.strength != CLAIM_NONE || closer.acquires || !closer.claim.cut_short)
+            future = closer;
+    }
+    return weigh(&question, &future, budget);
+}
+
+struct claim find_claim_thoroughly(struct thread *thread, const struct ownerless_lock *lock,
+                                   bool waits, struct step_budget *budget)
+{
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
+    const struct question question = { thread, &view, lock, waits };
+    struct future future = find_future(&question, true, budget);
+
+    return weigh(&question, &future, budget);
 }
 
 bool uses_word_as_lock(struct thread *thread, const struct lock_target *target,

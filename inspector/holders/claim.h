@@ -19,11 +19,18 @@ struct claim {
     enum strength strength;
     size_t frame;   /* the index of the one that will release it */
     bool unsettled; /* with no claim: it will release a lock of this family at an unknown address */
+    bool cut_short; /* with no claim: some of its frames were not walked to their ends */
+    bool firm;      /* with a clear claim: its past or its future would be enough alone */
 };
 
 /* `waits` says that the thread is blocked in an acquire of this very lock. */
 struct claim find_claim(struct thread *thread, const struct ownerless_lock *lock, bool waits,
                         struct step_budget *budget);
+
+/* For when that has found too few holders. It looks into every call, and may use all of `budget`.
+ */
+struct claim find_claim_thoroughly(struct thread *thread, const struct ownerless_lock *lock,
+                                   bool waits, struct step_budget *budget);
 
 /* Whether the thread, once its wait is over, will take the word and later release it. */
 bool uses_word_as_lock(struct thread *thread, const struct lock_target *target,

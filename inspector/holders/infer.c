@@ -1,5 +1,7 @@
 #include "inspector/holders/infer.h"
 
+#include <sys/param.h>
+
 #include "inspector/holders/deduce.h"
 #include "inspector/holders/mentions.h"
 #include "inspector/model/resource.h"
@@ -8,9 +10,14 @@ enum {
     /* These bound the time that a look takes. One lock must leave some for the others. */
     STEPS_PER_LOOK = 4 * 1000 * 1000,
     STEPS_PER_LOCK = STEPS_PER_LOOK / 4,
+    /* Of that, for the thorough walk of the threads in which the quick one has found nothing. */
+    THOROUGH_STEPS = STEPS_PER_LOCK / 2,
     /* An address that more threads have is common knowledge, and points at none of them. */
     MOST_CANDIDATES = 8,
 };
+
+static const char unfollowed_note[] =
+    "the lock records no owner, and some threads' code could not be followed to its end";
 
 const struct thread *find_releaser(struct resource *resource, const struct lock_target *target,
                                    struct step_budget *budget)
@@ -38,7 +45,10 @@ struct holder_search {
     struct step_budget *budget;
     struct map asked;
     struct holder_list clear, doubtful;
+    struct thread_list silent; /* those that were walked and have no claim, the likeliest first */
     bool runner_may_hold;
+    bool cut_short; /* one of those was not walked to its end */
+    bool infirm;    /* one of the clear claims is not firm */
 };
 
 static struct holder releasing_holder(const struct thread *thread, size_t frame)
@@ -49,10 +59,22 @@ static struct holder releasing_holder(const struct thread *thread, size_t frame)
     return holder;
 }
 
+static bool waits_for(const struct thread *thread, const struct resource *resource)
+{
+    return thread->wait.resource && thread->wait.resource->address == resource->address;
+}
+
+static void add_claim(struct holder_search *search, const struct thread *thread, struct claim claim)
+{
+    search->infirm |= claim.strength == CLAIM_CLEAR && !claim.firm;
+    if (claim.strength != CLAIM_NONE)
+        list_add(search->arena, claim.strength == CLAIM_CLEAR ? &search->clear : &search->doubtful,
+                 releasing_holder(thread, claim.frame));
+}
+
 static void ask(struct holder_search *search, struct thread *thread, bool waiters)
 {
-    bool waits =
-        thread->wait.resource && thread->wait.resource->address == search->resource->address;
+    bool waits = waits_for(thread, search->resource);
     /* Waiters for one lock that have equal stacks give equal answers. Of many, one is asked. */
     uint64_t key = waits && search->resource->waiters.count > FEW_THREADS ? thread->stack->hash
                                                                           : (uint64_t)thread->tid;
@@ -63,9 +85,30 @@ static void ask(struct holder_search *search, struct thread *thread, bool waiter
 
     struct claim claim = find_claim(thread, search->resource->ownerless, waits, search->budget);
     search->runner_may_hold |= claim.unsettled && (thread->snapshot->running || thread->wait.timed);
-    if (claim.strength != CLAIM_NONE)
-        list_add(search->arena, claim.strength == CLAIM_CLEAR ? &search->clear : &search->doubtful,
-                 releasing_holder(thread, claim.frame));
+    search->cut_short |= claim.cut_short;
+    add_claim(search, thread, claim);
+    if (claim.strength == CLAIM_NONE)
+        list_add(search->arena, &search->silent, thread);
+}
+
+/* While holders are missing. To run out of steps here takes nothing from what has been found. */
+static void ask_again_thoroughly(struct holder_search *search)
+{
+    const struct ownerless_lock *lock = search->resource->ownerless;
+    int64_t left = MIN(THOROUGH_STEPS, search->budget->left / 2);
+
+    list_each(thread, &search->silent) {
+        if (search->clear.count >= MAX(lock->holds, 1) || left < THOROUGH_STEPS / 16)
+            return;
+
+        int64_t granted = left / 2;
+        struct step_budget share = { granted };
+        add_claim(
+            search, *thread,
+            find_claim_thoroughly(*thread, lock, waits_for(*thread, search->resource), &share));
+        left -= granted - share.left;
+        search->budget->left -= granted - share.left;
+    }
 }
 
 static void ask_all(struct holder_search *search, const struct thread_list *threads, bool waiters)
@@ -109,7 +152,7 @@ static bool has_unread_runner(const struct process *process)
     return false;
 }
 
-static void infer(struct resource *resource, const struct mentions *mentions,
+static void infer(struct resource *resource, const struct mentions *mentions, bool thorough,
                   struct step_budget *budget)
 {
     struct scene *scene = resource->process->scene;
@@ -122,6 +165,8 @@ static void infer(struct resource *resource, const struct mentions *mentions,
     ask_everyone_likely(&search, mentions, false);
     if (!lock->holds || search.clear.count < lock->holds)
         ask_everyone_likely(&search, mentions, true);
+    if (thorough && !lock->module)
+        ask_again_thoroughly(&search);
 
     if (budget->left <= 0) {
         analysis->candidates = search.clear;
@@ -133,6 +178,9 @@ static void infer(struct resource *resource, const struct mentions *mentions,
         analysis->holder_note =
             "the lock records no owner, and a running thread could not be ruled out";
         resource->analysis.holder_doubted = !lock->holds || search.clear.count <= lock->holds;
+    } else if (search.infirm && search.cut_short) {
+        analysis->candidates = search.clear;
+        analysis->holder_note = unfollowed_note;
     } else if (search.clear.count && (!lock->holds || search.clear.count <= lock->holds)) {
         analysis->holders = search.clear;
         if (search.clear.count < lock->holds)
@@ -144,7 +192,9 @@ static void infer(struct resource *resource, const struct mentions *mentions,
     } else if (!deduce_holder(resource)) {
         list_mentioners(resource, map_get(&mentions->by_address, lock->target.object));
         analysis->holder_note =
-            "the lock records no owner, and no thread is on its way to release it";
+            search.cut_short
+                ? unfollowed_note
+                : "the lock records no owner, and no thread is on its way to release it";
     }
 }
 
@@ -165,7 +215,8 @@ void infer_holders(struct scene *scene)
         }
         int64_t granted = left < STEPS_PER_LOCK ? left : STEPS_PER_LOCK;
         struct step_budget budget = { granted };
-        infer(resource, mentions, &budget);
+        /* The locks that come later must still get their quick walks. */
+        infer(resource, mentions, left > STEPS_PER_LOOK / 2, &budget);
         left -= granted - budget.left;
     }
 }

@@ -62,7 +62,8 @@ static const struct visitor visitor = {
 struct once_free walk_frame_once_free(const struct thread_view *view, const struct frame *frame,
                                       const struct lock_target *target, struct step_budget *budget)
 {
-    struct free_walk walk = { .lock = { { .visitor = &visitor, .view = view }, target } };
+    struct free_walk walk = { .lock = { .explorer = { .visitor = &visitor, .view = view },
+                                        .target = target } };
     struct path *first = explorer_start(&walk.lock.explorer, frame);
 
     assume_lock_word(&walk.lock, first, (struct value){ target->protocol->when_free, true });

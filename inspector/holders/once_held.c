@@ -127,7 +127,8 @@ static struct once_held walk_with_word(const struct thread_view *view, const str
                                        const struct lock_target *target, uint64_t word,
                                        struct step_budget *budget)
 {
-    struct held_walk walk = { .lock = { { .visitor = &visitor, .view = view }, target } };
+    struct held_walk walk = { .lock = { .explorer = { .visitor = &visitor, .view = view },
+                                        .target = target } };
     struct path *first = explorer_start(&walk.lock.explorer, frame);
 
     view->process->arch->follows_call(&view->memory, frame->registers.pc, &walk.acquirer);

@@ -1,5 +1,5 @@
 /*
- * Three questions about one frame and one lock, each answered by a visitor of the explorer. The
+ * Four questions about one frame and one lock, each answered by a visitor of the explorer. The
  * frame is one of the view's, and the instructions that are run come out of `budget`.
  * docs/walk.md explains them.
  */
@@ -15,10 +15,34 @@ struct pending_unlock {
     bool returns;         /* on some path, without touching the lock */
     bool may_release;     /* it releases a lock of this family whose address is unknown */
     bool may_acquire;     /* it returns holding one whose address is unknown */
+    bool skips_release;   /* a callee that releases it may also return without doing so */
+    bool unseen;          /* code that was not followed, or not to a known address, might take it */
+    bool dead_end;        /* every path ends in a call that does not return, such as exit */
+    bool cut_short;       /* the frame's own code was not followed to its end */
 };
 
 struct pending_unlock walk_frame(const struct thread_view *view, const struct frame *frame,
                                  const struct lock_target *target, struct step_budget *budget);
+/* The same at a higher cost: it enters every call that could know of the lock. */
+struct pending_unlock walk_frame_thoroughly(const struct thread_view *view,
+                                            const struct frame *frame,
+                                            const struct lock_target *target,
+                                            struct step_budget *budget);
+
+/* Whether the paths from a function's start to its frame's pc leave it with the lock. */
+enum past_acquire {
+    PAST_NONE,
+    PAST_POSSIBLE, /* by an attempt that may have failed, or on a lock whose address is unknown */
+    PAST_SOME_PATH,
+    PAST_EVERY_PATH,
+};
+
+enum past_acquire find_past_acquire(const struct thread_view *view, const struct frame *frame,
+                                    const struct lock_target *target, struct step_budget *budget);
+
+/* Whether, if the function was called with the lock, some such path has released it. */
+bool may_have_let_go(const struct thread_view *view, const struct frame *frame,
+                     const struct lock_target *target, struct step_budget *budget);
 
 /* What a waiter would do if the word came free now. It tells a lock from any other word. */
 struct once_free {

@@ -215,60 +215,91 @@ static bool has_holder(struct fake_target *fake)
 }
 
 #define NOP 0xd503201f
-#define LOCK_TO_X(number) (LOCK_TO_X0 + (number))
-#define LOWER_X0(bytes) (0xd1000000 + ((bytes) << 10)) /* sub x0, x0, #bytes */
-#define SET_W1(value) (0x52800001 + ((value) << 5))    /* mov w1, #value */
-#define STORE_W1 0xb9000001                            /* str w1, [x0] */
+#define SET_W1(value) (0x52800001 + ((value) << 5)) /* mov w1, #value */
+#define STORE_W1 0xb9000001                         /* str w1, [x0] */
 #define CALL_LATER(instructions) (0x94000000 + (instructions))
 
-/* Whether a thread is the holder if it runs three instructions, then unlocks `depth` calls down. */
-static bool is_unlock_found(size_t depth, uint32_t first, uint32_t second, uint32_t third)
-{
-    enum { MOST_DEPTH = 9 };
-    uint32_t code[MOST_DEPTH + 1][16] = { { ENTER, CALL_BACK, first, second, third, CALL_LATER(10),
-                                            LEAVE } };
-    struct fake_symbol symbols[MOST_DEPTH + 2] = { { "outer", FAKE_CODE, 0x40 } };
-    static const uint32_t passes_on[16] = { ENTER, CALL_LATER(14), LEAVE };
-    static const uint32_t unlocks[16] = { ENTER, UNLOCK, LEAVE };
+enum { MOST_DEPTH = 33 };
 
-    for (size_t i = 1; i <= depth; i++) {
-        memcpy(code[i], i < depth ? passes_on : unlocks, sizeof code[i]);
-        symbols[i] = (struct fake_symbol){ "inner", FAKE_CODE + 0x40 * i, 0x40 };
-    }
+/*
+ * A waiter, and a thread whose function has run `past` and will run `future`. A CALL_CHAIN as
+ * the first of those starts a chain of `depth` calls, of which the last runs `deepest`.
+ */
+static struct fake_target *with_calls(const uint32_t past[3], const uint32_t future[5],
+                                      size_t depth, const uint32_t deepest[3])
+{
+    enum { CHAIN = 2, CALLER = CHAIN + MOST_DEPTH }; /* in rows of `code` */
+    enum { IN_OUTER = PROGRAM + FAKE_CODE + 24, IN_CALLER = IN_UNLOCKS + 32 * CALLER };
+    const uint32_t passes_on[8] = { ENTER, CALL_LATER(6), LEAVE };
+    const uint32_t last[8] = { ENTER, deepest[0], deepest[1], deepest[2], LEAVE };
+    const struct fake_symbol symbols[] = { { "outer", FAKE_CODE, 0x40 }, { 0 } };
+    uint32_t code[CALLER + 1][8] = {
+        { ENTER, past[0], past[1], past[2], CALL_BACK, future[0], future[1] },
+        { future[2], future[3], future[4], LEAVE },
+        [CALLER] = { ENTER, CALL_BACK, LEAVE },
+    };
+
+    for (size_t i = 0; i < depth; i++)
+        memcpy(code[CHAIN + i], i + 1 < depth ? passes_on : last, sizeof last);
 
     struct fake_target *fake = program_of(code, sizeof code, symbols);
     add_waiter(fake, 0);
-    add_writer(fake, IN_UNLOCKS);
-    return has_holder(fake);
+    write_stack(fake, add_writer(fake, IN_OUTER), 1, IN_CALLER);
+    return fake;
 }
 
-TEST(calls_are_followed_further_when_they_are_given_the_lock)
+#define CALL_CHAIN CALL_LATER(10)
+#define SKIP_IF_X0(instructions) (0xb5000000 + (((instructions) + 1) << 5)) /* cbnz x0 */
+
+static const uint32_t nothing[] = { NOP, NOP, NOP };
+static const uint32_t locks[] = { LOCK_TO_X0, SET_W1(3), STORE_W1 };
+static const uint32_t unlocks[] = { UNLOCK, NOP };
+
+TEST(an_unlock_is_found_in_deep_calls)
 {
-    assert_true(is_unlock_found(3, NOP, NOP, NOP));
-    assert_false(is_unlock_found(4, NOP, NOP, NOP));
-    assert_true(is_unlock_found(8, LOCK_TO_X0, NOP, NOP));
-    assert_false(is_unlock_found(9, LOCK_TO_X0, NOP, NOP));
+    const uint32_t calls[] = { CALL_CHAIN, NOP, NOP, NOP, NOP };
+
+    assert_true(has_holder(with_calls(nothing, calls, 1, unlocks)));
+    assert_true(has_holder(with_calls(nothing, calls, MOST_DEPTH - 1, unlocks)));
+    assert_false(has_holder(with_calls(nothing, calls, MOST_DEPTH, unlocks)));
 }
 
-TEST(a_call_is_given_the_lock_by_three_arguments_or_by_the_object_around_it)
+TEST(a_thread_that_has_yet_to_lock_is_no_holder_however_deep_it_does_so)
 {
-    for (uint32_t argument = 0; argument <= 3; argument++)
-        assert_int_equal(is_unlock_found(4, LOCK_TO_X(argument), NOP, NOP), argument < 3);
-    assert_true(is_unlock_found(4, LOCK_TO_X0, LOWER_X0(256), NOP));
-    assert_false(is_unlock_found(4, LOCK_TO_X0, LOWER_X0(264), NOP));
+    const uint32_t calls_then_unlocks[] = { CALL_CHAIN, UNLOCK, NOP, NOP };
+
+    for (size_t depth = 1; depth <= MOST_DEPTH; depth++)
+        assert_false(has_holder(with_calls(nothing, calls_then_unlocks, depth, locks)));
+    assert_true(has_holder(with_calls(nothing, calls_then_unlocks, MOST_DEPTH - 1, nothing)));
+}
+
+TEST(a_release_that_is_in_doubt_needs_an_acquire_in_the_past)
+{
+    const uint32_t futures[][5] = { { CALL_BACK, UNLOCK, NOP, NOP },
+                                    { SKIP_IF_X0(2), UNLOCK, NOP, NOP } };
+
+    for (size_t i = 0; i < COUNT_OF(futures); i++) {
+        assert_only_candidate(with_calls(nothing, futures[i], 0, nothing), FAKE_PID + 1,
+                              "does not settle");
+        assert_true(has_holder(with_calls(locks, futures[i], 0, nothing)));
+    }
 }
 
 TEST(a_write_from_two_to_one_is_not_taken_for_an_acquire)
 {
-    assert_true(is_unlock_found(1, LOCK_TO_X0, SET_W1(1), STORE_W1));
-    assert_false(is_unlock_found(1, LOCK_TO_X0, SET_W1(3), STORE_W1));
+    for (uint32_t value = 1; value <= 3; value += 2) {
+        const uint32_t future[] = { LOCK_TO_X0, SET_W1(value), STORE_W1, UNLOCK };
+        assert_int_equal(has_holder(with_calls(nothing, future, 0, nothing)), value == 1);
+    }
 }
 
-/* Whether a thread is the holder if it unlocks beyond `count` frames of one function. */
-static bool is_outer_unlock_found(size_t count, size_t call_sites)
+/* A waiter, and a thread that unlocks beyond `count` frames of one function. */
+static struct fake_target *with_recursion(size_t count, size_t call_sites)
 {
-    static const uint32_t code[][16] = { { ENTER, CALL_BACK, UNLOCK, LEAVE },
-                                         { ENTER, CALL_BACK, CALL_BACK, LEAVE } };
+    static const uint32_t code[][16] = {
+        { ENTER, CALL_BACK, UNLOCK, LEAVE },
+        { ENTER, CALL_BACK, 0x14000002 /* b, past the next */, CALL_BACK, LEAVE },
+    };
     enum { IN_RECURSION = IN_UNLOCKS + 0x40 };
     struct fake_target *fake = program_of(code, sizeof code, program_symbols);
 
@@ -277,15 +308,19 @@ static bool is_outer_unlock_found(size_t count, size_t call_sites)
     struct thread_snapshot *deep = add_writer(fake, IN_RECURSION);
     for (size_t i = 1; i <= count; i++)
         write_stack(fake, deep, 2 * i - 1,
-                    i < count ? IN_RECURSION + 4 * (i % call_sites) : IN_UNLOCKS);
-    return has_holder(fake);
+                    i < count ? IN_RECURSION + 8 * (i % call_sites) : IN_UNLOCKS);
+    return fake;
 }
 
 TEST(frames_are_walked_up_to_a_limit_which_plain_recursion_does_not_use_up)
 {
-    assert_true(is_outer_unlock_found(94, 2));
-    assert_false(is_outer_unlock_found(95, 2));
-    assert_true(is_outer_unlock_found(120, 1));
+    CLEANUP(report_deinit) struct report report;
+    const struct report_wait *wait = inspect(with_recursion(95, 2), &report);
+
+    assert_int_equal(wait->holders.count, 0);
+    assert_contains(wait->holder_note, "could not be followed");
+    assert_true(has_holder(with_recursion(94, 2)));
+    assert_true(has_holder(with_recursion(120, 1)));
 }
 
 /* The candidates, if `threads` have the lock's address in that word of their stacks. */
@@ -366,8 +401,9 @@ TEST(only_a_pipe_or_a_socket_is_said_to_lack_room)
     assert_string_equal(inspect(fake, &report)->description, "its write to descriptor 2");
 }
 
-RUN_TESTS(cmocka_unit_test(calls_are_followed_further_when_they_are_given_the_lock),
-          cmocka_unit_test(a_call_is_given_the_lock_by_three_arguments_or_by_the_object_around_it),
+RUN_TESTS(cmocka_unit_test(an_unlock_is_found_in_deep_calls),
+          cmocka_unit_test(a_thread_that_has_yet_to_lock_is_no_holder_however_deep_it_does_so),
+          cmocka_unit_test(a_release_that_is_in_doubt_needs_an_acquire_in_the_past),
           cmocka_unit_test(a_write_from_two_to_one_is_not_taken_for_an_acquire),
           cmocka_unit_test(frames_are_walked_up_to_a_limit_which_plain_recursion_does_not_use_up),
           cmocka_unit_test(a_few_threads_with_the_address_at_hand_are_candidates),

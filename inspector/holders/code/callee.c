@@ -10,17 +10,62 @@ enum {
     LONGEST_WRAPPER = 24, /* syscall() only shifts its seven arguments before the instruction */
 };
 
-/* A PLT stub is a jump through the GOT, whose entry may not be bound yet. */
+/*
+ * A PLT stub is a jump through the GOT, whose entry may not be bound yet. A function that stores
+ * something or sets an argument before it goes there is more than that.
+ */
 static bool is_import_stub(struct process *process, uint64_t address, struct symbol *ret)
 {
+    const struct arch *arch = process->arch;
+    const struct value mark = { 0x5ca11, true };
     struct emulator emulator;
     struct step step = { .flow = FLOW_NEXT };
 
     emulator_init(&emulator, &(struct registers){ .pc = address });
-    for (int i = 0; i < LONGEST_STUB && step.flow == FLOW_NEXT; i++)
+    for (size_t i = 0; i < COUNT_OF(arch->argument_registers); i++)
+        emulator_set(&emulator, arch->argument_registers[i], mark);
+    for (int i = 0; i < LONGEST_STUB && step.flow == FLOW_NEXT; i++) {
         emulator_step(&emulator, &process->code, &process->memory, &process->scene->arena, &step);
+        if (step.access.kind >= ACCESS_STORE)
+            return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(arch->argument_registers); i++) {
+        struct value argument = emulator_get(&emulator, arch->argument_registers[i]);
+        if (!argument.known || argument.bits != mark.bits)
+            return false;
+    }
     return step.flow == FLOW_INDIRECT && emulator.last_load &&
            space_import_at(process->space, emulator.last_load, ret);
+}
+
+/* Of the function at `address`, and of those that it calls, down to `depth` more levels. */
+static uint32_t untouched_registers(struct process *process, uint64_t address, int depth)
+{
+    uint32_t untouched = UINT32_MAX;
+    uint64_t start, end;
+
+    if (depth < 0 || !space_function_bounds(process->space, address, &start, &end))
+        return 0;
+    for (uint64_t pc = start, count = 0; pc < end && untouched; count++) {
+        const struct instruction *instruction = code_reader_get(&process->code, pc);
+        if (!instruction || count == LONGEST_SCAN)
+            return 0;
+        for (unsigned i = 0; i < instruction->count; i++) {
+            const struct operation *operation = &instruction->operations[i];
+            bool jumps = operation->kind >= OP_JUMP && operation->kind <= OP_CALL;
+            uint64_t target = operation->a.offset;
+            unsigned written =
+                operation->kind == OP_SYSTEM_CALL ? process->arch->result_register : operation->to;
+            if (written < REGISTER_COUNT)
+                untouched &= ~(UINT32_C(1) << written);
+            if (jumps && operation->a.slot != REGISTER_NONE)
+                return 0;
+            if (jumps && (target < start || target >= end))
+                untouched &= untouched_registers(process, target, depth - 1);
+        }
+        pc += instruction->length;
+    }
+    return untouched;
 }
 
 static bool leaves_function(const struct instruction *instruction, const struct callee *callee)
@@ -73,6 +118,7 @@ const struct callee *find_callee(struct process *process, uint64_t address)
         callee->start = 0;
         callee->end = UINT64_MAX;
     }
+    callee->untouched = callee->address == address ? untouched_registers(process, address, 1) : 0;
     callee->returns = can_return(process, callee);
     map_put(&process->code.arena, &process->callees, address, callee);
     return callee;

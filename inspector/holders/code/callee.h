@@ -8,6 +8,8 @@ struct callee {
     const char *name;    /* or null */
     uint64_t start, end; /* of the function; 0 and UINT64_MAX if unknown */
     bool returns;
+    /* A bit for each register that it never writes. A compiler that sees this relies on it. */
+    uint32_t untouched;
 };
 
 const struct callee *find_callee(struct process *process, uint64_t address);

@@ -10,6 +10,9 @@
  */
 static const int64_t brief_steps[] = { 2000, 200, 60 };
 
+/* Enough for a formatted print, which is the largest call that is common under a lock. */
+enum { THOROUGH_CALL_STEPS = 12000 };
+
 struct visit {
     const struct path *path;
     int64_t step;
@@ -45,7 +48,8 @@ static struct path *add_path(struct explorer *explorer, struct path_list *list,
 
 static uint64_t visit_key(const struct path *path, uint64_t pc)
 {
-    return path->turns ? hash_word(path->turns, pc) : pc;
+    return path->turns || path->variant ? hash_word((uint64_t)path->turns << 8 | path->variant, pc)
+                                        : pc;
 }
 
 /* Whether the visit is in this path's own past, which tells a loop from two paths that meet. */
@@ -59,17 +63,34 @@ static bool has_made(const struct path *path, const struct visit *visit)
 static void note_return(struct invocation *invocation, const struct path *path)
 {
     const struct explorer *explorer = invocation->explorer;
-    unsigned result_register = explorer->view->process->arch->result_register;
-    struct value agreed = emulator_get(&invocation->returned, result_register);
-    struct value result = emulator_get(&path->emulator, result_register);
 
     invocation->returns = true;
+    invocation->approximate |= path->forced;
     if (invocation->return_count++ == 0)
         invocation->returned = path->emulator;
-    else if (!agreed.known || !result.known || agreed.bits != result.bits)
-        emulator_set(&invocation->returned, result_register, (struct value){ 0 });
+    for (unsigned number = 0; invocation->return_count > 1 && number < REGISTER_COUNT; number++) {
+        struct value agreed = emulator_get(&invocation->returned, number);
+        struct value own = emulator_get(&path->emulator, number);
+        if (!agreed.known || !own.known || agreed.bits != own.bits)
+            emulator_set(&invocation->returned, number, (struct value){ 0 });
+    }
     if (explorer->visitor->on_return)
         explorer->visitor->on_return(invocation, path);
+}
+
+static bool can_enter(const struct invocation *invocation, const struct call *call,
+                      enum call_choice choice)
+{
+    const struct explorer *explorer = invocation->explorer;
+
+    if (!call->callee || !call->callee->address)
+        return false;
+    if (call->is_jump)
+        return true;
+    if (choice == ENTER_BRIEFLY)
+        return invocation->depth < COUNT_OF(brief_steps);
+    return invocation->depth < explorer->visitor->most_depth &&
+           (choice == ENTER_IN_FULL || !map_get(&explorer->exhausting, call->callee->address));
 }
 
 static enum call_choice choose(struct invocation *invocation, struct path *path, struct call *call)
@@ -82,29 +103,38 @@ static enum call_choice choose(struct invocation *invocation, struct path *path,
     enum call_choice choice =
         visitor->on_call ? visitor->on_call(invocation, path, call) : STEP_OVER;
 
-    return choice == END_PATH || (call->callee && call->callee->address) ? choice : STEP_OVER;
+    if (choice == END_PATH || choice == STEP_OVER || can_enter(invocation, call, choice))
+        return choice;
+    if (visitor->on_unentered)
+        visitor->on_unentered(invocation);
+    return STEP_OVER;
 }
 
-static void step_over(struct invocation *invocation, struct path *path)
+/* How many instructions a callee may run, with its own callees. */
+static int64_t allowance(const struct invocation *caller, const struct path *path,
+                         enum call_choice choice)
 {
-    const struct explorer *explorer = invocation->explorer;
+    int64_t left = caller->last_step - caller->explorer->steps;
 
-    emulator_skip_call(&path->emulator, explorer->view->process->arch);
-    if (explorer->visitor->after_step_over)
-        explorer->visitor->after_step_over(invocation, path);
+    if (choice == ENTER_IN_FULL)
+        return left;
+    if (choice == ENTER_BRIEFLY)
+        return MIN(left, brief_steps[caller->depth]);
+    /* Calls multiply only where both ways of a branch are followed. A plain chain may go deep. */
+    return MIN(THOROUGH_CALL_STEPS,
+               !caller->depth || path->guessed_at ? left / 2 : left - left / 16);
 }
 
 static const struct invocation *run_callee(const struct invocation *caller, const struct path *path,
-                                           const struct callee *callee, bool in_full)
+                                           const struct callee *callee, enum call_choice choice)
 {
     struct explorer *explorer = caller->explorer;
-    struct invocation *inner = new_invocation(
-        explorer, in_full ? caller->last_step
-                          : MIN(caller->last_step, explorer->steps + brief_steps[caller->depth]));
+    int64_t steps = allowance(caller, path, choice);
+    struct invocation *inner = new_invocation(explorer, explorer->steps + steps);
     struct path *entry = new_path(explorer);
 
     inner->depth = caller->depth + 1;
-    inner->in_full = in_full;
+    inner->in_full = choice == ENTER_IN_FULL;
     entry->emulator = path->emulator;
     entry->start = callee->start;
     entry->end = callee->end;
@@ -113,19 +143,50 @@ static const struct invocation *run_callee(const struct invocation *caller, cons
     if (explorer->visitor->on_entry)
         explorer->visitor->on_entry(entry, path);
     run_invocation(inner, entry);
+    if (explorer->steps >= inner->last_step && steps >= THOROUGH_CALL_STEPS / 4)
+        map_put(&explorer->arena, &explorer->exhausting, callee->address, callee);
     return inner;
 }
 
-/* The callee's result counts only if all of it was seen, and its stores only if they are unique. */
-static void resume_after_call(struct path *path, const struct invocation *inner)
+/* Goes on as if the callee had returned an unknown value. It may be null. */
+static void skip_call(struct path *path, const struct arch *arch, const struct callee *callee)
 {
-    const struct arch *arch = inner->explorer->view->process->arch;
+    const struct emulator before = path->emulator;
 
     emulator_skip_call(&path->emulator, arch);
+    for (unsigned number = 0; callee && number < REGISTER_COUNT; number++)
+        if (callee->untouched >> number & 1)
+            emulator_set(&path->emulator, number, emulator_get(&before, number));
+}
+
+static void step_over(struct invocation *invocation, struct path *path, const struct callee *callee)
+{
+    const struct explorer *explorer = invocation->explorer;
+
+    skip_call(path, explorer->view->process->arch, callee);
+    if (explorer->visitor->after_step_over)
+        explorer->visitor->after_step_over(invocation, path);
+}
+
+/* The callee's results count only if all of it was seen, and its stores only if they are unique. */
+static void resume_after_call(struct path *path, const struct callee *callee,
+                              const struct invocation *inner)
+{
+    const struct thread_view *view = inner->explorer->view;
+    const struct arch *arch = view->process->arch;
+
+    skip_call(path, arch, callee);
     if (!inner->returns || inner->unfinished)
         return;
-    emulator_set(&path->emulator, arch->result_register,
-                 emulator_get(&inner->returned, arch->result_register));
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        struct value value = emulator_get(&inner->returned, number);
+        uint64_t byte;
+        /* A flag or a count differs from path to path, but an object that is returned seldom does.
+         */
+        if (!(arch->callee_saved >> number & 1) && value.known &&
+            (!inner->approximate || memory_read_sized(&view->memory, value.bits, 1, &byte)))
+            emulator_set(&path->emulator, number, value);
+    }
     if (inner->return_count == 1)
         path->emulator.stores = inner->returned.stores;
 }
@@ -139,18 +200,16 @@ static bool follow_call(struct invocation *invocation, struct path *path, struct
                          .callee = target.known ? find_callee(process, target.bits) : NULL,
                          .from = path->emulator.pc - 1 };
     enum call_choice choice = choose(invocation, path, &call);
-    size_t most_depth = choice == ENTER_IN_FULL ? visitor->most_depth : COUNT_OF(brief_steps);
 
     if (choice == END_PATH || (call.callee && !call.callee->returns))
         return false;
-    if (!call.callee || choice == STEP_OVER || invocation->depth >= most_depth) {
-        step_over(invocation, path);
+    if (!call.callee || choice == STEP_OVER) {
+        step_over(invocation, path, call.callee);
         return true;
     }
 
-    const struct invocation *inner =
-        run_callee(invocation, path, call.callee, choice == ENTER_IN_FULL);
-    resume_after_call(path, inner);
+    const struct invocation *inner = run_callee(invocation, path, call.callee, choice);
+    resume_after_call(path, call.callee, inner);
     return (!visitor->after_call || visitor->after_call(invocation, path, inner)) &&
            (inner->returns || inner->unfinished);
 }
@@ -170,7 +229,7 @@ static bool follow_jump(struct invocation *invocation, struct path *path)
     if (choice == END_PATH || (is_import && !callee->returns))
         return false;
     if (choice == STEP_OVER) {
-        step_over(invocation, path);
+        step_over(invocation, path, call.callee);
         note_return(invocation, path);
         return false;
     }
@@ -198,8 +257,11 @@ static void follow_branch(struct invocation *invocation, struct path *path, cons
         path->guessed_at = explorer->steps;
         if (!earlier || (explorer->visitor->most_turns && has_made(path, earlier)))
             other = add_path(explorer, &invocation->pending, path);
+        else
+            invocation->approximate = true;
     } else if (!earlier && !map_get(&invocation->postponed_at, other_pc)) {
         other = add_path(explorer, &invocation->postponed, path);
+        other->forced = true;
         map_put(&explorer->arena, &invocation->postponed_at, other_pc, other);
     }
     if (other)
@@ -207,38 +269,64 @@ static void follow_branch(struct invocation *invocation, struct path *path, cons
     emulator_take_branch(&path->emulator, step, taken);
 }
 
-/* False if the path ends with this instruction. */
-static bool take_step(struct invocation *invocation, struct path *path)
+/* For a jump to an unknown place, at the end of the straight code that began with `block`. */
+static void follow_unknown_jump(struct invocation *invocation, struct path *path,
+                                const struct emulator *block)
+{
+    struct explorer *explorer = invocation->explorer;
+    struct jump_targets targets = find_jump_targets(explorer->view, &explorer->arena, block,
+                                                    &path->table_bound, path->start, path->end);
+
+    path->guessed_at = explorer->steps;
+    list_each(target, &targets) {
+        explorer->steps++;
+        add_path(explorer, &invocation->pending, path)->emulator.pc = *target;
+    }
+    if (targets.count)
+        return;
+    /* It may be a tail call through a pointer; the caller then goes on. */
+    invocation->returns = invocation->leaves = true;
+    invocation->unfinished |= invocation->depth > 0;
+}
+
+/* False if the path ends with this instruction. `block` is as for follow_unknown_jump. */
+static bool take_step(struct invocation *invocation, struct path *path,
+                      const struct emulator *block, struct step *step)
 {
     struct explorer *explorer = invocation->explorer;
     const struct visitor *visitor = explorer->visitor;
     struct code_reader *code = &explorer->view->process->code;
-    struct step step;
+    const struct instruction *instruction = code_reader_get(code, path->emulator.pc);
 
-    emulator_step(&path->emulator, code, &explorer->view->memory, &explorer->arena, &step);
-    if (step.access.kind != ACCESS_NONE && visitor->on_access &&
-        !visitor->on_access(invocation, path, &step.access))
+    if (!instruction) {
+        invocation->unfinished = true;
         return false;
-    switch (step.flow) {
+    }
+    emulator_step(&path->emulator, code, &explorer->view->memory, &explorer->arena, step);
+    table_bound_update(&path->table_bound, instruction);
+    if (visitor->on_step && !visitor->on_step(invocation, path, instruction, step))
+        return false;
+    if (step->access.kind != ACCESS_NONE && visitor->on_access &&
+        !visitor->on_access(invocation, path, &step->access))
+        return false;
+    switch (step->flow) {
     case FLOW_BRANCH:
-        follow_branch(invocation, path, &step);
+        follow_branch(invocation, path, step);
         return true;
     case FLOW_INDIRECT:
-        path->emulator.pc = step.target.bits;
-        /* An unknown target may be a tail call through a pointer; the caller then goes on. */
-        invocation->returns |= !step.target.known;
-        invocation->unfinished |= !step.target.known && invocation->depth;
-        return step.target.known;
+        path->emulator.pc = step->target.bits;
+        if (!step->target.known)
+            follow_unknown_jump(invocation, path, block);
+        return step->target.known;
     case FLOW_CALL:
         /* A call that is a function's last instruction does not return. */
-        return follow_call(invocation, path, step.target) && path->emulator.pc < path->end;
+        return follow_call(invocation, path, step->target) && path->emulator.pc < path->end;
     case FLOW_RETURN:
         note_return(invocation, path);
         return false;
     case FLOW_SYSTEM_CALL:
-        return !visitor->on_system_call || visitor->on_system_call(invocation, path, step.target);
+        return !visitor->on_system_call || visitor->on_system_call(invocation, path, step->target);
     case FLOW_STOP:
-        invocation->unfinished |= !code_reader_get(code, path->emulator.pc);
         return false;
     default:
         return true;
@@ -266,23 +354,31 @@ static const struct visit *find_earlier_visit(struct invocation *invocation, str
 static void run_path(struct invocation *invocation, struct path *path)
 {
     struct explorer *explorer = invocation->explorer;
+    struct emulator block = path->emulator;
     const struct visit *earlier;
+    struct step step;
 
-    while (!(earlier = find_earlier_visit(invocation, path))) {
-        uint64_t pc = path->emulator.pc;
+    for (;;) {
         if (explorer->steps >= invocation->last_step) {
             invocation->unfinished = true;
             return;
         }
+        /* This comes first, as two paths may make the same tail call with different arguments. */
+        if ((path->emulator.pc < path->start || path->emulator.pc >= path->end) &&
+            !follow_jump(invocation, path))
+            return;
+        if ((earlier = find_earlier_visit(invocation, path)))
+            break;
+
         struct visit *visit = arena_new(&explorer->arena, struct visit);
         *visit = (struct visit){ path, ++explorer->steps };
-        map_put(&explorer->arena, &invocation->visits, visit_key(path, pc), visit);
-        if ((pc < path->start || pc >= path->end) && !follow_jump(invocation, path))
+        map_put(&explorer->arena, &invocation->visits, visit_key(path, path->emulator.pc), visit);
+        if (!take_step(invocation, path, &block, &step))
             return;
-        /* A jump through the PLT has moved the pc to an instruction that has its own visit. */
-        if (path->emulator.pc == pc && !take_step(invocation, path))
-            return;
+        if (step.flow != FLOW_NEXT)
+            block = path->emulator;
     }
+    invocation->approximate = true;
     if (explorer->visitor->on_revisit)
         explorer->visitor->on_revisit(invocation, path, earlier->step);
 }
@@ -303,11 +399,30 @@ static void run_invocation(struct invocation *invocation, const struct path *fir
     }
 }
 
+/* Unwinding gives only the saved registers, but a leaf leaves others as its caller had them. */
+static void add_untouched_registers(const struct thread_view *view, const struct frame *frame,
+                                    struct emulator *emulator)
+{
+    uint64_t start, end;
+
+    if (view->frames.count < 2 || frame != &view->frames.items[1] ||
+        !space_function_bounds(view->process->space, frame_code_address(frame - 1), &start, &end))
+        return;
+
+    const struct registers *leaf = &frame[-1].registers;
+    uint32_t untouched = find_callee(view->process, start)->untouched;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (untouched >> number & 1 && register_known(leaf, number) &&
+            !emulator_get(emulator, number).known)
+            emulator_set(emulator, number, (struct value){ leaf->value[number], true });
+}
+
 struct path *explorer_start(struct explorer *explorer, const struct frame *frame)
 {
     struct path *path = new_path(explorer);
 
     emulator_init(&path->emulator, &frame->registers);
+    add_untouched_registers(explorer->view, frame, &path->emulator);
     if (!space_function_bounds(explorer->view->process->space, frame_code_address(frame),
                                &path->start, &path->end)) {
         path->start = 0;

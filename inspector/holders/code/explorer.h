@@ -6,6 +6,7 @@
 #pragma once
 
 #include "inspector/holders/code/callee.h"
+#include "inspector/holders/code/jump_table.h"
 #include "inspector/model/thread_view.h"
 
 /*
@@ -17,8 +18,9 @@
 struct explorer {
     const struct visitor *visitor;
     const struct thread_view *view;
-    struct arena arena; /* holds all paths and invocations, until explorer_deinit */
-    int64_t steps;      /* instructions run so far */
+    struct arena arena;    /* holds all paths and invocations, until explorer_deinit */
+    int64_t steps;         /* instructions run so far */
+    struct map exhausting; /* the callees that have used up what ENTER_THOROUGHLY allows */
 };
 
 /* One way through a function. A branch copies it, with the visitor's part. */
@@ -28,10 +30,13 @@ struct path {
     bool doubt_next_branch; /* a visitor sets it to have both ways followed, even if one is known */
     unsigned turns;         /* how often it has gone round a loop, in this invocation */
     int64_t guessed_at;     /* the step of its latest branch on an unknown condition, or 0 */
+    bool forced;            /* it went a way that a known condition ruled out */
+    uint8_t variant;        /* a visitor's: paths that differ in it do not end where they meet */
 
     /* The rest is the explorer's own. */
     const struct path *parent; /* the one that it was copied from, at the step `forked_at` */
     int64_t forked_at;
+    struct table_bound table_bound;
 };
 
 struct path_list LIST_OF(struct path *);
@@ -44,6 +49,7 @@ struct invocation {
     bool returns;    /* on some path that the visitor did not end */
     bool unfinished; /* some path was cut short: by the budget, or by code that we cannot follow */
     bool loops;      /* some path ended in a loop, because it was given no further turn */
+    bool leaves;     /* some path jumped to an unknown place, which counts as a return */
 
     /* The rest is the explorer's own. */
     int64_t last_step;
@@ -51,7 +57,9 @@ struct invocation {
     struct path_list pending;
     struct path_list postponed; /* ways that a known condition ruled out */
     unsigned return_count;
-    struct emulator returned; /* of the first path to return, with the result that all agree on */
+    struct emulator
+        returned;     /* of the first path to return, with the registers that all agree on */
+    bool approximate; /* paths have met, or one was forced, so `returned` does not speak for all */
 };
 
 struct call {
@@ -64,9 +72,11 @@ struct call {
 /* For a jump, both ways to enter mean "follow it", and to step over it is to return. */
 enum call_choice {
     END_PATH,
-    STEP_OVER,     /* go on as if it had returned an unknown value and written nothing */
-    ENTER_BRIEFLY, /* with few instructions and little depth, in case it is a small wrapper */
-    ENTER_IN_FULL, /* with all that is left of the budget */
+    STEP_OVER,        /* go on as if it had returned an unknown value and written nothing */
+    ENTER_BRIEFLY,    /* with few instructions and little depth, in case it is a small wrapper */
+    ENTER_IN_FULL,    /* with all that is left of the budget */
+    ENTER_THOROUGHLY, /* as deep as in full, but with a share of the budget, so that the rest is
+                         seen */
 };
 
 /* Every callback is optional. Those that return bool give false to end the path. */
@@ -76,6 +86,10 @@ struct visitor {
     unsigned most_depth; /* of calls that are entered in full */
     unsigned most_turns; /* of loops, for one path in one invocation; with 0, a loop is seen once */
 
+    /* After every instruction, and before the callbacks below. A call or branch is yet to be made.
+     */
+    bool (*on_step)(struct invocation *invocation, struct path *path,
+                    const struct instruction *instruction, const struct step *step);
     /* After an instruction that read or wrote a known address. */
     bool (*on_access)(struct invocation *invocation, struct path *path,
                       const struct access *access);
@@ -94,6 +108,8 @@ struct visitor {
     /* After a callee was run, whether or not it returns. `path` is now past the call. */
     bool (*after_call)(struct invocation *invocation, struct path *path,
                        const struct invocation *callee);
+    /* A call that on_call chose to enter is stepped over: it is too deep, or has no known code. */
+    void (*on_unentered)(struct invocation *invocation);
     void (*on_return)(struct invocation *invocation, const struct path *path);
     /*
      * The path is back at an instruction that it ran when `steps` was `first_step`, and has turns
