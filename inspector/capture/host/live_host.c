@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/strings.h"
 #include "inspector/capture/proc/memory_lock.h"
 #include "inspector/capture/proc/process_tree.h"
 #include "inspector/capture/proc/procfs.h"
@@ -65,6 +66,7 @@ static void children(struct host *host, const struct process_snapshot *process,
                          .inner_pid = id_at_level(status, "NSpid", level),
                          .inner_group = id_at_level(status, "NSpgid", level),
                          .shares_memory = share_memory(process->living_tid, *pid),
+ .exited = string_starts_with(procfs_field(status, "State"), "Z"),
                      });
     }
 }

@@ -45,22 +45,25 @@ static const char registry_hint[] =
     "the runtime keeps its thread registry locked while it reports, so threads cannot start, exit "
     "or be joined until the report is done";
 
-/* In order of trust: some functions take several locks inline. */
+/* In order of trust, since some functions take several locks inline. The registry is first. */
 static const struct named_lock {
     const char *frames; /* the functions that ask for it, or its variable */
     const char *title, *hint;
     bool is_registry;
+    const char *texts; /* in those functions, for when they have no names */
 } known_locks[] = {
-    { "*::ThreadRegistry::* *thread_registry*", "thread registry", registry_hint, true },
+    { "*::ThreadRegistry::* *thread_registry*", "thread registry", registry_hint,
+      .is_registry = true },
     { "*::SlotLock* *::SlotAttachAndLock*", .title = "slot mutex" },
     { "*::Symbolizer::*", "symbolizer lock",
-      .hint = "symbolizing is not async-signal-safe: a handler must not print a stack trace" },
+      .hint = "symbolizing is not async-signal-safe: a handler must not print a stack trace",
+      .texts = "*sanitizer_symbolizer*" },
     { "*::ThreadArgRetval::* *thread_arg_retval*", .title = "table of thread results" },
     { "*::SizeClassAllocator* *::LargeMmapAllocator* *Quarantine*", .title = "allocator lock" },
     { "*::StackDepot*", .title = "stack depot" },
     { "*::ReportFile::*", .title = "lock on its report file" },
     { "*::TraceSwitchPart*", .title = "slot list" },
-    { "__tsan::ThreadFinish*", "thread registry", registry_hint, true },
+    { "__tsan::ThreadFinish*", "thread registry", registry_hint, .is_registry = true },
 };
 
 /* The function that asked for the lock, past the lock's own code. */
@@ -75,10 +78,39 @@ static const char *asking_function(const struct thread *thread)
     return thread_function(thread, depth);
 }
 
+/*
+ * Since GCC 7 at least, a ThreadRegistry starts with the function that makes a thread's record,
+ * three limits and padding, and then its mutex.
+ */
+static bool is_in_registry(const struct resource *resource)
+{
+    struct process *process = resource->process;
+    struct {
+        uint64_t factory;
+        uint32_t most_threads, quarantine, most_reuse, padding;
+    } head;
+    uint64_t start, end;
+
+    return memory_read(&process->memory, resource->address - sizeof head, &head, sizeof head) &&
+           head.most_threads && !head.padding &&
+           space_module_at(process->space, head.factory) == process_sanitizer(process)->module &&
+           space_function_bounds(process->space, head.factory, &start, &end) &&
+           start == head.factory;
+}
+
+/* The asking function is at most this far out: past the futex call, the semaphore and the mutex. */
+static bool asker_mentions(const struct thread *thread, const char *texts)
+{
+    for (size_t i = 0; texts && i < DEPTH_THREE_HELPERS; i++)
+        if (nameless_frame_mentions(thread, i, texts))
+            return true;
+    return false;
+}
+
 static void name_lock(struct resource *resource)
 {
     const char *runtime = process_sanitizer(resource->process)->name;
-    const struct named_lock *best = known_locks + COUNT_OF(known_locks);
+    const struct named_lock *best = known_locks + (is_in_registry(resource) ? 0 : COUNT_OF(known_locks));
     struct symbol variable = { 0 };
     const struct stack *previous = NULL;
 
@@ -87,7 +119,7 @@ static void name_lock(struct resource *resource)
         const char *function = (*thread)->stack == previous ? NULL : asking_function(*thread);
         for (const struct named_lock *row = known_locks; row < best; row++)
             if (string_matches(function, row->frames) ||
-                (!previous && string_matches(variable.name, row->frames)))
+                (!previous && (string_matches(variable.name, row->frames) || asker_mentions(*thread, row->texts))))
                 best = row;
         previous = (*thread)->stack;
     }

@@ -2,6 +2,7 @@
 
 #include "base/strings.h"
 #include "inspector/runtimes/sanitizer/private.h"
+#include "inspector/waits/locks/frame_code.h"
 #include "unwind/dwarf/source.h"
 #include "unwind/symbols/symbols.h"
 
@@ -51,6 +52,14 @@ const struct sanitizer *process_sanitizer(const struct process *process)
     return process_runtime(process, &sanitizer_runtime)->state;
 }
 
+bool nameless_frame_mentions(const struct thread *thread, size_t index, const char *patterns)
+{
+    const struct module *module = process_sanitizer(thread->process)->module;
+
+    return module && thread_module(thread, index) == module && !thread_function(thread, index) &&
+           frame_mentions_text(thread, index, patterns);
+}
+
 static enum frame_kind classify_frame(const struct process *process, struct module *module,
                                       const struct source_frame *source)
 {
@@ -73,8 +82,14 @@ static bool is_housekeeping(const struct thread *thread)
         return false;
     if (thread_has_frame(thread, BACKGROUND_DEPTH, "*::BackgroundThread*"))
         return true;
-    /* Without names, it is a sleeper whose few frames are all the runtime's or libc's. */
-    if (thread->stack->count > BACKGROUND_DEPTH || !sanitizer->is_shared)
+    if (thread->stack->count > BACKGROUND_DEPTH)
+        return false;
+    /* Without names, it is known by what it would log. */
+    for (size_t i = 0; i < thread->stack->count; i++)
+        if (nameless_frame_mentions(thread, i, "ThreadSanitizer:*memory*flush*"))
+            return true;
+    /* In a shared runtime, it is also any sleeper whose few frames are the runtime's or libc's. */
+    if (!sanitizer->is_shared)
         return false;
     for (size_t i = 0; i < thread->stack->count; i++) {
         struct module *module = thread_module(thread, i);
@@ -94,6 +109,7 @@ const struct runtime sanitizer_runtime = {
     .always_listed = true,
     .classify_frame = classify_frame,
     .recognise_futex = recognise_sanitizer,
+    .recognise_running = recognise_lost_tracer,
     .recognise_spin = recognise_sanitizer_spin,
     .is_housekeeping = is_housekeeping,
     .situation = sanitizer_situation,
