@@ -25,7 +25,7 @@ struct descriptor {
     uint64_t device, inode;
     int64_t position, size; /* of a file */
     bool armed;             /* of a timer */
-    pid_t pid; /* of a pidfd: its process as we know it; otherwise not positive */
+    pid_t pid;              /* of a pidfd: its process as we know it; otherwise not positive */
 };
 
 struct file_lock {
@@ -75,7 +75,7 @@ struct child {
     pid_t pid, inner_pid; /* the second as its parent knows it */
     pid_t inner_group;
     bool shares_memory; /* with its parent */
-    bool exited; /* and is not yet reaped */
+    bool exited;        /* and is not yet reaped */
 };
 
 struct child_list LIST_OF(struct child);

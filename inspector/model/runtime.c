@@ -1,5 +1,6 @@
 #include "inspector/model/runtime.h"
 
+#include "base/strings.h"
 #include "inspector/model/scene.h"
 
 void runtime_set_deinit(struct runtime_set *set)
@@ -46,8 +47,18 @@ bool process_ticks_while_hung(const struct process *process)
     return false;
 }
 
+/* The kernel lends io_uring's workers to a process. They have no pc, as they run none of its code.
+ */
+static bool is_idle_io_worker(const struct thread_snapshot *thread)
+{
+    return thread->state == 'S' && !thread->registers.pc &&
+           string_starts_with(thread->name, "iou-");
+}
+
 bool thread_is_housekeeping(const struct thread *thread)
 {
+    if (is_idle_io_worker(thread->snapshot))
+        return true;
     each_runtime_with(is_housekeeping, runtime, thread->process)
         if (runtime->is_housekeeping(thread))
             return true;

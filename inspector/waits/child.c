@@ -5,9 +5,19 @@
 #include "inspector/waits/families.h"
 
 struct child_selection {
-    enum { ANY_CHILD, ONE_CHILD, IN_GROUP, SHARING_MEMORY, UNKNOWN_CHILD } how;
-    pid_t id; /* as the waiter knows it */
+    enum { ANY_CHILD, ONE_CHILD, BY_PIDFD, IN_GROUP, SHARING_MEMORY, UNKNOWN_CHILD } how;
+    pid_t id; /* as the waiter knows it; for BY_PIDFD, as we do */
 };
+
+static struct child_selection select_by_pidfd(const struct thread *thread, int number)
+{
+    struct host *host = thread->process->scene->host;
+    const struct descriptor *pidfd =
+        host ? host->descriptor(host, thread->process->snapshot, number) : NULL;
+
+    return pidfd && pidfd->pid > 0 ? (struct child_selection){ BY_PIDFD, pidfd->pid }
+                                   : (struct child_selection){ UNKNOWN_CHILD, 0 };
+}
 
 /* False if the call waits for no child. */
 static bool read_selection(const struct thread *thread, struct child_selection *ret)
@@ -26,7 +36,7 @@ static bool read_selection(const struct thread *thread, struct child_selection *
     case CALL_WAITID:
         *ret = first == P_PID              ? (struct child_selection){ ONE_CHILD, second }
                : first == P_PGID && second ? (struct child_selection){ IN_GROUP, second }
-               : first > P_PGID            ? (struct child_selection){ UNKNOWN_CHILD, 0 }
+               : first > P_PGID            ? select_by_pidfd(thread, second)
                                            : (struct child_selection){ ANY_CHILD, 0 };
         return true;
     case CALL_CLONE:
@@ -43,6 +53,8 @@ static bool is_selected(const struct child_selection *selection, const struct ch
     switch (selection->how) {
     case ONE_CHILD:
         return child->inner_pid == selection->id;
+    case BY_PIDFD:
+        return child->pid == selection->id;
     case IN_GROUP:
         return child->inner_group == selection->id;
     case SHARING_MEMORY:
@@ -72,7 +84,8 @@ void recognise_child_wait(struct thread *thread)
     resource->analysis.also_itself = selection.how == ANY_CHILD || selection.how == IN_GROUP;
     if (is_vfork)
         resource->description = "its vfork child to exec or exit";
-    else if (selection.how == ONE_CHILD && resource->analysis.holders.count)
+    else if ((selection.how == ONE_CHILD || selection.how == BY_PIDFD) &&
+             resource->analysis.holders.count)
         resource->description =
             resource_printf(resource, "child %d to exit", resource->analysis.holders.items[0].pid);
     else

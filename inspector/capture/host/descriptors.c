@@ -31,6 +31,9 @@ static void classify(struct arena *arena, struct descriptor *descriptor, unsigne
         descriptor->type = DESCRIPTOR_TIMER;
         descriptor->armed = !string_starts_with(procfs_field(info, "it_value"), "(0, 0)") ||
                             !string_starts_with(procfs_field(info, "it_interval"), "(0, 0)");
+    } else if (string_matches(descriptor->path, "anon_inode:[pidfd] pidfd:*")) {
+        const char *pid = procfs_field(read_fdinfo(arena, descriptor), "Pid");
+        descriptor->pid = pid ? (pid_t)strtol(pid, NULL, 10) : 0;
     } else if (S_ISFIFO(mode)) {
         descriptor->type = DESCRIPTOR_PIPE;
     } else if (S_ISSOCK(mode)) {

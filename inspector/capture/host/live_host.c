@@ -66,7 +66,7 @@ static void children(struct host *host, const struct process_snapshot *process,
                          .inner_pid = id_at_level(status, "NSpid", level),
                          .inner_group = id_at_level(status, "NSpgid", level),
                          .shares_memory = share_memory(process->living_tid, *pid),
- .exited = string_starts_with(procfs_field(status, "State"), "Z"),
+                         .exited = string_starts_with(procfs_field(status, "State"), "Z"),
                      });
     }
 }

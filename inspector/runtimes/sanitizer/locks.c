@@ -110,7 +110,8 @@ static bool asker_mentions(const struct thread *thread, const char *texts)
 static void name_lock(struct resource *resource)
 {
     const char *runtime = process_sanitizer(resource->process)->name;
-    const struct named_lock *best = known_locks + (is_in_registry(resource) ? 0 : COUNT_OF(known_locks));
+    const struct named_lock *best =
+        known_locks + (is_in_registry(resource) ? 0 : COUNT_OF(known_locks));
     struct symbol variable = { 0 };
     const struct stack *previous = NULL;
 
@@ -119,7 +120,8 @@ static void name_lock(struct resource *resource)
         const char *function = (*thread)->stack == previous ? NULL : asking_function(*thread);
         for (const struct named_lock *row = known_locks; row < best; row++)
             if (string_matches(function, row->frames) ||
-                (!previous && (string_matches(variable.name, row->frames) || asker_mentions(*thread, row->texts))))
+                (!previous && (string_matches(variable.name, row->frames) ||
+                               asker_mentions(*thread, row->texts))))
                 best = row;
         previous = (*thread)->stack;
     }

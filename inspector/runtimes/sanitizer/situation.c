@@ -69,7 +69,8 @@ struct situation sanitizer_situation(const struct thread *thread)
     if (is_within(thread, WAIT_DEPTH, &printing))
         return (struct situation){
             "writing a sanitizer report",
-            "nothing reads the report; drain stderr, or set log_path in the sanitizer's options", true
+            "nothing reads the report; drain stderr, or set log_path in the sanitizer's options",
+            true
         };
     for (size_t i = 0; i < COUNT_OF(by_landmark); i++)
         if (is_within(thread, SITUATION_DEPTH, &by_landmark[i].landmark))

@@ -17,6 +17,35 @@ static const struct lock_protocol guard = { .size = 4,
                                                 "__cxa_guard_release __cxa_guard_abort",
                                             .acquire_calls = "__cxa_guard_acquire" };
 
+/*
+ * The function that acquires a guard releases it too. So a release in any frame further out is of
+ * an older hold: the static's constructor has asked for that same static.
+ */
+static void blame_own_constructor(struct resource *resource)
+{
+    enum { FIRST_OUTER_FRAME = 3 }; /* past syscall, __cxa_guard_acquire and its caller */
+    struct step_budget *budget = &resource->process->scene->releaser_budget;
+
+    list_each(waiter, &resource->waiters) {
+        if (resource->analysis.holders.count || budget->left <= 0)
+            return;
+        CLEANUP(thread_view_deinit) struct thread_view view = view_thread(*waiter);
+        for (size_t i = FIRST_OUTER_FRAME; i < view.frames.count && i < SITUATION_DEPTH; i++) {
+            const struct frame *frame = &view.frames.items[i];
+            struct pending_unlock next =
+                walk_frame(&view, frame, &resource->ownerless->target, budget);
+            if (next.releases && !next.acquires && !frame->guessed) {
+                struct holder holder = inferred_holder(*waiter, "is building this static");
+                holder.frame = (struct frame_reference){ REFERS_TO_NATIVE, i };
+                resource->analysis.candidates.count = 0;
+                resource->analysis.holder_note = NULL;
+                resource_add_holder(resource, holder);
+                break;
+            }
+        }
+    }
+}
+
 struct resource *wait_for_static_guard(struct thread *thread, uint64_t address)
 {
     static const char prefix[] = "guard variable for ";
@@ -47,7 +76,9 @@ bool recognise_cxx(struct thread *thread, const struct futex_wait *futex)
         return false;
 
     struct resource *resource = wait_for_static_guard(thread, futex->address);
-    if (resource)
+    if (resource) {
         resource_set_ownerless(resource, futex->address, &guard);
+        resource->conclude = blame_own_constructor;
+    }
     return true;
 }
