@@ -80,8 +80,10 @@ struct child {
 
 struct child_list LIST_OF(struct child);
 
+#define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
+
 struct signal_facts {
-    uint64_t caught; /* bit N-1 for signal N */
+    uint64_t caught; /* see SIGNAL_BIT */
     bool has_timer;  /* a POSIX timer that sends a signal; the kernel does not say if it is armed */
 };
 
@@ -154,6 +156,11 @@ struct host {
     enum presence (*find_thread)(struct host *host, const struct process_snapshot *process,
                                  const struct mapping *shared, pid_t inner_tid,
                                  struct thread_id *ret);
+    /*
+     * Optional. True only if nothing but the threads in the snapshot can write the process's
+     * private memory or wake its futexes: no tracer, no io_uring, no process that shares it.
+     */
+    bool (*is_isolated)(struct host *host, const struct process_snapshot *process);
     /* We and our ancestors, whom we never inspect. */
     bool (*is_off_limits)(struct host *host, pid_t pid);
 };

@@ -258,6 +258,7 @@ struct host *live_host_create(void)
         .signals = live_signals,
         .children = children,
         .find_thread = find_thread,
+        .is_isolated = live_is_isolated,
         .is_off_limits = is_off_limits,
     };
     list_ancestors(live);

@@ -44,6 +44,8 @@ bool live_epoll_members(struct host *host, const struct descriptor *epoll,
 
 const struct signal_facts *live_signals(struct host *host, const struct process_snapshot *process);
 
+bool live_is_isolated(struct host *host, const struct process_snapshot *process);
+
 const struct openers *live_openers(struct host *host, const struct descriptor *descriptor);
 bool live_same_open_file(const struct opener *a, const struct opener *b);
 

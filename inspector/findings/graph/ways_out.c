@@ -5,17 +5,15 @@
 #include "inspector/runtimes/libc/libc.h"
 #include "unwind/symbols/symbols.h"
 
-#define BIT(signal) (UINT64_C(1) << ((signal)-1))
-
 /* glibc keeps 32 and 33 for itself and musl 34 too, so a program's own start at 35 in both. */
 enum { FIRST_OWN_REALTIME = 35 };
 
 /* These mean whatever the program says, so a handler is there to be sent one. */
-static const uint64_t custom_signals = BIT(SIGUSR1) | BIT(SIGUSR2) | ~(BIT(FIRST_OWN_REALTIME) - 1);
+static const uint64_t custom_signals = SIGNAL_BIT(SIGUSR1) | SIGNAL_BIT(SIGUSR2) | ~(SIGNAL_BIT(FIRST_OWN_REALTIME) - 1);
 /* These tell a service to reload or stop. Filters catch them too, to remove temporary files. */
-static const uint64_t service_signals = BIT(SIGHUP) | BIT(SIGTERM) | BIT(SIGQUIT) | BIT(SIGALRM);
+static const uint64_t service_signals = SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGALRM);
 /* Shells and interpreters catch this whether or not their script has a use for it. */
-static const uint64_t keyboard_signals = BIT(SIGINT);
+static const uint64_t keyboard_signals = SIGNAL_BIT(SIGINT);
 
 static struct signal_facts signals_of(const struct process *process)
 {
@@ -30,7 +28,7 @@ static struct signal_facts signals_of(const struct process *process)
  */
 static bool may_have_set_alarm(const struct process *process)
 {
-    if (!(signals_of(process).caught & BIT(SIGALRM)))
+    if (!(signals_of(process).caught & SIGNAL_BIT(SIGALRM)))
         return false;
     if (!process->space || process_libc_kind(process) == LIBC_STATIC)
         return true;
@@ -96,7 +94,7 @@ static struct way_out by_timer(const struct thread *thread)
                                  .text = arena_printf(&process->scene->arena,
                                                       "a POSIX timer of process %d",
                                                       process->snapshot->pid) };
-    return may_have_set_alarm(process) ? by_signal(thread, WAY_OUT_USUAL, BIT(SIGALRM))
+    return may_have_set_alarm(process) ? by_signal(thread, WAY_OUT_USUAL, SIGNAL_BIT(SIGALRM))
                                        : (struct way_out){ 0 };
 }
 
@@ -113,7 +111,7 @@ static struct way_out by_child(const struct thread *thread)
 {
     struct scene *scene = thread->process->scene;
 
-    if (!is_interruptible(thread) || !(signals_of(thread->process).caught & BIT(SIGCHLD)))
+    if (!is_interruptible(thread) || !(signals_of(thread->process).caught & SIGNAL_BIT(SIGCHLD)))
         return (struct way_out){ 0 };
     struct child_list children = process_children(thread->process);
     list_each(child, &children) {
@@ -182,7 +180,7 @@ void find_interrupters(struct scene *scene)
         /* make waits for a job token like this, and takes a child's exit in place of one. */
         if (scene->host && resource->analysis.holders.count && !resource->analysis.unknown_party &&
             (resource->reads_input || resource->kind == WAIT_POLL) &&
-            signals_of(resource->process).caught & BIT(SIGCHLD))
+            signals_of(resource->process).caught & SIGNAL_BIT(SIGCHLD))
             resource->analysis.interrupters = process_children(resource->process);
     }
 }
