@@ -122,9 +122,28 @@ static int find_shared_frame(const struct thread *waiter, const struct thread *h
     return NO_FRAME;
 }
 
+/*
+ * Rust links in the code that starts a thread and receives from a channel, so stripping leaves it
+ * nameless. Between libc and a thread's closure are thread_start, a shim and a backtrace marker.
+ */
+static bool is_in_stripped_rust_closure(const struct thread *thread, size_t index)
+{
+    enum { STARTING_FRAMES = 3 };
+    struct module *module = thread_module(thread, index);
+    size_t outer = 0;
+
+    while (thread_module(thread, index + outer + 1) == module && outer <= STARTING_FRAMES)
+        outer++;
+    return module && outer <= STARTING_FRAMES && !thread_function(thread, index) &&
+           wait_traits[thread->wait.resource->kind].awaits_wakeup &&
+           module_has_string(module, "RUST_MIN_STACK");
+}
+
 /* A thread that waits in the function that it was started with has no job in hand. */
 static bool is_outermost(const struct thread *thread, size_t index)
 {
+    if (is_in_stripped_rust_closure(thread, index))
+        return true;
     for (size_t i = index + 1; i < thread->stack->count; i++) {
         const struct module *module = thread_module(thread, i);
         const char *name = thread_function(thread, i);
