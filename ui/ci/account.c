@@ -64,11 +64,18 @@ static const char *name_process(struct arena *arena, const struct report *report
     return arena_printf(arena, "%d", pid);
 }
 
+/* The best lead, unless there is a hang to speak of. */
+static const struct report_finding *lead_of(const struct report *report)
+{
+    return report && !verdict_is_hang(report->verdict) && report->leads.count ? report->leads.items
+                                                                              : NULL;
+}
+
 static const char *finding_headline(struct arena *arena, const struct incident *incident)
 {
     static const char *const kinds[VERDICT_COUNT] = {
         [VERDICT_DEADLOCK] = "a deadlock",
-        [VERDICT_ABANDONED] = "a wait for an abandoned lock",
+        [VERDICT_ABANDONED] = "a wait that nothing is left to end",
         [VERDICT_STALLED] = "a stall",
         [VERDICT_SPINNING] = "a spin",
     };
@@ -110,7 +117,8 @@ static const char *tree_headline(struct arena *arena, const struct watchdog_opti
                         in_words(arena, incident->elapsed), state);
 }
 
-/* A finding names its own threads. Without one, the thread that ran last says the most. */
+/* A finding names its own threads, and so does a lead. Without either, the thread that ran last
+ * says the most. */
 static const char *describe_place(struct arena *arena, const struct incident *incident)
 {
     const struct report *report = incident->report;
@@ -170,11 +178,13 @@ void account_init(struct incident_account *account, struct arena *arena, const s
     const char *headline = incident->cause == INCIDENT_FINDING
                                ? finding_headline(arena, incident)
                                : tree_headline(arena, ci->watchdog, incident);
+    const struct report_finding *lead = lead_of(incident->report);
 
     *account = (struct incident_account){
         .incident = incident,
         .headline = text_printable(arena, headline),
-        .place = text_printable(arena, describe_place(arena, incident)),
+        .place = text_printable(arena, lead ? arena_printf(arena, "lead: %s", lead->summary)
+                                            : describe_place(arena, incident)),
     };
     account->cause = render(arena, account, true);
     account->text = render(arena, account, false);

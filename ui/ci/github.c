@@ -100,6 +100,17 @@ void github_write_log(FILE *out, const struct incident_account *account)
                               account->headline));
         annotations++;
     }
+    for (size_t i = 0; report && i < report->leads.count && annotations < MOST_ANNOTATIONS; i++) {
+        const struct report_finding *lead = &report->leads.items[i];
+        if (account->incident->cause == INCIDENT_FINDING)
+            break;
+        annotate(out,
+                 arena_printf(&arena, "%s, with a lead", activities[account->incident->activity]),
+                 culprit_frame(report, lead),
+                 arena_printf(&arena, "%s\n%s", text_printable(&arena, lead->summary),
+                              account->headline));
+        annotations++;
+    }
     if (!annotations)
         annotate(out, activities[account->incident->activity],
                  report ? own_frame(report, account->incident->latest_thread) : NULL,

@@ -83,6 +83,7 @@ bool live_is_isolated(struct host *host, const struct process_snapshot *process)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
 
-    return !has_unseen_thread(&arena, process) && !has_woken_thread(process) && !may_be_traced(process) &&
-           !may_have_ring(&arena, host, process) && !may_have_sharer(&arena, process);
+    return !has_unseen_thread(&arena, process) && !has_woken_thread(process) &&
+           !may_be_traced(process) && !may_have_ring(&arena, host, process) &&
+           !may_have_sharer(&arena, process);
 }

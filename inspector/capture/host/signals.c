@@ -35,7 +35,8 @@ const struct signal_facts *live_signals(struct host *host, const struct process_
     facts = arena_new(&live->arena, struct signal_facts);
     map_put(&live->arena, &live->signals, process->pid, facts);
 
-    const char *status = procfs_read_all(&live->arena, NULL, "/proc/%d/status", process->living_tid);
+    const char *status =
+        procfs_read_all(&live->arena, NULL, "/proc/%d/status", process->living_tid);
     const char *caught = status ? procfs_field(status, "SigCgt") : NULL;
     /* If we cannot tell, it may catch any. */
     facts->caught = caught ? strtoull(caught, NULL, 16) : UINT64_MAX;

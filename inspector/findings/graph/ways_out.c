@@ -9,9 +9,11 @@
 enum { FIRST_OWN_REALTIME = 35 };
 
 /* These mean whatever the program says, so a handler is there to be sent one. */
-static const uint64_t custom_signals = SIGNAL_BIT(SIGUSR1) | SIGNAL_BIT(SIGUSR2) | ~(SIGNAL_BIT(FIRST_OWN_REALTIME) - 1);
+static const uint64_t custom_signals =
+    SIGNAL_BIT(SIGUSR1) | SIGNAL_BIT(SIGUSR2) | ~(SIGNAL_BIT(FIRST_OWN_REALTIME) - 1);
 /* These tell a service to reload or stop. Filters catch them too, to remove temporary files. */
-static const uint64_t service_signals = SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGALRM);
+static const uint64_t service_signals =
+    SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGALRM);
 /* Shells and interpreters catch this whether or not their script has a use for it. */
 static const uint64_t keyboard_signals = SIGNAL_BIT(SIGINT);
 
