@@ -10,6 +10,7 @@ struct look_request {
     enum stop_policy stop;
     const struct pid_list *stop_only; /* null for no limit */
     bool thorough;                    /* stop the crowds too */
+    bool keep_zombie;                 /* otherwise a process that has exited is an error */
     bool first;                       /* of an inspection: anything may have changed */
 };
 

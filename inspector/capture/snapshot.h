@@ -19,10 +19,11 @@ struct thread_snapshot {
     pid_t tid;
     pid_t inner_tid; /* in its own PID namespace, which is how locks record it */
     char name[16];
-    char state;       /* the kernel's letter, or 0 */
-    bool running;     /* on a CPU or ready for one, and not blocked */
-    bool exiting;     /* it runs no more code of its own */
-    bool frozen;      /* with its cgroup, as by docker pause */
+    char state;   /* the kernel's letter, or 0 */
+    bool running; /* on a CPU or ready for one, and not blocked */
+    bool exiting; /* it runs no more code of its own */
+    bool frozen;  /* with its cgroup, as by docker pause */
+    bool in_fuse_request;
     const char *note; /* why it was read in place, or not at all */
 
     struct registers registers; /* none is known if it could not be read */

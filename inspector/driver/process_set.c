@@ -107,7 +107,7 @@ static bool look_at(struct process_set *set, struct process *process, bool first
 {
     const struct inspect_options *options = set->options;
     struct look_request request = { process->target ? options->stop : STOP_NONE, options->stop_only,
-                                    process->thorough, first };
+                                    process->thorough, !process->requested, first };
     struct error *error = set->capture->look(process->snapshot, &request);
 
     if (error) {

@@ -1,4 +1,5 @@
 #include "inspector/explain/explain.h"
+#include "inspector/explain/halted.h"
 #include "inspector/explain/wakers.h"
 #include "inspector/model/resource.h"
 #include "inspector/model/tasks.h"
@@ -97,8 +98,10 @@ static const char *summarise_open_cycle(const struct suspicion *cycle, struct ar
 
 static const char *describe_standstill(const struct thread *thread, struct arena *arena)
 {
-    if (thread_is_suspended(thread->snapshot))
-        return "is stopped";
+    const char *halt = describe_halt(thread, arena);
+
+    if (halt)
+        return halt;
     if (thread->wait.resource && thread->wait.resource->kind == WAIT_SLEEP)
         return "sleeps";
     if (thread->wait.resource)
@@ -148,6 +151,8 @@ static const char *summarise(const struct suspicion *finding, struct arena *aren
     size_t tasks = count_tasks(&finding->culprits) + count_tasks(&finding->victims);
     bool all_stopped = true;
 
+    if (finding->halted && !finding->lock)
+        return summarise_halted(finding, who, arena);
     if (rests_on_wakers(finding))
         return summarise_wakers(finding, who, arena);
     if (finding->lead == LEAD_CYCLE)
@@ -223,6 +228,10 @@ static const char *hint_for_shape(const struct suspicion *finding)
 {
     const struct resource *awaited = finding->culprits.items[0]->wait.resource;
 
+    if (finding->halted)
+        return hint_for_halted(finding);
+    if (finding->peer_hang)
+        return "dump that process for the whole of its hang";
     if (rests_on_wakers(finding))
         return hint_for_wakers(finding);
     if (finding->lead == LEAD_HELD_LOCK)
@@ -276,7 +285,9 @@ struct report_finding explain_finding(const struct suspicion *finding, struct ar
         .kind = finding->kind,
         .lead = finding->lead,
         .confidence = finding->lead ? CONFIDENCE_INFERRED : finding->confidence,
-        .summary = summarise(finding, arena),
+        .summary = finding->peer_hang
+                       ? summarise_peer(finding, summarise(finding->peer_hang, arena), who, arena)
+                       : summarise(finding, arena),
         .way_out = arena_strdup(arena, finding->way_out.text),
         .holder_unknown = finding->holder_unknown,
         .timer_may_end = finding->way_out.by_timer,

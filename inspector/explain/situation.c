@@ -76,6 +76,8 @@ struct situation explain_situation(const struct thread *thread)
 
     if (thread_is_suspended(thread->snapshot))
         return suspension(thread->snapshot);
+    if (thread->snapshot->state == 'Z' && thread->process->threads.count == 1)
+        return (struct situation){ .text = "a zombie: it has exited, and has not been waited for" };
     if (!thread->stack->count)
         return (struct situation){ 0 };
     if (was_left_by_fork(thread))

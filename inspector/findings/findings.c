@@ -13,13 +13,18 @@ static const struct {
     /* Its victims are sought with the next one's: the first waiter for a dead lock is no victim. */
     { find_deadlocks, false },
     { find_abandoned, true },
+    { find_halted, true },
     { find_timed_cycles, true },
+    { find_stuck_in_kernel, true },
     { find_starved_pools, true },
     { find_stalls, true },
     { find_stalled_rings, true },
     { find_spinners, true },
     /* It explains nobody, so that the leads below can still say where to look. */
     { find_sleep, false },
+    { find_troubled_peers, false },
+    { find_stopped_targets, false },
+    { find_slow_in_kernel, false },
     { find_waker_cycles, false },
     { find_open_cycles, false },
     { find_near_cycles, false },

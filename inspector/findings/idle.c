@@ -23,6 +23,9 @@ static bool sleeps_for_good(const struct thread *thread)
 {
     bool stopped = thread_is_suspended(thread->snapshot);
 
+    /* An idle program does not wait in state D. */
+    if (thread->wait.resource && thread->wait.resource->kernel)
+        return false;
     return is_still(thread) && (stopped || (is_blocked(thread) && !thread->wait.timed));
 }
 

@@ -13,6 +13,17 @@ void find_near_cycles(struct finding_search *search);
 void find_starved_pools(struct finding_search *search);
 void find_waker_cycles(struct finding_search *search);
 
+/* halted.c: waits that end in a stopped or frozen party or a zombie; stopped targets, as leads. */
+void find_halted(struct finding_search *search);
+void find_stopped_targets(struct finding_search *search);
+
+/* kernel_sleepers.c: those that are shown to be stuck; and the rest, as leads. */
+void find_stuck_in_kernel(struct finding_search *search);
+void find_slow_in_kernel(struct finding_search *search);
+
+/* peers.c: leads to a process outside the targets that is halted or has a hang. */
+void find_troubled_peers(struct finding_search *search);
+
 /* abandoned.c: locks whose holder is dead. */
 void find_abandoned(struct finding_search *search);
 

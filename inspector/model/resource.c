@@ -124,14 +124,18 @@ void resource_add_process(struct resource *resource, pid_t pid, const char *evid
 {
     struct scene *scene = resource->process->scene;
     uint64_t key = hash_word((uintptr_t)resource, pid);
+    const struct holder_list *holders = &resource->analysis.holders;
+    /* Where it was added; the list may have been emptied since. */
+    const size_t *position = map_get(&scene->resources_by_key, key);
 
     resource->analysis.may_change = true;
     if (scene->host->is_off_limits(scene->host, pid)) {
         resource->analysis.unknown_party = true;
         resource->analysis.holder_note = resource_printf(
             resource, "process %d could end this wait, but it is an ancestor of hangtrace", pid);
-    } else if (!map_get(&scene->resources_by_key, key)) {
-        map_put(&scene->arena, &scene->resources_by_key, key, resource);
+    } else if (!position || *position >= holders->count || holders->items[*position].pid != pid) {
+        map_put(&scene->arena, &scene->resources_by_key, key,
+                arena_copy(&scene->arena, &holders->count, sizeof holders->count));
         resource_add_holder(resource, (struct holder){ .pid = pid,
                                                        .alive = true,
                                                        .confidence = CONFIDENCE_PROVEN,

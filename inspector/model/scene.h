@@ -22,6 +22,7 @@ struct resource_analysis {
     const char *holder_note;   /* why no holder is named, or who else might end the wait */
     bool needs_all;            /* every holder must act; otherwise any one will do */
     bool unknown_party;        /* someone whom we cannot name might end the wait */
+    bool awaits_reply;         /* but it only asks, and the holders have not read its request */
     bool also_itself;          /* so might any other thread of the waiter's process */
     bool may_change;           /* the holders come from readings that no counter vouches for */
     bool lost_in_fork;         /* the holder stayed behind in the parent */
@@ -53,9 +54,11 @@ struct resource {
     bool plain_mutex;    /* a thread that does not own it can unlock it */
     bool reads_input;    /* it is a normal thing to wait for, for any length of time */
     bool serves_clients; /* the input is new work: a connection, or an event loop's next event */
+    bool awaits_client;  /* the input comes from a connection that it has accepted */
     bool timeout_unseen; /* its waiters count as timed only because the host will not tell */
     const char *fifo;    /* the path by which any process could become its other end */
-    const struct descriptor *socket; /* that the input comes from, or the first of several */
+    const struct descriptor *socket;  /* that the input comes from, or the first of several */
+    const struct kernel_wait *kernel; /* if its waiters are in state D or in a FUSE request */
     /* For the lock of a runtime's own stream: the frames between libc and the method that reads. */
     unsigned stream_helpers;
 

@@ -14,6 +14,9 @@ const char *const lead_kind_names[LEAD_KIND_COUNT] = {
     [LEAD_SLOW_READER] = "slow_reader",
     [LEAD_WAKER_CYCLE] = "waker_cycle",
     [LEAD_STARVED_POOL] = "starved_pool",
+    [LEAD_STOPPED] = "stopped",
+    [LEAD_KERNEL] = "kernel",
+    [LEAD_PEER] = "peer",
     [LEAD_UNKNOWN] = "unknown",
 };
 

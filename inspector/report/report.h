@@ -32,6 +32,9 @@ enum lead_kind {
     LEAD_SLOW_READER,
     LEAD_WAKER_CYCLE,
     LEAD_STARVED_POOL,
+    LEAD_STOPPED,
+    LEAD_KERNEL,
+    LEAD_PEER,
     LEAD_UNKNOWN, /* from a newer hangtrace; it stays last */
     LEAD_KIND_COUNT,
 };

@@ -26,14 +26,30 @@ static bool catches_requests(const struct process *process)
     return host->signals(host, process->snapshot)->caught & ~faults & ~of_libc;
 }
 
+/* `socket` is null for a pipe. */
+static const char *describe_end(const struct resource *resource, const struct socket_facts *socket,
+                                bool reading, int number)
+{
+    if (socket && socket->unaccepted)
+        return resource_printf(
+            resource, "it listens on descriptor %d, and has not accepted this connection", number);
+    return resource_printf(resource, "it has the %s end open, as descriptor %d%s",
+                           socket    ? "other"
+                           : reading ? "write"
+                                     : "read",
+                           number, socket && socket->unread ? ", with data unread" : "");
+}
+
 bool add_other_ends(struct resource *resource, const struct descriptor *descriptor, bool reading)
 {
     struct host *host = resource->process->scene->host;
     struct descriptor other = *descriptor;
     bool is_pipe = descriptor->type == DESCRIPTOR_PIPE, own = false, others = false;
+    const struct socket_facts *socket = is_pipe ? NULL : host->socket_peer(host, descriptor);
 
-    if (!is_pipe) {
-        other.inode = host->socket(host, descriptor)->peer;
+    if (socket) {
+        resource->awaits_client |= reading && socket->role == SOCKET_OF_SERVER;
+        other.inode = socket->peer;
         other.path = resource_printf(resource, "socket:[%ju]", (uintmax_t)other.inode);
         if (!other.inode)
             return give_up(resource, "its other end is not known to be on this host");
@@ -44,11 +60,7 @@ bool add_other_ends(struct resource *resource, const struct descriptor *descript
             continue;
         *(opener->pid == resource->process->snapshot->pid ? &own : &others) = true;
         resource_add_process(resource, opener->pid,
-                             resource_printf(resource, "it has the %s end open, as descriptor %d",
-                                             !is_pipe  ? "other"
-                                             : reading ? "write"
-                                                       : "read",
-                                             opener->number));
+                             describe_end(resource, socket, reading, opener->number));
     }
     list_each(holder, &resource->analysis.holders)
         holder->confidence = openers->certain ? holder->confidence : CONFIDENCE_INFERRED;
@@ -137,7 +149,8 @@ void recognise_descriptor_wait(struct thread *thread)
                                 ? resource_printf(resource, "%s %s (descriptor %d%s)", awaited,
                                                   resource->name, number, standard_name(number))
                                 : resource_printf(resource, "%s descriptor %d", awaited, number);
-    if ((socket || type == DESCRIPTOR_PIPE) && call->kind < CALL_ACCEPT)
+    if ((socket || type == DESCRIPTOR_PIPE) &&
+        (call->kind < CALL_ACCEPT || (call->kind == CALL_CONNECT && socket && socket->peer)))
         add_other_ends(resource, descriptor, reading);
 }
 

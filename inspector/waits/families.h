@@ -8,6 +8,9 @@ futex_recogniser recognise_library_lock;
 /* For a thread that runs in a loop on one word. */
 bool recognise_spinlock(struct thread *thread, const struct polled_word *word);
 
+/* False unless the thread is in state D or in a FUSE request, whatever its call. */
+bool recognise_kernel_wait(struct thread *thread);
+
 /* For other system calls. */
 void recognise_descriptor_wait(struct thread *thread);
 void recognise_open(struct thread *thread);

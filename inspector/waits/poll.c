@@ -7,6 +7,9 @@ enum {
     MOST_FOLLOWED = 64, /* a larger set is taken to have a party that we cannot name */
     MOST_READ = 4096,   /* bounds the work, since the count is the target's */
     MOST_NAMED = 3,     /* more would not fit in a line */
+    MOST_LISTED = 8,    /* sockets of a larger set, in its detail */
+    /* A client's connection, or two while it tries IPv4 and IPv6, with a wake-up and a timer. */
+    CLIENT_DESCRIPTORS = 4,
 };
 
 static bool read_poll_set(struct thread *thread, struct watched_list *ret)
@@ -59,22 +62,77 @@ static bool read_watched(struct thread *thread, struct watched_list *ret)
     return epoll && host->epoll_members(host, epoll, ret);
 }
 
-static const char *describe(const struct resource *resource, const struct watched_list *watched)
+/* Null if it is not open, or there is no host to ask. */
+static const struct descriptor *open_descriptor(const struct resource *resource, int number)
 {
     struct host *host = resource->process->scene->host;
+
+    return host ? host->descriptor(host, resource->process->snapshot, number) : NULL;
+}
+
+struct watched_socket {
+    const struct descriptor *descriptor;
+    const struct socket_facts *facts;
+    bool reading;
+};
+
+struct socket_list LIST_OF(struct watched_socket);
+
+static bool is_read(const struct watched_descriptor *item)
+{
+    return item->for_reading || !item->for_writing;
+}
+
+static struct socket_list list_sockets(const struct resource *resource,
+                                       const struct watched_list *watched)
+{
+    struct scene *scene = resource->process->scene;
+    struct socket_list sockets = { 0 };
+
+    for (size_t i = 0; i < watched->count && i < MOST_FOLLOWED; i++) {
+        const struct descriptor *descriptor = open_descriptor(resource, watched->items[i].number);
+        if (descriptor && descriptor->type == DESCRIPTOR_SOCKET)
+            list_add(&scene->arena, &sockets,
+                     (struct watched_socket){
+                         descriptor, scene->host->socket_addresses(scene->host, descriptor),
+                         is_read(&watched->items[i]) });
+    }
+    return sockets;
+}
+
+static const char *name_member(const struct resource *resource, int number)
+{
+    struct host *host = resource->process->scene->host;
+    const struct descriptor *descriptor = open_descriptor(resource, number);
+
+    if (!descriptor || descriptor->type != DESCRIPTOR_SOCKET)
+        return descriptor ? descriptor->path : NULL;
+    return host->socket_addresses(host, descriptor)->description;
+}
+
+static void describe(struct resource *resource, const struct watched_list *watched,
+                     const struct socket_list *sockets)
+{
     const char *names = NULL;
 
-    if (watched->count > MOST_NAMED)
-        return resource_printf(resource, "any of %zu%s descriptors", watched->count,
-                               watched->count < MOST_READ ? "" : " or more");
-    list_each(item, watched) {
-        const struct descriptor *descriptor =
-            host ? host->descriptor(host, resource->process->snapshot, item->number) : NULL;
-        names = resource_printf(resource, "%s%s%d%s%s%s", names ? names : "descriptor ",
-                                names ? " or " : "", item->number, descriptor ? " (" : "",
-                                descriptor ? descriptor->path : "", descriptor ? ")" : "");
+    if (watched->count > MOST_NAMED) {
+        resource->description =
+            resource_printf(resource, "any of %zu%s descriptors", watched->count,
+                            watched->count < MOST_READ ? "" : " or more");
+        for (size_t i = 0; i < sockets->count && i < MOST_LISTED; i++)
+            names = resource_printf(resource, "%s%s %s", names ? names : "among them",
+                                    names ? "," : "", sockets->items[i].facts->description);
+        resource->detail = names;
+        return;
     }
-    return names ? names : "its descriptors";
+    list_each(item, watched) {
+        const char *name = name_member(resource, item->number);
+        names = resource_printf(resource, "%s%s%d%s%s%s", names ? names : "descriptor ",
+                                names ? " or " : "", item->number, name ? " (" : "",
+                                name ? name : "", name ? ")" : "");
+    }
+    resource->description = names ? names : "its descriptors";
+    resource->name = watched->count == 1 ? name_member(resource, watched->items[0].number) : NULL;
 }
 
 static bool has_running_timer(const struct thread *thread, const struct watched_list *watched)
@@ -90,38 +148,83 @@ static bool has_running_timer(const struct thread *thread, const struct watched_
     return false;
 }
 
-static const struct descriptor *first_socket(const struct thread *thread,
-                                             const struct watched_list *watched)
+/* With a `port` of 0, any listener will do. */
+static bool has_listener(const struct socket_list *sockets, unsigned port)
 {
-    struct host *host = thread->process->scene->host;
-
-    for (size_t i = 0; host && i < watched->count && i < MOST_FOLLOWED; i++) {
-        const struct descriptor *descriptor =
-            host->descriptor(host, thread->process->snapshot, watched->items[i].number);
-        if (descriptor && descriptor->type == DESCRIPTOR_SOCKET)
-            return descriptor;
-    }
-    return NULL;
+    list_each(socket, sockets)
+        if (socket->facts->listens && (!port || socket->facts->port == port))
+            return true;
+    return false;
 }
 
-/* Holders are named only if nobody else can end the wait. */
-static void follow(struct resource *resource, const struct watched_list *watched)
+/* Adds the other ends of all the descriptors. False if somebody else can end the wait. */
+static bool follow_all(struct resource *resource, const struct watched_list *watched)
 {
-    struct host *host = resource->process->scene->host;
-
-    resource->analysis.unknown_party = !host || watched->count > MOST_FOLLOWED;
-    for (size_t i = 0; host && !resource->analysis.unknown_party && i < watched->count; i++) {
-        const struct watched_descriptor *item = &watched->items[i];
-        const struct descriptor *descriptor =
-            host->descriptor(host, resource->process->snapshot, item->number);
-        resource->analysis.unknown_party =
-            !descriptor ||
-            (descriptor->type != DESCRIPTOR_PIPE && descriptor->type != DESCRIPTOR_SOCKET) ||
-            !add_other_ends(resource, descriptor, item->for_reading || !item->for_writing);
+    if (watched->count > MOST_FOLLOWED)
+        return false;
+    /* The search for holders is slow, so first see whether it can succeed. */
+    list_each(item, watched) {
+        const struct descriptor *descriptor = open_descriptor(resource, item->number);
+        if (!descriptor ||
+            (descriptor->type != DESCRIPTOR_PIPE && descriptor->type != DESCRIPTOR_SOCKET))
+            return false;
+    }
+    list_each(item, watched) {
+        if (!add_other_ends(resource, open_descriptor(resource, item->number), is_read(item)))
+            return false;
         resource->reads_input &= !item->for_writing;
     }
-    if (resource->analysis.unknown_party)
-        resource->analysis.holders.count = 0;
+    return true;
+}
+
+static bool holds_itself(const struct resource *resource)
+{
+    list_each(holder, &resource->analysis.holders)
+        if (holder->pid == resource->process->snapshot->pid)
+            return true;
+    return false;
+}
+
+/*
+ * Adds the servers that the set is connected to, though others can end the wait too. An event loop
+ * that does more than a client's work keeps idle connections, so there a request must be unread.
+ */
+static void follow_servers(struct resource *resource, const struct watched_list *watched,
+                           const struct socket_list *sockets)
+{
+    struct host *host = resource->process->scene->host;
+    bool only_asks = watched->count <= CLIENT_DESCRIPTORS && !has_listener(sockets, 0);
+    bool unread = false;
+
+    list_each(socket, sockets) {
+        if (!socket->facts->connected ||
+            (socket->facts->port && has_listener(sockets, socket->facts->port)))
+            continue;
+        const struct socket_facts *facts = host->socket_peer(host, socket->descriptor);
+        if (facts->role == SOCKET_OF_EQUAL)
+            continue;
+        if (facts->role == SOCKET_OF_SERVER || !facts->peer)
+            only_asks = false;
+        else if (only_asks || facts->unread)
+            add_other_ends(resource, socket->descriptor, socket->reading);
+        unread |= facts->unread;
+    }
+    resource->analysis.awaits_reply = only_asks && unread;
+}
+
+static void follow(struct resource *resource, const struct watched_list *watched,
+                   const struct socket_list *sockets, bool timed, bool is_epoll)
+{
+    /* Idle event loops have timeouts, and should not cost a search of every process. */
+    bool is_plain = !is_epoll && (watched->count == 1 || !sockets->count);
+
+    if (!has_listener(sockets, 0) && (!timed || is_plain) && follow_all(resource, watched) &&
+        !(timed && holds_itself(resource)))
+        return;
+    resource->analysis.holders.count = 0;
+    resource->awaits_client = false;
+    follow_servers(resource, watched, sockets);
+    resource->analysis.unknown_party = true;
 }
 
 void recognise_poll(struct thread *thread)
@@ -146,12 +249,12 @@ void recognise_poll(struct thread *thread)
     }
     resource = resource ? resource : wait_for(thread, WAIT_POLL, thread->tid);
     resource->reads_input = true;
-    resource->socket = first_socket(thread, &watched);
+    struct socket_list sockets = list_sockets(resource, &watched);
+    resource->socket = sockets.count ? sockets.items[0].descriptor : NULL;
     resource->serves_clients = is_epoll || watched.count > 1;
-    resource->description = describe(resource, &watched);
+    describe(resource, &watched, &sockets);
     thread->wait.timed = thread->wait.timed || has_running_timer(thread, &watched);
-    if (!thread->wait.timed)
-        follow(resource, &watched);
+    follow(resource, &watched, &sockets, thread->wait.timed, is_epoll);
     /* Any thread may add a ready descriptor to an epoll set. */
     resource->analysis.also_itself = is_epoll;
 }

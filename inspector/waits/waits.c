@@ -122,9 +122,10 @@ static void find_wait(struct thread *thread, struct map *recognised)
     struct futex_wait futex;
 
     thread->wait = (struct wait){ .timed = call_has_timeout(&snapshot->call) };
-    if (!thread->stack->count)
+    if (thread->stack->count)
+        thread->helper = thread_is_housekeeping(thread);
+    if (recognise_kernel_wait(thread) || !thread->stack->count)
         return;
-    thread->helper = thread_is_housekeeping(thread);
     /* A suspended thread's wait may be over by now. Only a futex has a word that would tell. */
     if (futex_wait_from_call(&snapshot->call, &futex))
         recognise_futex_once(thread, &futex, recognised);

@@ -11,6 +11,7 @@
 #include "inspector/capture/live/live_process.h"
 #include "inspector/capture/live/live_threads.h"
 #include "inspector/capture/proc/memory_lock.h"
+#include "inspector/capture/proc/sleep_state.h"
 
 enum { EXEC_RETRIES = 3, MOST_KERNEL_FRAMES = 32 };
 
@@ -106,7 +107,8 @@ static struct error *give_up_on_memory(struct live_process *process, const char 
     list_each(thread, &process->snapshot.threads) {
         (*thread)->registers.known = 0;
         (*thread)->call.kind = CALL_NONE;
-        live_thread_of(*thread)->moved = true;
+        /* A process that is exiting has nothing more to read, so it can be seen to stand still. */
+        live_thread_of(*thread)->moved = process->snapshot.living_tid != 0;
     }
     process_snapshot_note(&process->snapshot, why);
     return NULL;
@@ -138,13 +140,22 @@ static struct error *look_once(struct live_process *process, const struct look_r
     struct live_thread_list moved = { 0 };
     pid_t pid = process->snapshot.pid;
 
+    /* Freezing and thawing need not give a sleeper a turn, so its counters may not show them. */
+    if (process->frozen != cgroup_is_frozen(pid)) {
+        process->frozen = !process->frozen;
+        list_each(thread, &process->snapshot.threads)
+            live_thread_of(*thread)->moved = true;
+    }
     if (!survey_threads(process, &arena, &moved))
         return error_create(ESRCH, "process %d has exited", pid);
     bool changed = choose_living_thread(process);
     if (!process->snapshot.living_tid && process->snapshot.threads.items[0]->state == 'Z' &&
         process->snapshot.threads.count == 1)
-        return error_create(ESRCH, "process %d has exited, and its parent %d has not waited for it",
-                            pid, process->snapshot.parent);
+        return request->keep_zombie
+                   ? give_up_on_memory(process, "no stacks or waits: it is a zombie")
+                   : error_create(ESRCH,
+                                  "process %d has exited, and its parent %d has not waited for it",
+                                  pid, process->snapshot.parent);
     if (!process->snapshot.living_tid)
         return give_up_on_memory(process, "no stacks or waits: the process is exiting");
     if (any_in_state(&moved, 'D') && !memory_answers(process->snapshot.living_tid))

@@ -51,6 +51,7 @@ struct live_process {
     struct arena arena, threads_arena, mappings_arena;
     int tasks; /* its /proc/PID/task, which never passes to a process with the same pid */
     bool refusal_noted;
+    bool frozen;             /* its cgroup is */
     bool calls_hidden;       /* the kernel has no `syscall` files, as under gVisor */
     uint64_t signature_mask; /* learnt from any thread that stops */
     uint64_t mappings_digest;

@@ -13,6 +13,7 @@
 #include "inspector/capture/live/runners.h"
 #include "inspector/capture/live/stop_safety.h"
 #include "inspector/capture/proc/refusal.h"
+#include "inspector/capture/proc/sleep_state.h"
 
 /* What is beyond a copy is read later, from the live stack; outer frames seldom change. */
 enum {
@@ -223,7 +224,9 @@ static void read_sleep_function(const struct live_process *process, struct live_
     if (call.kind != CALL_FUTEX && !thread->seen.running)
         procfs_read(process->tasks, thread->sleeps_in, sizeof thread->sleeps_in, "%d/wchan",
                     thread->snapshot.tid);
+    thread->snapshot.in_fuse_request = sleeps_for_fuse(thread->sleeps_in);
     thread->snapshot.frozen =
+        process->frozen ||
         string_matches(thread->sleeps_in, "do_freezer_trap* __refrigerator get_signal");
 }
 

@@ -12,9 +12,11 @@ struct suspicion {
     struct resource *lock; /* that the victims wait for, if the finding is about one */
     uint64_t polled_word;  /* the address that a spinner keeps reading, or 0 */
     bool is_cycle;
-    bool is_starved_pool;   /* the culprits are its workers */
-    struct way_out way_out; /* of a cycle or an abandoned lock */
-    bool holder_unknown;    /* then the "culprit" is only the first thread to wait for `lock` */
+    bool halted; /* the culprits are stopped, frozen, zombies or stuck in the kernel */
+    const struct suspicion *peer_hang; /* outside the targets; this lead has its culprits */
+    bool is_starved_pool;              /* the culprits are its workers */
+    struct way_out way_out;            /* of a cycle or an abandoned lock */
+    bool holder_unknown; /* then the "culprit" is only the first thread to wait for `lock` */
     struct thread_list culprits; /* a cycle in its order */
     struct thread_list victims;  /* nearest first */
 };

@@ -1,7 +1,9 @@
 // A reader was stopped by job control while it waited for an empty pipe, which has filled up since.
-// Its registers still show the read, so each side seems to wait for the other.
+// Its registers still show the read, so each side seems to wait for the other. It is no deadlock:
+// SIGCONT would end it.
 // build: gcc -O2 -g {src} -o {exe}
-// verdict: asleep
+// verdict: stalled
+// culprit: reader
 // wait: main pipe reader
 
 #include "../case.h"
