@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "inspector/holders/holds/holds.h"
 #include "inspector/model/tasks.h"
 #include "inspector/report/blame.h"
 
@@ -206,6 +207,21 @@ static void add_finding(const struct report_writer *writer, const struct suspici
             arena_printf(writer->arena, "%s (at one instant, so this may pass)", shown->summary);
 }
 
+/* Culprits come first, so that the others cannot use up the budget. */
+static void find_wanted_holds(const struct explain_request *request)
+{
+    struct scene *scene = request->scene;
+    struct thread_list parties = { 0 };
+
+    list_each(finding, request->findings)
+        list_each(culprit, &finding->culprits)
+            list_add(&scene->arena, &parties, *culprit);
+    if (request->all_arguments)
+        each_party(party, scene)
+            list_add(&scene->arena, &parties, party);
+    find_holds(scene, &parties);
+}
+
 bool explain(const struct explain_request *request, struct report *ret)
 {
     struct scene *scene = request->scene;
@@ -219,6 +235,7 @@ bool explain(const struct explain_request *request, struct report *ret)
         total += (*process)->threads.count + (*process)->tasks.count;
     if (!report_progress(&writer, done, total))
         return false;
+    find_wanted_holds(request);
     name_resources(scene);
     list_each(finding, request->findings) {
         add_finding(&writer, finding);

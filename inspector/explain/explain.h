@@ -18,7 +18,10 @@ bool explain(const struct explain_request *request, struct report *ret);
 
 /* The parts, by file. Their text goes to `arena`. */
 
-/* Gives every resource its name and description. This reads DWARF, so it is left until last. */
+/*
+ * Gives every resource its name and description, and every hold its name. A lock has one name,
+ * which no other lock of its process has. This reads DWARF, so it is left until last.
+ */
 void name_resources(struct scene *scene);
 /* After that: the lock at `address`, if someone waits for it and it has a name; or null. */
 const struct resource *find_named_lock(const struct process *process, uint64_t address);

@@ -3,7 +3,6 @@
 #include "inspector/explain/splice.h"
 #include "inspector/model/tasks.h"
 #include "inspector/report/labels.h"
-#include "unwind/variables/variables.h"
 
 /* "its frame #3, flush," */
 static const char *name_frame(const struct thread *party, struct frame_reference frame,
@@ -57,23 +56,12 @@ struct report_holder_list explain_holders(const struct process *waiter,
     return shown;
 }
 
-/* A lock has one name throughout a report, so the name that its waiters know comes first. */
-static const char *name_hold(const struct process *process, const struct hold *hold,
-                             struct arena *arena)
-{
-    const struct resource *awaited = find_named_lock(process, hold->address);
-
-    if (awaited || hold->name)
-        return arena_strdup(arena, awaited ? awaited->name : hold->name);
-    return process->space ? name_global_object(process->space, hold->address, arena) : NULL;
-}
-
 void explain_holds(const struct thread *party, struct arena *arena, struct report_thread *ret)
 {
     list_each(hold, &party->holds)
         list_add(
             arena, &ret->holds,
-            (struct report_hold){ .name = name_hold(party->process, hold, arena),
+            (struct report_hold){ .name = arena_strdup(arena, hold->name),
                                   .address = hold->address,
                                   .taken_at = explain_site(party->process, &hold->taken_at, arena),
                                   .leaked = hold->leaked });

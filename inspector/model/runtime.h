@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "base/list.h"
+#include "inspector/report/report.h"
 
 struct futex_wait;
 struct managed_frames;
@@ -23,6 +24,12 @@ enum frame_kind {
     FRAME_UNKNOWN,     /* no runtime claims it */
     FRAME_INTERPRETER, /* an interpreter's own, which is the same whatever its program does */
     FRAME_LIBRARY,     /* not the user's code, so views may fold it away */
+};
+
+enum ownership {
+    OWNERSHIP_UNRECORDED,
+    OWNERSHIP_OWNS,
+    OWNERSHIP_OTHER, /* the lock is free, or names another thread */
 };
 
 /* What a thread is in the middle of. A null `text` means nothing out of the ordinary. */
@@ -55,6 +62,9 @@ struct runtime {
     bool (*recognise_spin)(struct thread *thread, const struct polled_word *word);
     /* The thread is blocked in anything but a futex wait. */
     bool (*recognise_call)(struct thread *thread);
+
+    /* Whether the pthread lock at that address, a mutex or an rwlock, records this thread. */
+    enum ownership (*ownership)(const struct thread *thread, uint64_t lock, enum wait_kind kind);
 
     /* Calls process_add_task for each of its tasks, once in each look; see tasks.h. */
     void (*list_tasks)(struct process *process);

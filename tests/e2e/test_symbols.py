@@ -197,8 +197,8 @@ class LockNames(harness.TestCase):
                     "stripe": "stripes[5]",
                     "static": "function_static()::local.lock",
                     "storage": "storage+24",
-                    "member": "this->mutex_",
-                    "owned": "this->owner_->lock",
+                    "member": "Cache::mutex_",
+                    "owned": "Cache::owner_->lock",
                 })
 
     def test_c(self):

@@ -48,6 +48,16 @@ static bool locate_member(const struct object *record, Dwarf_Die *member, struct
     return die_bare_type(member, &ret->type);
 }
 
+/* Every method has a `this`, so the class says more. A lambda's class has no name of use. */
+static const char *name_in_class(struct arena *arena, Dwarf_Die *record, const char *member)
+{
+    const char *class_name = dwarf_diename(record);
+    int length = class_name ? (int)strcspn(class_name, "<") : 0;
+
+    return arena_printf(arena, "%.*s%s%.200s", length, length ? class_name : "", length ? "::" : "",
+                        member);
+}
+
 static void name_member(struct arena *arena, Dwarf_Die *record, Dwarf_Die *member,
                         struct object *object)
 {
@@ -58,8 +68,11 @@ static void name_member(struct arena *arena, Dwarf_Die *record, Dwarf_Die *membe
     object->in_library = string_matches(name, "__* _M_*") || die_is_from_library(arena, record);
     if (object->in_library)
         return;
-    object->path =
-        arena_printf(arena, "%s%s%.200s", object->path, object->behind_pointer ? "->" : ".", name);
+    if (string_is(object->path, "this"))
+        object->path = name_in_class(arena, record, name);
+    else
+        object->path = arena_printf(arena, "%s%s%.200s", object->path,
+                                    object->behind_pointer ? "->" : ".", name);
     object->behind_pointer = false;
 }
 

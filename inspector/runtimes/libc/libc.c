@@ -152,6 +152,7 @@ const struct runtime libc_runtime = {
     .recognise_futex = recognise_futex,
     .recognise_spin = recognise_spin,
     .recognise_call = recognise_paused_waiter,
+    .ownership = libc_ownership,
     .situation = libc_situation,
     .never_had_threads = never_had_threads,
 };

@@ -30,6 +30,7 @@ bool wait_for_once(struct thread *thread, uint64_t address);
 /* The title and hint for a lock inside glibc, by who waits for it; or null. */
 const struct known_lock *find_glibc_lock(const struct thread *thread);
 
+enum ownership libc_ownership(const struct thread *thread, uint64_t lock, enum wait_kind kind);
 struct situation libc_situation(const struct thread *thread);
 
 futex_recogniser recognise_libcxx;
