@@ -1,4 +1,4 @@
-/* The SIMD instructions with which compilers move, pair and clear integers and pointers. */
+/* The SIMD instructions with which compilers move, pair and compare integers and pointers. */
 #include "aarch64/decoding.h"
 
 static struct operand lane_of(unsigned vector, unsigned lane)
@@ -71,17 +71,37 @@ static bool move_immediate(struct arm_decoding *d)
     return true;
 }
 
-static void lane_by_lane(struct arm_decoding *d, enum operation_kind kind)
+/* Rd = Rn KIND Rm, in elements of that size. */
+static void lane_by_lane(struct arm_decoding *d, enum operation_kind kind, unsigned element)
 {
-    set_vector(d, emit_value(d->out, kind, 8, SCRATCH_A, lane_of(d->rn, 0), lane_of(d->rm, 0)),
-               emit_value(d->out, kind, 8, SCRATCH_B, lane_of(d->rn, 1), lane_of(d->rm, 1)));
+    emit(d->out, kind, 8, SCRATCH_A, lane_of(d->rn, 0), lane_of(d->rm, 0))->element = element;
+    emit(d->out, kind, 8, SCRATCH_B, lane_of(d->rn, 1), lane_of(d->rm, 1))->element = element;
+    set_vector(d, slot(SCRATCH_A), slot(SCRATCH_B));
 }
 
-/* Rd = a lane of Rn, and a lane of Rm. */
-static void pair(struct arm_decoding *d, unsigned first, unsigned second)
+/* ext: 16 bytes from somewhere in Rn and Rm, laid end to end. */
+static void extract(struct arm_decoding *d)
 {
-    emit_move(d->out, 8, SCRATCH_A, lane_of(d->rm, second));
-    set_lanes(d, lane_of(d->rn, first), slot(SCRATCH_A));
+    unsigned start = arm_bit(d, 14), places = 8 * arm_field(d, 11, 3);
+    struct operand lanes[] = { lane_of(d->rn, 0), lane_of(d->rn, 1), lane_of(d->rm, 0),
+                               lane_of(d->rm, 1) };
+
+    for (unsigned i = 0; i < 2; i++) {
+        unsigned to = i ? SCRATCH_B : SCRATCH_A;
+        emit(d->out, OP_SHIFT_RIGHT, 8, to, lanes[start + i], constant(places));
+        if (places)
+            emit(d->out, OP_OR, 8, to, slot(to),
+                 emit_value(d->out, OP_SHIFT_LEFT, 8, SCRATCH_C, lanes[start + i + 1],
+                            constant(64 - places)));
+    }
+    set_lanes(d, slot(SCRATCH_A), slot(SCRATCH_B));
+}
+
+/* Rd = that lane of Rn, and that lane of Rm. */
+static void pair(struct arm_decoding *d, unsigned lane)
+{
+    emit_move(d->out, 8, SCRATCH_A, lane_of(d->rm, lane));
+    set_lanes(d, lane_of(d->rn, lane), slot(SCRATCH_A));
 }
 
 /* fmov, of 4 or 8 bytes. */
@@ -109,19 +129,21 @@ static bool move_scalar(struct arm_decoding *d)
 static bool combine_vectors(struct arm_decoding *d)
 {
     if (arm_matches(d, 0xbfe0fc00, 0x0ea01c00)) /* orr, which is also mov */
-        lane_by_lane(d, OP_OR);
+        lane_by_lane(d, OP_OR, 0);
     else if (arm_matches(d, 0xbfe0fc00, 0x0e201c00))
-        lane_by_lane(d, OP_AND);
+        lane_by_lane(d, OP_AND, 0);
     else if (arm_matches(d, 0xbfe0fc00, 0x2e201c00) && d->rn == d->rm)
         set_lanes(d, constant(0), constant(0));
     else if (arm_matches(d, 0xbfe0fc00, 0x2e201c00))
-        lane_by_lane(d, OP_XOR);
-    else if (arm_matches(d, 0xdfe0fc00, 0x4ee08400))
-        lane_by_lane(d, arm_bit(d, 29) ? OP_SUBTRACT : OP_ADD);
-    else if (arm_matches(d, 0xffe0fc00, 0x6e004000)) /* ext by 8 bytes */
-        pair(d, 1, 0);
+        lane_by_lane(d, OP_XOR, 0);
+    else if (arm_matches(d, 0x9f20fc00, 0x0e208400))
+        lane_by_lane(d, arm_bit(d, 29) ? OP_SUBTRACT : OP_ADD, 1U << arm_field(d, 22, 2));
+    else if (arm_matches(d, 0xbf20fc00, 0x2e208c00))
+        lane_by_lane(d, OP_EQUAL, 1U << arm_field(d, 22, 2));
+    else if (arm_matches(d, 0xffe08400, 0x6e000000))
+        extract(d);
     else if (arm_matches(d, 0xffe08c00, 0x4ec00800)) /* zip, uzp and trn of whole lanes */
-        pair(d, arm_bit(d, 14), arm_bit(d, 14));
+        pair(d, arm_bit(d, 14));
     else
         return false;
     return true;

@@ -153,6 +153,13 @@ static bool decode_flow(struct x86_decoding *d)
     case X86_INS_POP:
         x86_write(d, d->first, pop(d));
         return true;
+    case X86_INS_ENTER: /* no compiler uses its levels of nesting */
+        push(d, slot(RBP));
+        emit_move(d->out, 8, RBP, slot(RSP));
+        emit(d->out, OP_SUBTRACT, 8, RSP, slot(RSP), constant(d->first->imm & UINT16_MAX));
+        if (d->second->imm)
+            emit_bare(d->out, OP_TRAP);
+        return true;
     case X86_INS_LEAVE:
         emit(d->out, OP_MOVE, 8, RSP, slot(RBP), constant(0));
         x86_write_register(d, X86_REG_RBP, 8, pop(d));
@@ -180,6 +187,8 @@ static bool decode_flow(struct x86_decoding *d)
              constant(d->first->imm), slot(RCX));
         return true;
     case X86_INS_HLT:
+    case X86_INS_INT:
+    case X86_INS_SYSENTER:
     case X86_INS_INT3:
     case X86_INS_UD2:
         emit_bare(d->out, OP_TRAP);
@@ -197,7 +206,7 @@ static const char *const changing_other_vectors = "*xrstor* vzero* *gather* *pcm
 static void forget_memory(struct x86_decoding *d)
 {
     /* xsave writes at least this much. How much more depends on the CPU. */
-    enum { SAVE_AREA_WORDS = 72 };
+    enum { SAVE_AREA_BYTES = 576, X87_STATE_BYTES = 28 };
     const char *name = d->source->mnemonic;
 
     if (d->first->type != X86_OP_MEM ||
@@ -205,9 +214,9 @@ static void forget_memory(struct x86_decoding *d)
           string_matches(name, storing)))
         return;
     struct operand nothing = emit_unknown(d->out, SCRATCH_A);
-    if (string_matches(name, "*save* fnstenv"))
-        emit(d->out, OP_FILL, 8, REGISTER_NONE, x86_address(d, &d->first->mem), nothing)->c =
-            constant(strstr(name, "env") ? 4 : SAVE_AREA_WORDS);
+    unsigned size = strstr(name, "save") ? SAVE_AREA_BYTES : strstr(name, "env") ? X87_STATE_BYTES : 0;
+    if (size)
+        emit(d->out, OP_STORE, size, REGISTER_NONE, x86_address(d, &d->first->mem), nothing);
     else
         x86_write(d, d->first, nothing);
 }

@@ -112,6 +112,25 @@ static bool rotate(struct x86_decoding *d, bool left)
     return true;
 }
 
+/* shld and shrd, which fill with the bits of their second operand. */
+static bool shift_double(struct x86_decoding *d, enum operation_kind kind)
+{
+    enum operation_kind opposite = kind == OP_SHIFT_LEFT ? OP_SHIFT_RIGHT : OP_SHIFT_LEFT;
+
+    if (d->size < 4 || last_operand(d) == d->second)
+        return false;
+    struct operand a = x86_read(d, d->first, SCRATCH_A), count = shift_count(d);
+    /* In two steps, since the whole width is too much for one. */
+    struct operand fill = emit_value(d->out, opposite, d->size, SCRATCH_C,
+                                     x86_read(d, d->second, SCRATCH_C), constant(1));
+    emit(d->out, opposite, d->size, SCRATCH_C, fill,
+         emit_value(d->out, OP_XOR, 1, SCRATCH_D, count, constant(-1)));
+    a = emit_value(d->out, kind, d->size, SCRATCH_A, a, count);
+    x86_write(d, d->first, emit_value(d->out, OP_OR, d->size, SCRATCH_C, a, fill));
+    emit_bare(d->out, OP_FORGET_FLAGS);
+    return true;
+}
+
 /* shlx and its kin: first = second KIND third, with no flags. */
 static bool shift_quietly(struct x86_decoding *d, enum operation_kind kind)
 {
@@ -283,6 +302,8 @@ bool x86_decode_arithmetic(struct x86_decoding *d)
         { X86_INS_SHL, OP_SHIFT_LEFT, shift },
         { X86_INS_SHR, OP_SHIFT_RIGHT, shift },
         { X86_INS_SAR, OP_SHIFT_SIGNED, shift },
+        { X86_INS_SHLD, OP_SHIFT_LEFT, shift_double },
+        { X86_INS_SHRD, OP_SHIFT_RIGHT, shift_double },
         { X86_INS_SHLX, OP_SHIFT_LEFT, shift_quietly },
         { X86_INS_SHRX, OP_SHIFT_RIGHT, shift_quietly },
         { X86_INS_SARX, OP_SHIFT_SIGNED, shift_quietly },

@@ -1,4 +1,4 @@
-/* The SSE and AVX instructions with which compilers move, pair and clear integers and pointers. */
+/* The SSE and AVX instructions with which compilers move, pair and compare integers and pointers. */
 #include "base/attributes.h"
 #include "base/strings.h"
 #include "x86_64/decoding.h"
@@ -182,11 +182,40 @@ static bool shuffle_words(const struct vector_form *v, unsigned low_from_a)
                     join_words(v, SCRATCH_B, v->b, order >> 4 & 3, v->b, order >> 6 & 3));
 }
 
-static bool interleave_words(const struct vector_form *v, __attribute__((unused)) unsigned detail)
+static bool shuffle_low_halves(const struct vector_form *v, unsigned size)
 {
-    return v->lanes == 2 && is_vector(v->b) &&
-           set_pair(v, join_words(v, SCRATCH_A, v->a, 0, v->b, 0),
-                    join_words(v, SCRATCH_B, v->a, 1, v->b, 1));
+    if (v->lanes != 2)
+        return false;
+    emit(v->d->out, OP_SHUFFLE, 8, SCRATCH_A, fetch(v, v->b, 0, 8, SCRATCH_A),
+         constant(v->immediate))->element = size;
+    return set_pair(v, slot(SCRATCH_A), fetch(v, v->b, 1, 8, SCRATCH_B));
+}
+
+static bool interleave_low(const struct vector_form *v, unsigned size)
+{
+    if (v->lanes != 2)
+        return false;
+    struct operand a = fetch(v, v->a, 0, 8, SCRATCH_A), b = fetch(v, v->b, 0, 8, SCRATCH_B);
+    for (unsigned lane = 0; lane < 2; lane++) {
+        emit(v->d->out, OP_INTERLEAVE, 8, vector_lane(v->to, lane), a, b)->element = size;
+        emit(v->d->out, OP_SHIFT_RIGHT, 8, SCRATCH_A, a, constant(32));
+        emit(v->d->out, OP_SHIFT_RIGHT, 8, SCRATCH_B, b, constant(32));
+    }
+    return finish(v, 2);
+}
+
+static bool gather_signs(const struct vector_form *v, unsigned size)
+{
+    struct instruction *out = v->d->out;
+
+    emit_move(out, 8, SCRATCH_A, constant(0));
+    for (unsigned lane = v->b->size / 8U; lane-- > 0;) {
+        emit(out, OP_SIGN_BITS, 8, SCRATCH_B, slot(vector_lane(x86_vector(v->b), lane)),
+             constant(0))->element = size;
+        emit(out, OP_SHIFT_LEFT, 8, SCRATCH_A, slot(SCRATCH_A), constant(8 / size));
+        emit(out, OP_OR, 8, SCRATCH_A, slot(SCRATCH_A), slot(SCRATCH_B));
+    }
+    return write_out(v, 4, slot(SCRATCH_A));
 }
 
 static bool insert_element(const struct vector_form *v, unsigned size)
@@ -221,20 +250,35 @@ static bool has_equal_sources(const struct vector_form *v)
     return is_vector(v->b) && x86_vector(v->a) == x86_vector(v->b);
 }
 
-static bool all_ones_if_same(const struct vector_form *v, __attribute__((unused)) unsigned detail)
+/* The last letter of a name gives the size of the elements, where that matters. */
+static unsigned element_size(const struct vector_form *v, enum operation_kind kind)
 {
-    return has_equal_sources(v) && set_all(v, constant(-1));
+    const char *name = v->d->source->mnemonic;
+    char letter = name[strlen(name) - 1];
+
+    if (kind == OP_AND || kind == OP_OR || kind == OP_XOR)
+        return 0;
+    return letter == 'b' ? 1 : letter == 'w' ? 2 : letter == 'd' ? 4 : 8;
 }
 
 static bool lane_by_lane(const struct vector_form *v, unsigned kind)
 {
-    if ((kind == OP_XOR || kind == OP_SUBTRACT) && has_equal_sources(v))
-        return set_all(v, constant(0));
-    if (v->lanes > 4 || (v->b->type == X86_OP_MEM && (v->b->avx_bcast || v->lanes > 2)))
+    struct instruction *out = v->d->out;
+    bool inverts = strstr(v->d->source->mnemonic, "andn");
+
+    if ((kind == OP_XOR || kind == OP_SUBTRACT || kind == OP_EQUAL) && has_equal_sources(v))
+        return set_all(v, constant(kind == OP_EQUAL ? -1 : 0));
+    if (v->lanes > 4)
         return false;
-    for (unsigned lane = 0; lane < v->lanes; lane++)
-        emit(v->d->out, kind, 8, vector_lane(v->to, lane),
-             slot(vector_lane(x86_vector(v->a), lane)), fetch(v, v->b, lane, 8, SCRATCH_A));
+    struct operand place = is_vector(v->b) ? constant(0) : x86_address(v->d, &v->b->mem);
+    for (unsigned lane = 0; lane < v->lanes; lane++, place.offset += 8) {
+        struct operand a = slot(vector_lane(x86_vector(v->a), lane));
+        struct operand b = is_vector(v->b) ? slot(vector_lane(x86_vector(v->b), lane))
+                                           : emit_value(out, OP_LOAD, 8, SCRATCH_B, place, constant(0));
+        if (inverts)
+            a = emit_value(out, OP_XOR, 8, SCRATCH_A, a, constant(-1));
+        emit(out, kind, 8, vector_lane(v->to, lane), a, b)->element = element_size(v, kind);
+    }
     return finish(v, v->lanes);
 }
 
@@ -284,13 +328,21 @@ bool x86_decode_vector(struct x86_decoding *d)
         { "shufpd", pair_by_immediate, 0 },
         { "pshufd", shuffle_words, false },
         { "shufps", shuffle_words, true },
-        { "punpckldq unpcklps", interleave_words, 0 },
+        { "pshuflw", shuffle_low_halves, 2 },
+        { "punpcklbw", interleave_low, 1 },
+        { "punpcklwd", interleave_low, 2 },
+        { "punpckldq unpcklps", interleave_low, 4 },
+        { "pmovmskb", gather_signs, 1 },
+        { "movmskps", gather_signs, 4 },
+        { "movmskpd", gather_signs, 8 },
         { "pxor* xorp*", lane_by_lane, OP_XOR },
-        { "pand pandd pandq andp*", lane_by_lane, OP_AND },
+        { "pand* andp* andnp*", lane_by_lane, OP_AND },
         { "por* orp*", lane_by_lane, OP_OR },
-        { "paddq", lane_by_lane, OP_ADD },
-        { "psubq", lane_by_lane, OP_SUBTRACT },
-        { "pcmpeq*", all_ones_if_same, 0 },
+        { "paddb paddw paddd paddq", lane_by_lane, OP_ADD },
+        { "psubb psubw psubd psubq", lane_by_lane, OP_SUBTRACT },
+        { "pcmpeq*", lane_by_lane, OP_EQUAL },
+{ "pcmpgt*", lane_by_lane, OP_GREATER },
+{ "pminu*", lane_by_lane, OP_MINIMUM },
         { "pinsrq", insert_element, 8 },
         { "pinsrd", insert_element, 4 },
         { "pinsrw", insert_element, 2 },

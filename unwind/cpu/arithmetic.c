@@ -108,9 +108,39 @@ static struct value calculate(enum operation_kind kind, unsigned size, struct op
         return known(a ? (unsigned)__builtin_ctzll(a) : width);
     case OP_COUNT_ONES:
         return known(__builtin_popcountll(a));
+    case OP_EQUAL:
+        return known(-(uint64_t)(a == b));
+    case OP_GREATER:
+        return known(-(uint64_t)(with_sign(a, size) > with_sign(b, size)));
+    case OP_MINIMUM:
+        return known(a < b ? a : b);
     default:
         return unknown;
     }
+}
+
+static uint64_t element_of(uint64_t row, unsigned size, unsigned index)
+{
+    return low_bytes(row >> 8 * size * index, size);
+}
+
+static struct value calculate_row(enum operation_kind kind, unsigned size, uint64_t a, uint64_t b)
+{
+    uint64_t row = 0;
+
+    for (unsigned i = 0; i < 8 / size; i++) {
+        struct operand_values values = { known(element_of(a, size, i)),
+                                         known(element_of(b, size, i)), unknown };
+        if (kind == OP_SIGN_BITS)
+            row |= values.a.bits >> (8 * size - 1) << i;
+        else if (kind == OP_INTERLEAVE)
+            row |= element_of(i % 2 ? b : a, size, i / 2) << 8 * size * i;
+        else if (kind == OP_SHUFFLE)
+            row |= element_of(a, size, b >> 2 * i & 3) << 8 * size * i;
+        else
+            row |= low_bytes(calculate(kind, size, values).bits, size) << 8 * size * i;
+    }
+    return known(row);
 }
 
 struct value operation_result(const struct operation *operation, struct operand_values values,
@@ -124,7 +154,7 @@ struct value operation_result(const struct operation *operation, struct operand_
         if (holds.known)
             result = holds.bits ? values.a : values.b;
     } else if (values.a.known && values.b.known) {
-        result = calculate(kind, size, values);
+        result = operation->element ? calculate_row(kind, operation->element, values.a.bits, values.b.bits) : calculate(kind, size, values);
     } else if (values.b.known && ((kind == OP_AND && !values.b.bits) ||
                                   (kind == OP_OR && with_sign(values.b.bits, size) == -1))) {
         result = values.b; /* how -Os writes 0 and -1 */

@@ -350,9 +350,10 @@ void emulator_enter_call(struct emulator *emulator, const struct arch *arch, str
 
     if (arch->link_register != REGISTER_NONE) {
         emulator_set(emulator, arch->link_register, known(emulator->pc));
-    } else if (sp.known) {
-        emulator_set(emulator, arch->stack_pointer, known(sp.bits - 8));
-        emulator_store(emulator, arena, sp.bits - 8, 8, known(emulator->pc));
+    } else {
+        emulator_set(emulator, arch->stack_pointer, (struct value){ sp.bits - 8, sp.known });
+        if (sp.known)
+            emulator_store(emulator, arena, sp.bits - 8, 8, known(emulator->pc));
     }
     emulator->pc = target;
 }
