@@ -17,6 +17,7 @@ foreach(source ${unit_tests})
 endforeach()
 target_link_options(test_tasks PRIVATE LINKER:--wrap=find_runtimes)
 
+add_subdirectory(emulator)
 add_subdirectory(fuzz)
 
 # Debian's Python comes first: the tests need 3.11, and cases hang that very interpreter.

@@ -214,7 +214,9 @@ static void forget_memory(struct x86_decoding *d)
           string_matches(name, storing)))
         return;
     struct operand nothing = emit_unknown(d->out, SCRATCH_A);
-    unsigned size = strstr(name, "save") ? SAVE_AREA_BYTES : strstr(name, "env") ? X87_STATE_BYTES : 0;
+    unsigned size = strstr(name, "save")  ? SAVE_AREA_BYTES
+                    : strstr(name, "env") ? X87_STATE_BYTES
+                                          : 0;
     if (size)
         emit(d->out, OP_STORE, size, REGISTER_NONE, x86_address(d, &d->first->mem), nothing);
     else

@@ -1,4 +1,5 @@
-/* The SSE and AVX instructions with which compilers move, pair and compare integers and pointers. */
+/* The SSE and AVX instructions with which compilers move, pair and compare integers and pointers.
+ */
 #include "base/attributes.h"
 #include "base/strings.h"
 #include "x86_64/decoding.h"
@@ -187,7 +188,8 @@ static bool shuffle_low_halves(const struct vector_form *v, unsigned size)
     if (v->lanes != 2)
         return false;
     emit(v->d->out, OP_SHUFFLE, 8, SCRATCH_A, fetch(v, v->b, 0, 8, SCRATCH_A),
-         constant(v->immediate))->element = size;
+         constant(v->immediate))
+        ->element = size;
     return set_pair(v, slot(SCRATCH_A), fetch(v, v->b, 1, 8, SCRATCH_B));
 }
 
@@ -211,7 +213,8 @@ static bool gather_signs(const struct vector_form *v, unsigned size)
     emit_move(out, 8, SCRATCH_A, constant(0));
     for (unsigned lane = v->b->size / 8U; lane-- > 0;) {
         emit(out, OP_SIGN_BITS, 8, SCRATCH_B, slot(vector_lane(x86_vector(v->b), lane)),
-             constant(0))->element = size;
+             constant(0))
+            ->element = size;
         emit(out, OP_SHIFT_LEFT, 8, SCRATCH_A, slot(SCRATCH_A), constant(8 / size));
         emit(out, OP_OR, 8, SCRATCH_A, slot(SCRATCH_A), slot(SCRATCH_B));
     }
@@ -273,8 +276,9 @@ static bool lane_by_lane(const struct vector_form *v, unsigned kind)
     struct operand place = is_vector(v->b) ? constant(0) : x86_address(v->d, &v->b->mem);
     for (unsigned lane = 0; lane < v->lanes; lane++, place.offset += 8) {
         struct operand a = slot(vector_lane(x86_vector(v->a), lane));
-        struct operand b = is_vector(v->b) ? slot(vector_lane(x86_vector(v->b), lane))
-                                           : emit_value(out, OP_LOAD, 8, SCRATCH_B, place, constant(0));
+        struct operand b = is_vector(v->b)
+                               ? slot(vector_lane(x86_vector(v->b), lane))
+                               : emit_value(out, OP_LOAD, 8, SCRATCH_B, place, constant(0));
         if (inverts)
             a = emit_value(out, OP_XOR, 8, SCRATCH_A, a, constant(-1));
         emit(out, kind, 8, vector_lane(v->to, lane), a, b)->element = element_size(v, kind);
@@ -341,8 +345,8 @@ bool x86_decode_vector(struct x86_decoding *d)
         { "paddb paddw paddd paddq", lane_by_lane, OP_ADD },
         { "psubb psubw psubd psubq", lane_by_lane, OP_SUBTRACT },
         { "pcmpeq*", lane_by_lane, OP_EQUAL },
-{ "pcmpgt*", lane_by_lane, OP_GREATER },
-{ "pminu*", lane_by_lane, OP_MINIMUM },
+        { "pcmpgt*", lane_by_lane, OP_GREATER },
+        { "pminu*", lane_by_lane, OP_MINIMUM },
         { "pinsrq", insert_element, 8 },
         { "pinsrd", insert_element, 4 },
         { "pinsrw", insert_element, 2 },

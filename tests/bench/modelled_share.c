@@ -73,7 +73,8 @@ static Elf_Data *find_text(Elf *elf)
     size_t names;
     GElf_Shdr header;
 
-    for (Elf_Scn *section = NULL; !elf_getshdrstrndx(elf, &names) && (section = elf_nextscn(elf, section));)
+    for (Elf_Scn *section = NULL;
+         !elf_getshdrstrndx(elf, &names) && (section = elf_nextscn(elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_PROGBITS &&
             strcmp(elf_strptr(elf, names, header.sh_name) ?: "", ".text") == 0)
             return elf_getdata(section, NULL);

@@ -82,7 +82,8 @@ static bool compare_registers(struct comparison *comparison, const struct emulat
 {
     struct cpu_state *cpu = &comparison->tracee.cpu;
     /* An instruction that signs a pointer is taken to do nothing. */
-    unsigned most = code_reader_get(&comparison->code, comparison->last_pc)->count ? 8 : ADDRESS_BYTES;
+    unsigned most =
+        code_reader_get(&comparison->code, comparison->last_pc)->count ? 8 : ADDRESS_BYTES;
     bool complete = true;
 
     for (unsigned number = 0; number < native_arch->register_count; number++) {
@@ -229,7 +230,8 @@ bool compare_step(struct comparison *comparison)
     bool exclusive = step.access.kind == ACCESS_EXCLUSIVE_LOAD;
     if (exclusive)
         advance_to_store(comparison, &step);
-    if (!(exclusive ? tracee_run_to(tracee, comparison->emulator.pc) : step_whole_instruction(tracee)) ||
+    if (!(exclusive ? tracee_run_to(tracee, comparison->emulator.pc)
+                    : step_whole_instruction(tracee)) ||
         step.flow == FLOW_STOP || step.flow == FLOW_SYSTEM_CALL ||
         exclusive_store_failed(comparison, &step) || dropped_store(comparison, &step))
         return false;

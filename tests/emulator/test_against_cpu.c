@@ -1,6 +1,7 @@
 /*
  * Whatever the emulator calls known must be what this CPU computes. $HANGTRACE_SEED chooses other
- * inputs. A difference is shown with the bytes of its instruction.
+ * inputs, and $HANGTRACE_PATIENCE divides the work for a slow machine. A difference is shown with
+ * the bytes of its instruction.
  */
 #include <dlfcn.h>
 #include <link.h>
@@ -14,11 +15,11 @@
 
 static struct comparison comparison;
 
-static uint64_t first_seed(void)
+static unsigned setting(const char *name)
 {
-    const char *chosen = getenv("HANGTRACE_SEED");
+    const char *text = getenv(name);
 
-    return chosen ? strtoull(chosen, NULL, 0) : 1;
+    return (text ? strtoul(text, NULL, 0) : 0) ?: 1;
 }
 
 static uint64_t below(uint64_t limit)
@@ -50,14 +51,15 @@ static void work_forever(void)
 
 TEST(a_running_program)
 {
-    enum { RUNS = 200, RUN_STEPS = 150, CALLERS_STACK = 1024 };
+    enum { RUN_STEPS = 150, CALLERS_STACK = 1024 };
+    unsigned runs = 200 / setting("HANGTRACE_PATIENCE");
     const struct registers *registers = &comparison.tracee.cpu.registers;
 
     /* Binds libc's functions first, so that the steps are not spent in the loader. */
-    for (uint64_t x = 0; x < RUNS; x++)
+    for (uint64_t x = 0; x < 50; x++)
         work(x);
-    comparison_init(&comparison, work_forever, first_seed());
-    for (int run = 0; run < RUNS; run++) {
+    comparison_init(&comparison, work_forever, setting("HANGTRACE_SEED"));
+    for (unsigned run = 0; run < runs; run++) {
         int steps = 0;
         begin_run(&comparison,
                   registers->value[native_arch->stack_pointer] + CALLERS_STACK - LARGEST_WINDOW,
@@ -67,7 +69,7 @@ TEST(a_running_program)
         if (steps == RUN_STEPS)
             end_run(&comparison);
     }
-    finish(RUNS * RUN_STEPS / 2, 97);
+    finish(runs * RUN_STEPS / 2, 97);
 }
 
 /* Instructions with the same operations. Trying each shape equally often brings out rare ones. */
@@ -93,8 +95,10 @@ static uint64_t shape_hash(const struct instruction *instruction, const uint8_t 
         const struct operation *operation = &instruction->operations[i];
         if (operation->kind == OP_SYSTEM_CALL || operation->kind == OP_TRAP)
             return 0;
-        hash = mix(mix(mix(mix(hash, operation->kind), operation->size), operation->condition), operation->element);
-        hash = mix(hash, (operation->a.slot >= REGISTER_COUNT) + 2 * (operation->b.slot >= REGISTER_COUNT));
+        hash = mix(mix(mix(mix(hash, operation->kind), operation->size), operation->condition),
+                   operation->element);
+        hash = mix(hash, (operation->a.slot >= REGISTER_COUNT) +
+                             2 * (operation->b.slot >= REGISTER_COUNT));
     }
     /* Their operations say little, but on both CPUs these bytes hold some of the opcode. */
     if ((instruction->unmodelled || instruction->computes_in_vectors) && instruction->length > 3)
@@ -122,7 +126,8 @@ static void add_function(struct catalogue *catalogue, uint64_t address, uint64_t
     }
 }
 
-/* The start of .eh_frame_hdr as linkers write it. It tells code from the data that lies beside it. */
+/* The start of .eh_frame_hdr as linkers write it. It tells code from the data that lies beside it.
+ */
 struct function_index {
     uint32_t encodings, frames, count;
     struct {
@@ -152,7 +157,8 @@ static _Alignas(64) uint64_t playground[PLAYGROUND_WORDS];
 
 static uint64_t playground_pointer(uint64_t alignment)
 {
-    return (uintptr_t)playground + (sizeof playground / 4 + below(sizeof playground / 2)) / alignment * alignment;
+    return (uintptr_t)playground +
+           (sizeof playground / 4 + below(sizeof playground / 2)) / alignment * alignment;
 }
 
 static uint64_t awkward_value(void)
@@ -200,15 +206,15 @@ static void make_up_state(struct tracee *tracee, uint64_t pc)
 
 TEST(each_shape_of_instruction_in_the_libraries_on_made_up_values)
 {
-    enum { TRIALS = 20000 };
+    unsigned trials = 20000 / setting("HANGTRACE_PATIENCE");
     struct catalogue catalogue = { 0 };
 
     assert_non_null(dlopen("libstdc++.so.6", RTLD_LAZY));
     dl_iterate_phdr(add_library, &catalogue);
-    comparison_init(&comparison, abort, first_seed());
+    comparison_init(&comparison, abort, setting("HANGTRACE_SEED"));
     struct cpu_state first = comparison.tracee.cpu;
     printf("%zu shapes\n", catalogue.shapes.count);
-    for (int trial = 0; trial < TRIALS; trial++) {
+    for (unsigned trial = 0; trial < trials; trial++) {
         const struct shape *shape = catalogue.shapes.items[below(catalogue.shapes.count)];
         comparison.tracee.cpu = first;
         make_up_state(&comparison.tracee, shape->items[below(shape->count)]);
@@ -217,7 +223,7 @@ TEST(each_shape_of_instruction_in_the_libraries_on_made_up_values)
             end_run(&comparison);
     }
     arena_deinit(&catalogue.arena);
-    finish(TRIALS / 4, 75);
+    finish(trials / 4, 75);
 }
 
 RUN_TESTS(cmocka_unit_test(a_running_program),

@@ -1,6 +1,7 @@
 #include "tests/emulator/tracee.h"
 
 #include <elf.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -73,8 +74,9 @@ static void read_specials(struct tracee *tracee)
 static void fill_set(struct cpu_state *cpu)
 {
     struct user_regs_struct set;
-    unsigned long long *const places[] = { &set.rax, &set.rdx, &set.rcx, &set.rbx, &set.rsi, &set.rdi,
-                                           &set.rbp, &set.rsp, &set.r8,  &set.r9,  &set.r10, &set.r11,
+    unsigned long long *const places[] = { &set.rax, &set.rdx, &set.rcx, &set.rbx,
+                                           &set.rsi, &set.rdi, &set.rbp, &set.rsp,
+                                           &set.r8,  &set.r9,  &set.r10, &set.r11,
                                            &set.r12, &set.r13, &set.r14, &set.r15 };
 
     memcpy(&set, &cpu->set, sizeof set);
@@ -139,8 +141,8 @@ static int await_stop(struct tracee *tracee)
     assert_int_equal(waitpid(tracee->pid, &status, 0), tracee->pid);
     assert_true(WIFSTOPPED(status));
     transfer_set(tracee, PTRACE_GETREGSET, NT_PRSTATUS, &cpu->set, native_arch->register_set_size);
-    cpu->vector_size =
-        transfer_set(tracee, PTRACE_GETREGSET, VECTOR_NOTE, cpu->vector_set, sizeof cpu->vector_set);
+    cpu->vector_size = transfer_set(tracee, PTRACE_GETREGSET, VECTOR_NOTE, cpu->vector_set,
+                                    sizeof cpu->vector_set);
     native_arch->load_registers(&cpu->set, &cpu->registers);
     read_specials(tracee);
     return WSTOPSIG(status);
@@ -148,6 +150,12 @@ static int await_stop(struct tracee *tracee)
 
 void tracee_start(struct tracee *tracee, void (*body)(void))
 {
+    cpu_set_t here;
+
+    /* The two take turns, which is several times quicker on one core. */
+    CPU_ZERO(&here);
+    CPU_SET(sched_getcpu(), &here);
+    assert_int_equal(sched_setaffinity(0, sizeof here, &here), 0);
     *tracee = (struct tracee){ .pid = fork(), .memory = { read_memory, tracee } };
     assert_true(tracee->pid >= 0);
     if (!tracee->pid) {
@@ -185,7 +193,8 @@ bool tracee_run_to(struct tracee *tracee, uint64_t address)
     uint64_t code;
 
     assert_true(memory_read_u64(&tracee->memory, address, &code));
-    assert_int_equal(ptrace(PTRACE_POKETEXT, tracee->pid, address, code >> 32 << 32 | BREAKPOINT), 0);
+    assert_int_equal(ptrace(PTRACE_POKETEXT, tracee->pid, address, code >> 32 << 32 | BREAKPOINT),
+                     0);
     assert_int_equal(ptrace(PTRACE_CONT, tracee->pid, 0, 0), 0);
     bool arrived = await_stop(tracee) == SIGTRAP;
     assert_int_equal(ptrace(PTRACE_POKETEXT, tracee->pid, address, code), 0);

@@ -9,7 +9,7 @@ extern const struct arch *const native_arch;
 
 struct cpu_state {
     struct registers registers;
-    uint8_t flags; /* FLAG_ bits */
+    uint8_t flags;  /* FLAG_ bits */
     bool backwards; /* x86's direction flag */
     /* The kernel's own forms. */
     struct register_set set;

@@ -31,7 +31,8 @@ OPAQUE static uint64_t divide(uint64_t a, uint64_t b)
 
 OPAQUE static uint64_t overflow(uint64_t a, uint64_t b)
 {
-    __uint128_t wide = (__uint128_t)a * b + ((__uint128_t)b << 64 | a) - ((__uint128_t)a << b % 128);
+    __uint128_t wide =
+        (__uint128_t)a * b + ((__uint128_t)b << 64 | a) - ((__uint128_t)a << b % 128);
     int32_t small;
     uint64_t large;
 

@@ -154,7 +154,9 @@ struct value operation_result(const struct operation *operation, struct operand_
         if (holds.known)
             result = holds.bits ? values.a : values.b;
     } else if (values.a.known && values.b.known) {
-        result = operation->element ? calculate_row(kind, operation->element, values.a.bits, values.b.bits) : calculate(kind, size, values);
+        result = operation->element
+                     ? calculate_row(kind, operation->element, values.a.bits, values.b.bits)
+                     : calculate(kind, size, values);
     } else if (values.b.known && ((kind == OP_AND && !values.b.bits) ||
                                   (kind == OP_OR && with_sign(values.b.bits, size) == -1))) {
         result = values.b; /* how -Os writes 0 and -1 */

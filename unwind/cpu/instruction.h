@@ -54,13 +54,13 @@ enum operation_kind {
     OP_LEADING_ZEROS,
     OP_TRAILING_ZEROS,
     OP_COUNT_ONES,
-    OP_EQUAL,   /* to = all ones if a equals b, or else 0 */
-    OP_GREATER, /* likewise, with signs */
-    OP_MINIMUM, /* without signs */
+    OP_EQUAL,      /* to = all ones if a equals b, or else 0 */
+    OP_GREATER,    /* likewise, with signs */
+    OP_MINIMUM,    /* without signs */
     OP_INTERLEAVE, /* to = the elements of the low halves of a and b, by turns */
     OP_SHUFFLE,    /* to = the elements of a that each two bits of b name */
     OP_SIGN_BITS,  /* to = a bit for the sign of each element of a */
-    OP_SELECT, /* to = condition ? a : b */
+    OP_SELECT,     /* to = condition ? a : b */
 
     /* A flag that one of these does not mention becomes unknown. */
     OP_COMPARE,       /* the flags of a - b */
@@ -127,7 +127,7 @@ struct operation {
     uint16_t size;     /* in bytes; results are cut to it and extended with zeros */
     uint16_t to;       /* a slot, a lane, or REGISTER_NONE */
     uint8_t condition; /* enum condition */
-    uint8_t element; /* if not 0, the operands are rows of numbers of this many bytes */
+    uint8_t element;   /* if not 0, the operands are rows of numbers of this many bytes */
     /* These three are for operations that set flags. */
     uint8_t keeps;     /* the flags that stay as they were */
     uint8_t otherwise; /* all the flags, if the condition does not hold */
