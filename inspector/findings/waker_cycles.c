@@ -3,6 +3,7 @@
  * the only one, so these are leads, unless the waits are for tasks queued behind the waiters.
  */
 #include "inspector/findings/passes.h"
+#include "inspector/findings/turns.h"
 
 static enum thread_role role_if_parked(const struct thread *thread, const void *context)
 {
@@ -82,10 +83,18 @@ static void add_starved_pool(struct finding_search *search, const struct thread_
 }
 
 /* Stages that feed each other form a cycle when they are idle too, with all their queues empty. */
-static bool cannot_be_idle(const struct resource *resource)
+static bool cannot_be_idle(const struct resource *resource, bool wakers_doubted)
 {
-    return resource->analysis.never_idle || wait_kind_is_lock(resource->kind) ||
-           wait_traits[resource->kind].awaits_exit;
+    if (!wait_kind_is_lock(resource->kind))
+        return resource->analysis.never_idle ||
+               (wait_traits[resource->kind].awaits_exit && !wakers_doubted);
+    /* Workers may take a lock in turn, to wait for work under it. */
+    list_each(holder, &resource->analysis.holders) {
+        const struct thread *party = holder_party(resource->process->scene, holder);
+        if (party && judge_turns(resource, party) == TURNS_NONE)
+            return true;
+    }
+    return false;
 }
 
 static void add_waker_cycle(struct finding_search *search, const struct thread_list *members)
@@ -94,10 +103,12 @@ static void add_waker_cycle(struct finding_search *search, const struct thread_l
                                .needs_watching = true,
                                .since = INT64_MIN };
     size_t first = 0;
-    bool suspect = false;
+    bool suspect = false, doubted = false;
 
     list_each(party, members)
-        suspect |= cannot_be_idle((*party)->wait.resource);
+        doubted |= (*party)->wait.resource->analysis.wakers_doubted;
+    list_each(party, members)
+        suspect = suspect || cannot_be_idle((*party)->wait.resource, doubted);
     if (!suspect)
         return;
     while (!depends_on_wakers(members->items[first]->wait.resource))

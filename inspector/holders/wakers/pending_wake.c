@@ -51,7 +51,7 @@ static const struct visitor visitor = {
     .wants_other_ways = wants_other_ways,
 };
 
-struct wake_list find_pending_wakes(struct wake_search *search, const struct thread *thread)
+struct pending_wakes find_pending_wakes(struct wake_search *search, const struct thread *thread)
 {
     CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
     struct wake_walk walk = { .explorer = { .visitor = &visitor, .view = &view },
@@ -70,7 +70,7 @@ struct wake_list find_pending_wakes(struct wake_search *search, const struct thr
             break;
     }
     explorer_deinit(&walk.explorer);
-    return walk.wakes;
+    return (struct pending_wakes){ walk.wakes, walk.met_unknown_call };
 }
 
 struct room_walk {

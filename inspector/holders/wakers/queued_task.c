@@ -5,6 +5,8 @@
  */
 #include "inspector/holders/wakers/queued_task.h"
 
+#include "unwind/symbols/symbols.h"
+
 enum {
     MOST_FRAMES = 64,
     MOST_DEPTH = 48, /* a packaged_task in a std::function is 25 calls deep at -O0 */
@@ -14,6 +16,7 @@ enum {
     STEPS_PER_TASK = 30 * 1000,
     /* To drop one task and pop the next. It is all that a frame costs which is no such loop. */
     STEPS_BETWEEN_TASKS = 6000,
+    LONGEST_LOOP = 2000, /* in instructions */
 };
 
 struct queue_walk {
@@ -73,11 +76,38 @@ static bool is_task_site(struct process *process, const struct stack *stack, siz
            calls_through_pointer(process, &stack->frames[index]);
 }
 
+/* A loop through a call has a jump from after it to before it. To look for one is cheap. */
+static bool may_be_in_loop(struct process *process, const struct stack_frame *frame)
+{
+    uint64_t start, end, pc = frame->pc;
+
+    if (is_runtime_code(process, frame->code) ||
+        !space_function_bounds(process->space, frame->code, &start, &end))
+        return false;
+    for (int i = 0; i < LONGEST_LOOP && pc < end; i++) {
+        const struct instruction *instruction = code_reader_get(&process->code, pc);
+        if (!instruction)
+            return false;
+        pc += instruction->length;
+        if (!instruction->count)
+            continue;
+        const struct operation *last = &instruction->operations[instruction->count - 1];
+        if (last->kind >= OP_JUMP && last->kind <= OP_JUMP_NONZERO &&
+            last->a.slot == REGISTER_NONE && (uint64_t)last->a.offset - start < frame->pc - start)
+            return true;
+    }
+    return false;
+}
+
 bool may_be_in_task(const struct thread *thread)
 {
-    for (size_t i = 0; i < thread->stack->count && i < MOST_FRAMES; i++)
-        if (is_task_site(thread->process, thread->stack, i))
+    bool called_by_pointer = false;
+
+    for (size_t i = 0; i < thread->stack->count && i < MOST_FRAMES; i++) {
+        called_by_pointer = called_by_pointer || is_task_site(thread->process, thread->stack, i);
+        if (called_by_pointer && may_be_in_loop(thread->process, &thread->stack->frames[i]))
             return true;
+    }
     return false;
 }
 
@@ -259,6 +289,8 @@ static struct queue_run try_frames(struct wake_search *search, const struct thre
     for (size_t i = 0; i < view->frames.count && i < stack->count && i < MOST_FRAMES; i++) {
         note_task_site(&walk, stack, i);
         if (!walk.task_sites.count || !is_walked_frame(view, i))
+            continue;
+        if (!keeps_stores && !may_be_in_loop(view->process, &stack->frames[i]))
             continue;
         if (!keeps_stores)
             walk.wake.ended = (struct emulator){ 0 };

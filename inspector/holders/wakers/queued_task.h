@@ -15,7 +15,7 @@ struct queue_run {
     bool reached_queue;     /* it ran a task, or found none and would wait or return */
 };
 
-/* Whether a frame of the program's own has called through a pointer, as a loop calls a task. */
+/* Whether it is beneath a loop that has called through a pointer, as a worker calls a task. */
 bool may_be_in_task(const struct thread *thread);
 
 /* Tries each frame as the loop. No wakes, unless one of them would end the thread's own wait. */

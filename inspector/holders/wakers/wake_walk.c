@@ -235,6 +235,7 @@ enum call_choice wake_on_call(struct invocation *invocation, struct path *path,
     struct wake_path *own = (struct wake_path *)path;
     enum library_call kind = call->callee ? classify(walk->search, call->callee) : LIBRARY_UNKNOWN;
 
+    walk->met_unknown_call |= !call->callee;
     own->called_at = walk->explorer.steps;
     walk->result.known = false;
     if (kind == LIBRARY_NONE || kind == LIBRARY_ENTERED)

@@ -51,6 +51,7 @@ struct wake_walk {
     uint64_t blocked_on; /* its object, or 0 */
     bool synchronised;   /* it has taken a lock, or made an atomic write */
     bool any_joined;
+    bool met_unknown_call;
     bool returned_joined; /* `has_joined` of the latest path to return */
     bool polls_find_nothing;
     struct value result;   /* of the call that is being stepped over */

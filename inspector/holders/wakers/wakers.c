@@ -10,6 +10,8 @@
 
 enum {
     STEPS_PER_LOOK = 3 * 1000 * 1000,
+    /* Where only the main thread's wait matters, as in many an idle server: a few milliseconds. */
+    STEPS_FOR_MAIN = 20 * 1000,
     /* Threads with equal stacks may have different objects in hand, so a few of them are walked. */
     MOST_PER_STACK = 16,
     MOST_QUEUES_PER_STACK = 3,
@@ -29,6 +31,7 @@ struct wake_memo {
 enum question { ASK_PENDING, ASK_ROOM, ASK_OWN_QUEUE, ASK_SAME_LOOP };
 
 struct answer {
+    struct pending_wakes pending;
     struct queue_run run;
     bool waits_for_room;
 };
@@ -40,6 +43,7 @@ struct process_search {
     struct map walks_by_stack;
     struct LIST_OF(struct resource *) queued;
     bool cut_short; /* a thread was not walked that might be a waker */
+    bool unseen_feeder; /* a thread waits for input, and would then run code that we cannot find */
 };
 
 static void forget_memo(void *object)
@@ -93,7 +97,7 @@ static struct answer ask(struct process_search *search, enum question question,
         return answer;
     }
     if (question == ASK_PENDING)
-        answer.run.wakes = find_pending_wakes(walks, thread);
+        answer.pending = find_pending_wakes(walks, thread);
     else if (question == ASK_ROOM)
         answer.waits_for_room = waits_for_room(walks, thread);
     else if (loop)
@@ -198,22 +202,31 @@ static void mark_never_idle(struct process_search *search)
     }
 }
 
-/* Not so in an idle server, whose sleepers wait for work and hold nobody up. */
-static bool any_wait_matters(const struct process_search *search)
+/*
+ * Not so in an idle server, whose sleepers wait for work and hold nobody up. Many a main thread
+ * rests in a join, so that counts only if the joiner would go on to wake somebody.
+ */
+static bool any_wait_matters(struct process_search *search)
 {
-    const struct process *process = search->walks.process;
-    struct map holding_up = { 0 };
+    struct map sleeping = { 0 };
 
-    list_each(thread, &process->threads) {
-        const struct resource *resource = (*thread)->wait.resource;
-        if (is_parked(*thread) && resource->waiters.items[0] == *thread)
-            list_each(holder, &resource->analysis.holders)
-                map_put(search->arena, &holding_up, holder->tid, holder);
-    }
-    list_each(thread, &search->sleepers)
-        if ((*thread)->tid == process->snapshot->pid || map_get(&holding_up, (*thread)->tid) ||
-            (*thread)->wait.resource->analysis.never_idle)
+    list_each(thread, &search->sleepers) {
+        if ((*thread)->wait.resource->analysis.never_idle)
             return true;
+        map_put(search->arena, &sleeping, (*thread)->tid, *thread);
+    }
+    list_each(item, &search->walks.process->threads) {
+        const struct thread *thread = *item;
+        if (!is_parked(thread))
+            continue;
+        list_each(holder, &thread->wait.resource->analysis.holders) {
+            if (!map_get(&sleeping, holder->tid))
+                continue;
+            if (wait_kind_is_lock(thread->wait.resource->kind) ||
+                (is_native(thread) && ask(search, ASK_PENDING, thread, NULL, 0).pending.wakes.count))
+                return true;
+        }
+    }
     return false;
 }
 
@@ -338,9 +351,11 @@ static void record_wakes(struct process_search *search, const struct thread *thr
         [WAKE_ARRIVES] = "would arrive at it", [WAKE_WRITES] = "would write to it",
         [WAKE_WORD] = "would wake it",
     };
-    struct wake_list wakes = ask(search, ASK_PENDING, thread, NULL, 0).run.wakes;
+    struct pending_wakes pending = ask(search, ASK_PENDING, thread, NULL, 0).pending;
 
-    list_each(wake, &wakes) {
+    search->unseen_feeder |=
+        pending.incomplete && thread->wait.resource && thread->wait.resource->reads_input;
+    list_each(wake, &pending.wakes) {
         struct resource *resource = map_get(&search->walks.awaited, wake->key);
         if (!resource || resource == thread->wait.resource || is_queue_worker(resource, thread))
             continue;
@@ -354,6 +369,55 @@ static void record_wakes(struct process_search *search, const struct thread *thr
     }
 }
 
+/* `steps` limits the instructions, but a walk that has begun is finished. */
+static void record_all_wakes(struct process_search *search, int64_t steps)
+{
+    int64_t floor = search->walks.budget.left - steps;
+
+    list_each(item, &search->walks.process->threads) {
+        const struct thread *thread = *item;
+        const struct resource *awaited = thread->wait.resource;
+        bool sleeps = awaited && wait_traits[awaited->kind].awaits_wakeup;
+        /* Those that sleep on one object with one stack are a pool's idle workers, all alike. */
+        if (!is_native(thread) ||
+            (sleeps && !is_among_first(search, ASK_PENDING, stack_and_wait(thread), 1)) ||
+            !is_among_first(search, ASK_PENDING, thread->stack->hash, MOST_PER_STACK))
+            continue;
+        if (search->walks.budget.left > floor)
+            record_wakes(search, thread);
+        else
+            search->cut_short = true;
+    }
+}
+
+static bool is_shutting_down(const struct thread *thread)
+{
+    return thread_has_frame(thread, SITUATION_DEPTH,
+                            "*::~* *stop* *Stop* *shutdown* *Shutdown* *close* *Close* *destroy* "
+"*_free* *fini* *drop* *exit*");
+}
+
+/*
+ * A healthy main thread may rest in a join of idle workers, and wake them as it cleans up, while
+ * their work comes by a way that the walk could not follow.
+ */
+static void doubt_resting_joins(struct process_search *search)
+{
+    const struct scene *scene = search->walks.process->scene;
+
+    list_each(thread, &search->sleepers) {
+        struct resource *resource = (*thread)->wait.resource;
+        if (resource->waiters.items[0] != *thread || resource->analysis.queued_behind.count)
+            continue;
+        list_each(holder, &resource->analysis.wakers) {
+            const struct thread *waker = holder_party(scene, holder);
+            resource->analysis.wakers_doubted |= waker && waker->wait.resource &&
+                                                 waker->wait.resource->kind == WAIT_JOIN &&
+                                                 !is_shutting_down(waker);
+        }
+    }
+}
+
 static void search_process(struct process_search *search, const struct look_time *when)
 {
     uint64_t digest = list_sleepers(search, when);
@@ -363,21 +427,16 @@ static void search_process(struct process_search *search, const struct look_time
     open_memo(search, digest);
     mark_never_idle(search);
     find_queued_tasks(search);
-    if (!search->queued.count && !any_wait_matters(search))
-        return;
-    list_each(item, &search->walks.process->threads) {
-        const struct thread *thread = *item;
-        bool sleeps =
-            thread->wait.resource && wait_traits[thread->wait.resource->kind].awaits_wakeup;
-        /* Those that sleep on one object with one stack are a pool's idle workers, and all alike.
-         */
-        if (is_native(thread) &&
-            (!sleeps || is_among_first(search, ASK_PENDING, stack_and_wait(thread), 1)) &&
-            is_among_first(search, ASK_PENDING, thread->stack->hash, MOST_PER_STACK))
-            record_wakes(search, thread);
-    }
+
+    const struct thread *first = search->sleepers.items[0];
+    if (search->queued.count || any_wait_matters(search))
+        record_all_wakes(search, STEPS_PER_LOOK);
+    else if (first->tid == first->process->snapshot->pid)
+        record_all_wakes(search, STEPS_FOR_MAIN);
     list_each(resource, &search->queued)
         (*resource)->analysis.wakers_doubted |= search->cut_short;
+    if (search->unseen_feeder || search->cut_short)
+        doubt_resting_joins(search);
 }
 
 void find_wakers(struct scene *scene, const struct look_time *when)
