@@ -30,7 +30,7 @@ static const struct {
     { "syscall", LIBRARY_SYSTEM_CALL },
     { "*pthread_once", LIBRARY_ONCE },
     { "__tls_get_addr pthread_self pthread_getspecific", LIBRARY_ENTERED },
-    { "malloc operator*new* g_malloc __rust_alloc", LIBRARY_ALLOCATES },
+    { "malloc operator*new* g_malloc g_slice_alloc __rust_alloc", LIBRARY_ALLOCATES },
     { "calloc", LIBRARY_ALLOCATES_ZEROS },
     { "memcpy memmove __memcpy_* __memmove_*", LIBRARY_COPIES },
     { "memset __memset_*", LIBRARY_FILLS },

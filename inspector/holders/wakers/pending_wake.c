@@ -7,8 +7,8 @@ enum {
     MOST_DEPTH = 24, /* promise::set_value is 15 calls deep at -O0 */
     MOST_TURNS = 16, /* for a loop that wakes each of a few workers */
     /* A queue's push tests its count and adds to it within a few lines of its wait. */
-    STEPS_FOR_ROOM = 300,
-    FRAMES_FOR_ROOM = 4,
+    STEPS_FOR_ROOM = 100,
+    FRAMES_FOR_ROOM = 2,
     LARGEST_CAPACITY = 1 << 20,
     MOST_COUNTS = 8,
 };
@@ -51,6 +51,15 @@ static const struct visitor visitor = {
     .wants_other_ways = wants_other_ways,
 };
 
+/* A wait in libc gives 0 when it ends well. */
+static void end_wait(const struct wake_walk *walk, struct wake_path *first,
+                     const struct thread *thread)
+{
+    if (walk->frame && !walk->explorer.steps && thread->snapshot->call.kind == CALL_FUTEX)
+        emulator_set(&first->path.emulator, thread->process->arch->result_register,
+                     (struct value){ 0, true });
+}
+
 struct pending_wakes find_pending_wakes(struct wake_search *search, const struct thread *thread)
 {
     CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
@@ -62,10 +71,7 @@ struct pending_wakes find_pending_wakes(struct wake_search *search, const struct
             continue;
         struct wake_path *first =
             start_frame(&walk, i, (STEPS_PER_THREAD - walk.explorer.steps) / 2);
-        /* A wait in libc gives 0 when it ends well. */
-        if (i && !walk.explorer.steps && thread->snapshot->call.kind == CALL_FUTEX)
-            emulator_set(&first->path.emulator, view.process->arch->result_register,
-                         (struct value){ 0, true });
+        end_wait(&walk, first, thread);
         if (!run_frame(&walk, first) || walk.explorer.steps >= STEPS_PER_THREAD)
             break;
     }
@@ -99,6 +105,20 @@ static bool on_count_access(struct invocation *invocation, struct path *path,
     return true;
 }
 
+static bool has_count(struct invocation *invocation)
+{
+    return ((const struct room_walk *)invocation->explorer)->count;
+}
+
+/* An empty queue is told by a zero or by pointers, so its reader costs only a few instructions. */
+static enum call_choice on_room_call(struct invocation *invocation, struct path *path,
+                                     const struct call *call)
+{
+    enum call_choice choice = wake_on_call(invocation, path, call);
+
+    return ((const struct wake_walk *)invocation->explorer)->blocked_at ? END_PATH : choice;
+}
+
 bool waits_for_room(struct wake_search *search, const struct thread *thread)
 {
     CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
@@ -107,6 +127,8 @@ bool waits_for_room(struct wake_search *search, const struct thread *thread)
                                         .search = search } };
 
     counting.on_access = on_count_access;
+    counting.on_call = on_room_call;
+    counting.wants_other_ways = has_count;
     counting.most_steps = STEPS_FOR_ROOM;
     for (size_t i = 0, walked = 0; i < view.frames.count && walked < FRAMES_FOR_ROOM; i++) {
         if (!is_walked_frame(&view, i))
@@ -114,6 +136,7 @@ bool waits_for_room(struct wake_search *search, const struct thread *thread)
         walked++;
         struct wake_path *first = start_frame(&walk.wake, i, STEPS_FOR_ROOM / 2);
         first->mute = true;
+        end_wait(&walk.wake, first, thread);
         if (!run_frame(&walk.wake, first) || walk.wake.blocked_at)
             break;
     }

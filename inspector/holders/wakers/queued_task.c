@@ -200,7 +200,8 @@ static bool after_call(struct invocation *invocation, struct path *path,
         /* A loop that only retries a call which blocks takes nothing from a queue in between. */
         walk_of(invocation)->wake.synchronised &= callee->returns && !blocked;
     }
-    if (callee->returns || own->calls_task)
+    /* A task's callee that ends in an abort has been misled by what the walk does not know. */
+    if (callee->returns || own->calls_task || (!own->wake.mute && !blocked))
         return wake_after_call(invocation, path, callee);
     ((struct queue_invocation *)invocation)->blocked |= blocked;
     return false;

@@ -1,12 +1,10 @@
-/* Chooses whom to walk, remembers the answers from look to look, and records them as wakers. */
+/* Chooses whom to walk, and records what they would wake. */
 #include "inspector/holders/wakers/wakers.h"
 
 #include "base/clock.h"
-#include "inspector/holders/wakers/pending_wake.h"
-#include "inspector/holders/wakers/queued_task.h"
+#include "inspector/holders/wakers/pools.h"
 #include "inspector/model/resource.h"
 #include "inspector/model/thread_stack.h"
-#include "unwind/symbols/symbols.h"
 
 enum {
     STEPS_PER_LOOK = 3 * 1000 * 1000,
@@ -14,117 +12,9 @@ enum {
     STEPS_FOR_MAIN = 20 * 1000,
     /* Threads with equal stacks may have different objects in hand, so a few of them are walked. */
     MOST_PER_STACK = 16,
-    MOST_QUEUES_PER_STACK = 3,
-    MOST_REMEMBERED = 4096,
 };
 
 static const int64_t time_per_look = SECOND;
-static const uint32_t future_has_waiter = 0x80000000;
-
-/* Answers hold while the same objects are awaited, and the thread in question has not moved. */
-struct wake_memo {
-    struct arena arena;
-    uint64_t awaited_digest;
-    struct map answers;
-};
-
-enum question { ASK_PENDING, ASK_ROOM, ASK_OWN_QUEUE, ASK_SAME_LOOP };
-
-struct answer {
-    struct pending_wakes pending;
-    struct queue_run run;
-    bool waits_for_room;
-};
-
-struct process_search {
-    struct wake_search walks;
-    struct arena *arena;         /* the scene's */
-    struct thread_list sleepers; /* the waiters for what is `awaited` */
-    struct map walks_by_stack;
-    struct LIST_OF(struct resource *) queued;
-    bool cut_short; /* a thread was not walked that might be a waker */
-    bool unseen_feeder; /* a thread waits for input, and would then run code that we cannot find */
-};
-
-static void forget_memo(void *object)
-{
-    struct process *process = object;
-
-    arena_deinit(&process->wake_memo->arena);
-    process->wake_memo = NULL;
-}
-
-static void open_memo(struct process_search *search, uint64_t awaited_digest)
-{
-    struct process *process = search->walks.process;
-
-    /* It lasts as long as the decoded code. */
-    if (!process->wake_memo) {
-        process->wake_memo = arena_new(&process->code.arena, struct wake_memo);
-        arena_defer(&process->code.arena, forget_memo, process);
-    }
-
-    struct wake_memo *memo = process->wake_memo;
-    if (memo->awaited_digest != awaited_digest || memo->answers.count > MOST_REMEMBERED) {
-        arena_deinit(&memo->arena);
-        *memo = (struct wake_memo){ .awaited_digest = awaited_digest };
-    }
-    search->walks.arena = &memo->arena;
-}
-
-static bool is_parked(const struct thread *thread)
-{
-    return thread->wait.resource && !thread->wait.timed && !thread->snapshot->running &&
-           thread->progress.activity == ACTIVITY_STILL;
-}
-
-/* `loop` and `frame` are for ASK_SAME_LOOP. A thread that keeps moving is asked only once. */
-static struct answer ask(struct process_search *search, enum question question,
-                         const struct thread *thread, const struct worker_loop *loop, size_t frame)
-{
-    struct wake_search *walks = &search->walks;
-    struct map *answers = &walks->process->wake_memo->answers;
-    uint64_t key = hash_word(hash_word(question, thread->tid), loop ? loop->stack->hash : 0);
-
-    key = hash_word(key, thread_has_registers(thread->snapshot, walks->process->arch));
-    key = hash_word(key, is_parked(thread) ? thread->reading + 1 : 0);
-    const struct answer *known = map_get(answers, key);
-    struct answer answer = { 0 };
-    if (known)
-        return *known;
-    if (!search_may_go_on(walks)) {
-        search->cut_short = true;
-        return answer;
-    }
-    if (question == ASK_PENDING)
-        answer.pending = find_pending_wakes(walks, thread);
-    else if (question == ASK_ROOM)
-        answer.waits_for_room = waits_for_room(walks, thread);
-    else if (loop)
-        answer.run = run_same_loop(walks, thread, frame, loop);
-    else
-        answer.run = find_own_queue(walks, thread);
-    map_put(walks->arena, answers, key, arena_copy(walks->arena, &answer, sizeof answer));
-    return answer;
-}
-
-/* Counts one more thread with this key, and says whether it is among the first `most`. */
-static bool is_among_first(struct process_search *search, enum question question, uint64_t key,
-                           size_t most)
-{
-    size_t *count = map_get(&search->walks_by_stack, hash_word(question, key));
-
-    if (!count) {
-        count = arena_new(search->arena, size_t);
-        map_put(search->arena, &search->walks_by_stack, hash_word(question, key), count);
-    }
-    return ++*count <= most;
-}
-
-static uint64_t stack_and_wait(const struct thread *thread)
-{
-    return hash_word(thread->stack->hash, (uintptr_t)thread->wait.resource);
-}
 
 static bool is_native(const struct thread *thread)
 {
@@ -179,12 +69,6 @@ static uint64_t list_sleepers(struct process_search *search, const struct look_t
     return digest;
 }
 
-static bool awaits_future(const struct thread *thread)
-{
-    return thread->wait.resource->kind == WAIT_FUTEX &&
-           (uint32_t)thread->snapshot->call.args[2] == future_has_waiter;
-}
-
 /* The end of a scope's threads, and room in a bounded channel. */
 static const char never_idle_waits[] = "std::thread::scoped::scope* std::sync::mp*c::*::send*";
 
@@ -195,7 +79,8 @@ static void mark_never_idle(struct process_search *search)
         struct resource *resource = thread->wait.resource;
         resource->analysis.never_idle |=
             awaits_future(thread) || thread_has_frame(thread, WAIT_DEPTH, never_idle_waits) ||
-            (resource->kind == WAIT_CONDVAR && resource->waiters.count < search->sleepers.count &&
+            (resource->kind == WAIT_CONDVAR && !process_ticks_while_hung(thread->process) &&
+             resource->waiters.count < search->sleepers.count &&
              is_among_first(search, ASK_ROOM, stack_and_wait(thread), 1) &&
              is_among_first(search, ASK_ROOM, thread->stack->hash, MOST_PER_STACK) &&
              ask(search, ASK_ROOM, thread, NULL, 0).waits_for_room);
@@ -223,107 +108,12 @@ static bool any_wait_matters(struct process_search *search)
             if (!map_get(&sleeping, holder->tid))
                 continue;
             if (wait_kind_is_lock(thread->wait.resource->kind) ||
-                (is_native(thread) && ask(search, ASK_PENDING, thread, NULL, 0).pending.wakes.count))
+                (is_native(thread) &&
+                 ask(search, ASK_PENDING, thread, NULL, 0).pending.wakes.count))
                 return true;
         }
     }
     return false;
-}
-
-static const struct pending_wake *find_wake(const struct process_search *search,
-                                            const struct wake_list *wakes,
-                                            const struct resource *resource)
-{
-    list_each(wake, wakes)
-        if (resource && map_get(&search->walks.awaited, wake->key) == resource)
-            return wake;
-    return NULL;
-}
-
-static int find_frame_between(const struct stack *stack, uint64_t start, uint64_t end)
-{
-    for (size_t i = stack->count; i-- > 0;)
-        if (stack->frames[i].code >= start && stack->frames[i].code < end)
-            return (int)i;
-    return NO_FRAME;
-}
-
-/*
- * Pools share their code, so a thread in the loop's function may serve another queue. It counts as
- * a worker of this one unless its own loop is seen to find other tasks, or none.
- */
-static struct thread_list list_workers(struct process_search *search, const struct thread *first,
-                                       const struct queue_run *run)
-{
-    const struct worker_loop loop = { first->stack, run->frame };
-    struct thread_list workers = { 0 };
-    uint64_t start = 0, end = UINT64_MAX;
-
-    space_function_bounds(first->process->space, first->stack->frames[run->frame].code, &start,
-                          &end);
-    list_each(item, &first->process->threads) {
-        struct thread *thread = *item;
-        int frame = find_frame_between(thread->stack, start, end);
-        /* A running thread's stack may be unknown, or cut short. */
-        search->cut_short |= frame == NO_FRAME && thread->snapshot->running &&
-                             !thread->stack->complete && !thread->helper;
-        if (frame == NO_FRAME || !thread_is_alive(thread))
-            continue;
-        if (!find_wake(search, &run->wakes, thread->wait.resource)) {
-            struct queue_run other = ask(search, ASK_SAME_LOOP, thread, &loop, frame).run;
-            if (other.reached_queue && !find_wake(search, &other.wakes, first->wait.resource))
-                continue;
-        }
-        list_add(search->arena, &workers, thread);
-    }
-    return workers;
-}
-
-/* A future has one promise, and an object on the waiter's stack was made for this one wait. */
-static bool is_for_one_task(const struct resource *resource)
-{
-    const struct thread *waiter = resource->waiters.items[0];
-    const struct process *process = resource->process;
-    uint64_t sp = waiter->snapshot->registers.value[process->arch->stack_pointer];
-
-    return awaits_future(waiter) ||
-           (resource->address >= sp && space_mapping_at(process->space, sp) ==
-                                           space_mapping_at(process->space, resource->address));
-}
-
-static void record_queue(struct process_search *search, const struct thread *first,
-                         const struct queue_run *run)
-{
-    struct thread_list workers = list_workers(search, first, run);
-    size_t earlier = search->queued.count;
-
-    list_each(worker, &workers) {
-        struct resource *resource = (*worker)->wait.resource;
-        const struct pending_wake *wake = find_wake(search, &run->wakes, resource);
-        if (!wake || resource->analysis.queued_behind.count)
-            continue;
-        resource_queue_behind(resource, &workers, (struct source_site){ .code = wake->site });
-        list_add(search->arena, &search->queued, resource);
-    }
-    /* One object for all may be shared with the whole program, unlike one for each worker. */
-    if (search->queued.count == earlier + 1)
-        search->queued.items[earlier]->analysis.wakers_doubted =
-            !is_for_one_task(search->queued.items[earlier]);
-}
-
-static void find_queued_tasks(struct process_search *search)
-{
-    list_each(item, &search->sleepers) {
-        const struct thread *thread = *item;
-        if (thread->wait.resource->analysis.queued_behind.count ||
-            !is_among_first(search, ASK_OWN_QUEUE, stack_and_wait(thread), 1) ||
-            !is_among_first(search, ASK_OWN_QUEUE, thread->stack->hash, MOST_QUEUES_PER_STACK) ||
-            !may_be_in_task(thread))
-            continue;
-        struct queue_run run = ask(search, ASK_OWN_QUEUE, thread, NULL, 0).run;
-        if (run.wakes.count)
-            record_queue(search, thread, &run);
-    }
 }
 
 static const char *describe_obstacle(const struct thread *waker)
@@ -394,7 +184,7 @@ static bool is_shutting_down(const struct thread *thread)
 {
     return thread_has_frame(thread, SITUATION_DEPTH,
                             "*::~* *stop* *Stop* *shutdown* *Shutdown* *close* *Close* *destroy* "
-"*_free* *fini* *drop* *exit*");
+                            "*_free* *fini* *drop* *exit*");
 }
 
 /*
