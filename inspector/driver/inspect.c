@@ -116,7 +116,7 @@ static bool witness_holds(struct capture *capture, const struct resource *resour
  */
 static bool is_verified(struct capture *capture, const struct suspicion *suspicion)
 {
-    if (!capture->has_moved)
+    if (!capture->has_moved || suspicion->culprits_move)
         return true;
     for (int pass = 0; pass < 2; pass++) {
         list_each(culprit, &suspicion->culprits)

@@ -1,5 +1,6 @@
 #include "inspector/explain/explain.h"
 #include "inspector/explain/halted.h"
+#include "inspector/explain/loops.h"
 #include "inspector/explain/wakers.h"
 #include "inspector/model/resource.h"
 #include "inspector/model/tasks.h"
@@ -153,6 +154,8 @@ static const char *summarise(const struct suspicion *finding, struct arena *aren
 
     if (finding->halted && !finding->lock)
         return summarise_halted(finding, who, arena);
+    if (finding->culprits_move && !finding->lock)
+        return summarise_loop(finding, who(finding->culprits.items[0], arena), arena);
     if (rests_on_wakers(finding))
         return summarise_wakers(finding, who, arena);
     if (finding->lead == LEAD_CYCLE)
@@ -232,6 +235,8 @@ static const char *hint_for_shape(const struct suspicion *finding)
         return hint_for_halted(finding);
     if (finding->peer_hang)
         return "dump that process for the whole of its hang";
+    if (finding->culprits_move)
+        return hint_for_loop(finding);
     if (rests_on_wakers(finding))
         return hint_for_wakers(finding);
     if (finding->lead == LEAD_HELD_LOCK)

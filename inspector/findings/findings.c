@@ -1,5 +1,6 @@
 #include "inspector/findings/findings.h"
 
+#include "inspector/findings/loop_leads.h"
 #include "inspector/findings/passes.h"
 
 /*
@@ -20,6 +21,8 @@ static const struct {
     { find_stalls, true },
     { find_stalled_rings, true },
     { find_spinners, true },
+    { find_loops, true },
+    { find_ticking_stalls, true },
     /* It explains nobody, so that the leads below can still say where to look. */
     { find_sleep, false },
     { find_troubled_peers, false },
@@ -53,6 +56,7 @@ struct suspicion_list find_suspicions(struct scene *scene, const struct look_tim
             with_victims = search.suspicions.count;
         }
     }
+    record_tried_mutexes(&search);
     list_each(suspicion, &search.suspicions)
         if (includes_target(&suspicion->culprits) || includes_target(&suspicion->victims))
             list_add(&scene->arena, &relevant, *suspicion);

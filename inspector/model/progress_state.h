@@ -36,6 +36,28 @@ struct tick_record {
     int64_t worked_at; /* the last look that found so, or the first look */
 };
 
+/* One turn of a loop that ends in the state in which it began. */
+struct endless_loop {
+    uint64_t digest; /* of its place, and of what it finds in the words that it polls */
+    bool sleeps, asks_for_file;
+    bool tries;            /* it calls pthread_mutex_trylock */
+    uint64_t tried_mutex;  /* the address, or 0 if that is not known */
+    unsigned polled_words; /* in writable memory, which it tests and does not write */
+    uint64_t polled_word;  /* the address of one of them */
+};
+
+/* What a thread has done since it last read or wrote data, or touched a new page. */
+struct loop_record {
+    int64_t since;
+    unsigned reading; /* of its snapshot, at the previous look */
+    struct effort first_effort;
+    uint64_t first_sleeps;
+    struct endless_loop turn;
+    unsigned hits, misses; /* looks that found it in that loop, and that did not */
+    uint32_t mutex_owner;  /* of the mutex that it tries */
+    bool contended;        /* that mutex has been seen free, or with another owner */
+};
+
 struct progress {
     enum activity activity;
     int64_t since; /* it has been as it is now since this look */
@@ -51,6 +73,7 @@ struct progress {
     uint64_t first_run_time; /* when this inspection began */
     struct spin_record spin;
     struct tick_record ticking;
+    struct loop_record loop;
 };
 
 /*

@@ -17,6 +17,11 @@ const char *const lead_kind_names[LEAD_KIND_COUNT] = {
     [LEAD_STOPPED] = "stopped",
     [LEAD_KERNEL] = "kernel",
     [LEAD_PEER] = "peer",
+    [LEAD_EMPTY_READS] = "empty_reads",
+    [LEAD_BUSY_LOOP] = "busy_loop",
+    [LEAD_POLLING_LOOP] = "polling_loop",
+    [LEAD_TRYLOCK_LOOP] = "trylock_loop",
+    [LEAD_TICKING_STALL] = "ticking_stall",
     [LEAD_UNKNOWN] = "unknown",
 };
 

@@ -35,6 +35,11 @@ enum lead_kind {
     LEAD_STOPPED,
     LEAD_KERNEL,
     LEAD_PEER,
+    LEAD_EMPTY_READS,
+    LEAD_BUSY_LOOP,
+    LEAD_POLLING_LOOP,
+    LEAD_TRYLOCK_LOOP,
+    LEAD_TICKING_STALL,
     LEAD_UNKNOWN, /* from a newer hangtrace; it stays last */
     LEAD_KIND_COUNT,
 };

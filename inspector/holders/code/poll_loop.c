@@ -135,8 +135,17 @@ bool find_polled_word(struct thread *thread, struct polled_word *ret)
 {
     CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
     const struct frames *frames = &view.frames;
+    size_t long_functions = 0;
 
-    for (size_t i = 0; i < frames->count && i < LOOP_FRAMES; i++) {
+    /*
+     * Below two long functions it is at work, and an atomic in an outer loop may be a reference
+     * count (tests/cases/leads/zim_compressor_loop.cc).
+     */
+    for (size_t i = 0; i < frames->count && i < LOOP_FRAMES && long_functions < 2; i++) {
+        const struct callee *function =
+            find_callee(thread->process, frame_code_address(&frames->items[i]));
+        long_functions += thread->snapshot->call.kind == CALL_NONE &&
+                          function->end - function->start > LONGEST_HELPER;
         if (find_in_frame(&view, &frames->items[i], ret)) {
             ret->frame = i;
             return true;
