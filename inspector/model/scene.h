@@ -59,6 +59,7 @@ struct resource {
     const char *fifo;    /* the path by which any process could become its other end */
     const struct descriptor *socket;  /* that the input comes from, or the first of several */
     const struct kernel_wait *kernel; /* if its waiters are in state D or in a FUSE request */
+    struct LIST_OF(int) eventfds;     /* among the descriptors of a poll */
     /* For the lock of a runtime's own stream: the frames between libc and the method that reads. */
     unsigned stream_helpers;
 
