@@ -315,7 +315,24 @@ TEST(objects_of_glibc_2_17_do_not_get_their_neighbours_names)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(rwlocks_of_glibc_2_17_record_their_writers),
+TEST(a_thread_without_registers_may_use_a_mutex_as_a_semaphore)
+{
+    for (int unread = 0; unread <= 1; unread++) {
+        struct fake_target *fake = old_system();
+        CLEANUP(report_deinit) struct report report;
+
+        wait_for_mutex(fake, LOCK_A, FAKE_PID);
+        struct thread_snapshot *other = fake_add_thread(fake, "other", IN_LIBPTHREAD);
+        if (unread)
+            other->registers.known = 0;
+        fake_inspect(fake, 0, &report);
+        assert_int_equal(report.verdict == VERDICT_DEADLOCK, !unread);
+        assert_int_equal(wait_of(&report, 0)->candidates.count, unread);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(a_thread_without_registers_may_use_a_mutex_as_a_semaphore),
+          cmocka_unit_test(rwlocks_of_glibc_2_17_record_their_writers),
           cmocka_unit_test(a_reader_of_glibc_2_17_waits_behind_the_queued_writer),
           cmocka_unit_test(objects_of_glibc_2_17_do_not_get_their_neighbours_names),
           cmocka_unit_test(the_registry_of_gcc_7_has_its_holder_named),

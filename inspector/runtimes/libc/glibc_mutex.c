@@ -42,6 +42,26 @@ static bool unlocks(uint64_t before, uint64_t after)
     return after < before;
 }
 
+/* A thread that gave no registers has no code to search, so it may be the one to unlock. */
+static void doubt_if_unread(struct resource *resource)
+{
+    struct resource_analysis *analysis = &resource->analysis;
+
+    list_each(thread, &resource->process->threads) {
+        if ((*thread)->snapshot->registers.known || !thread_is_alive(*thread))
+            continue;
+        analysis->holder_note = resource_printf(
+            resource, "thread %d could not be read, and may unlock it", (*thread)->tid);
+        analysis->holders.items[0].confidence = CONFIDENCE_INFERRED;
+        if (analysis->holders.items[0].alive) {
+            analysis->candidates = analysis->holders;
+            analysis->holders = (struct holder_list){ 0 };
+            analysis->holder_doubted = analysis->unknown_party = true;
+        }
+        return;
+    }
+}
+
 /* POSIX forbids it, but glibc lets any thread unlock a plain mutex, and programs rely on that. */
 static void check_for_use_as_semaphore(struct resource *resource)
 {
@@ -59,8 +79,10 @@ static void check_for_use_as_semaphore(struct resource *resource)
     const struct thread *poster =
         find_releaser(resource, &(struct lock_target){ &protocol, address, address },
                       &resource->process->scene->releaser_budget);
-    if (!poster)
+    if (!poster) {
+        doubt_if_unread(resource);
         return;
+    }
     resource->analysis.holders.count = 0;
     resource->analysis.holder_note = resource_printf(
         resource, "it serves as a semaphore: thread %d, not its owner, will unlock it",
