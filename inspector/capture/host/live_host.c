@@ -231,6 +231,7 @@ void live_host_forget(struct host *host)
     struct live_host *live = (struct live_host *)host;
 
     arena_deinit(&live->arena);
+    live->traffic_classes = (struct map){ 0 };
     live->descriptors = live->openers = live->sockets = live->thread_indexes = live->signals =
         (struct map){ 0 };
     if (clock_now() > live->open_files.expires)

@@ -14,7 +14,7 @@ struct slow_index {
 struct live_host {
     struct host host;
     struct arena arena; /* of one round */
-    struct map descriptors, openers, sockets, thread_indexes, signals;
+    struct map descriptors, openers, sockets, thread_indexes, signals, traffic_classes;
     struct slow_index open_files, inet_tables;
     /* Of the processes whose descriptors we may not read: when the youngest started, or 0. */
     uint64_t youngest_hidden;

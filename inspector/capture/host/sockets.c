@@ -28,7 +28,7 @@ uint64_t network_namespace(pid_t tid)
     return stat(path, &file) == 0 ? file.st_ino : 0;
 }
 
-static const char *traffic_class(struct arena *arena, pid_t tid)
+static const char *read_traffic_class(struct arena *arena, pid_t tid)
 {
     const char *groups = procfs_read_all(arena, NULL, "/proc/%d/cgroup", tid);
     const char *line = groups ? strstr(groups, "net_cls") : NULL;
@@ -36,11 +36,21 @@ static const char *traffic_class(struct arena *arena, pid_t tid)
     return line ? arena_strndup(arena, line, strcspn(line, "\n")) : "";
 }
 
+static const char *traffic_class(struct live_host *host, pid_t tid)
+{
+    const char *class = map_get(&host->traffic_classes, tid);
+
+    if (!class)
+        map_put(&host->arena, &host->traffic_classes, tid,
+                class = read_traffic_class(&host->arena, tid));
+    return class;
+}
+
 /* Borrowing a socket moves it into our traffic class, which must then make no difference. */
 static bool may_borrow(struct live_host *host, const struct descriptor *socket)
 {
-    return string_is(traffic_class(&host->arena, socket->process->living_tid),
-                     traffic_class(&host->arena, getpid()));
+    return string_is(traffic_class(host, socket->process->living_tid),
+                     traffic_class(host, getpid()));
 }
 
 static bool has_timeout(int socket, int option)
