@@ -199,7 +199,7 @@ static bool decode_flow(struct x86_decoding *d)
 }
 
 /* Capstone's marks of what is read and written have gaps, which these patterns fill. */
-static const char *const storing = "fst* fnst* fist* *stmxcsr *xsave*";
+static const char *const storing = "fst* fnst* fist* fbstp *stmxcsr *save* *cmpxchg* rcl rcr";
 static const char *const vector_tests = "*comis* *test* *pcmp*str*";
 static const char *const changing_other_vectors = "*xrstor* vzero* *gather* *pcmp*strm";
 
@@ -254,6 +254,10 @@ static void decode_other(struct x86_decoding *d)
         forget_register(d, written[i]);
     if (d->first->type == X86_OP_REG)
         forget_register(d, d->first->reg);
+    if (string_matches(name, "*cmpxchg*")) {
+        emit_unknown(d->out, RAX);
+        emit_unknown(d->out, RDX);
+    }
     if (string_matches(name, changing_other_vectors))
         emit_bare(d->out, OP_FORGET_VECTORS);
     else if (vector != REGISTER_NONE && !tests)

@@ -176,14 +176,15 @@ static bool find_bit(struct x86_decoding *d, enum operation_kind kind)
 {
     unsigned to = x86_general_register(d->first->reg);
 
-    if (d->size < 4)
-        return false;
     struct operand a = x86_read(d, d->second, SCRATCH_A);
     struct operand place = emit_value(d->out, kind, d->size, SCRATCH_C, a, constant(0));
     if (kind == OP_LEADING_ZEROS)
         emit(d->out, OP_XOR, d->size, SCRATCH_C, place, constant(INT64_C(8) * d->size - 1));
     emit_flags(d, OP_ZERO_FLAG, a, a);
-    emit_select(d->out, IF_EQUAL, 8, to, slot(to), place);
+    if (d->size < 4)
+        x86_write(d, d->first, emit_select(d->out, IF_EQUAL, d->size, SCRATCH_C, slot(to), place));
+    else
+        emit_select(d->out, IF_EQUAL, 8, to, slot(to), place);
     return true;
 }
 

@@ -13,5 +13,10 @@ endforeach()
 add_test(NAME unit/against_cpu COMMAND test_against_cpu)
 set_tests_properties(unit/against_cpu PROPERTIES LABELS unit TIMEOUT 900)
 
+add_executable(test_overlay test_overlay.c ../unit/unit.c)
+target_link_libraries(test_overlay PRIVATE hangtrace_unwind PkgConfig::CMOCKA)
+add_test(NAME unit/overlay COMMAND test_overlay)
+set_tests_properties(unit/overlay PROPERTIES LABELS unit TIMEOUT 900)
+
 add_executable(modelled_share ../bench/modelled_share.c)
 target_link_libraries(modelled_share PRIVATE hangtrace_x86_64 hangtrace_aarch64)

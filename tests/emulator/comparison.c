@@ -187,7 +187,7 @@ static bool exclusive_store_failed(struct comparison *comparison, const struct s
            comparison->tracee.cpu.registers.value[last->to] == 1;
 }
 
-/* A store whose address is unknown, as with x86's gs, is dropped by design. */
+/* The emulator does not follow a store through x86's gs, or through a pointer with a tag. */
 static bool dropped_store(struct comparison *comparison, const struct step *step)
 {
     const struct instruction *instruction = code_reader_get(&comparison->code, comparison->last_pc);
@@ -195,7 +195,7 @@ static bool dropped_store(struct comparison *comparison, const struct step *step
     for (size_t i = 0; i < instruction->count; i++)
         if (instruction->operations[i].kind >= OP_STORE &&
             instruction->operations[i].kind <= OP_COMPARE_AND_SWAP)
-            return step->access.kind < ACCESS_STORE;
+            return step->access.kind < ACCESS_STORE || step->access.address >> 56;
     return false;
 }
 
