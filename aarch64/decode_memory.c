@@ -204,7 +204,7 @@ static bool read_and_modify(struct arm_decoding *d)
 static unsigned whole_structures(struct arm_decoding *d, struct transfer how)
 {
     /* By the opcode: how many registers, negative if their elements are interleaved. */
-    static const int8_t counts[16] = { -4, 0, 4, 0, -3, 0, 3, 1, -2, 0, 2 };
+    static const int counts[16] = { -4, 0, 4, 0, -3, 0, 3, 1, -2, 0, 2 };
     int signed_count = counts[arm_field(d, 12, 4)];
     unsigned count = signed_count < 0 ? -signed_count : signed_count;
 
@@ -226,11 +226,11 @@ static unsigned whole_structures(struct arm_decoding *d, struct transfer how)
 /* The same for one element of each register, and ld1r to ld4r, which repeat it. */
 static unsigned single_structures(struct arm_decoding *d, struct transfer how)
 {
-    unsigned scale = arm_field(d, 14, 2), count = (arm_bit(d, 13) << 1 | arm_bit(d, 21)) + 1;
+    unsigned scale = arm_field(d, 14, 2), count = 2 * arm_field(d, 13, 1) + arm_field(d, 21, 1) + 1;
     bool repeats = scale == 3;
     unsigned size =
         repeats ? 1U << arm_field(d, 10, 2) : 1U << (scale + (scale == 2 && arm_bit(d, 10)));
-    unsigned offset = (arm_bit(d, 30) << 3 | arm_field(d, 10, 3)) & -size;
+    unsigned offset = (8 * arm_field(d, 30, 1) + arm_field(d, 10, 3)) & -size;
 
     for (unsigned i = 0; i < count; i++) {
         unsigned vector = (d->rd + i) % VECTOR_COUNT;

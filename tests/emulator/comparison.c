@@ -50,7 +50,7 @@ static void expect(struct comparison *comparison, const char *what, uint64_t whi
     if (comparison->differences++ >= MOST_SHOWN)
         return;
 
-    uint8_t bytes[INSTRUCTION_MAX_BYTES];
+    uint8_t bytes[INSTRUCTION_MAX_BYTES] = { 0 };
     size_t length = code_reader_get(&comparison->code, comparison->last_pc)->length;
     assert_true(memory_read(comparison->code.memory, comparison->last_pc, bytes, length));
     printf("after ");
