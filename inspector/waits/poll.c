@@ -1,6 +1,7 @@
 /* poll, select and epoll: a wait that any one of several descriptors can end. */
 #include <poll.h>
 
+#include "base/strings.h"
 #include "inspector/waits/families.h"
 
 enum {
@@ -227,6 +228,19 @@ static void follow(struct resource *resource, const struct watched_list *watched
     resource->analysis.unknown_party = true;
 }
 
+static void list_eventfds(struct resource *resource, const struct watched_list *watched)
+{
+    struct scene *scene = resource->process->scene;
+
+    for (size_t i = 0; scene->host && i < watched->count && i < MOST_FOLLOWED; i++) {
+        const struct descriptor *descriptor = scene->host->descriptor(
+            scene->host, resource->process->snapshot, watched->items[i].number);
+        if (descriptor && watched->items[i].for_reading &&
+            string_is(descriptor->path, "anon_inode:[eventfd]"))
+            list_add(&scene->arena, &resource->eventfds, descriptor->number);
+    }
+}
+
 void recognise_poll(struct thread *thread)
 {
     const struct system_call *call = &thread->snapshot->call;
@@ -255,6 +269,8 @@ void recognise_poll(struct thread *thread)
     describe(resource, &watched, &sockets);
     thread->wait.timed = thread->wait.timed || has_running_timer(thread, &watched);
     follow(resource, &watched, &sockets, thread->wait.timed, is_epoll);
+    if (!thread->wait.timed)
+        list_eventfds(resource, &watched);
     /* Any thread may add a ready descriptor to an epoll set. */
     resource->analysis.also_itself = is_epoll;
 }

@@ -9,6 +9,7 @@
 enum {
     STEPS_BETWEEN_TIME_CHECKS = 4096, /* about a millisecond */
     MOST_SITES_TRIED = 32,
+    LONGEST_SCAN = 1000, /* in instructions */
 };
 
 static const struct value zero = { 0, true };
@@ -41,6 +42,24 @@ static bool is_users_code(struct process *process, uint64_t code)
     return false;
 }
 
+/* The instruction that makes the call. A function's first line would mislead. */
+static uint64_t find_call(struct process *process, const struct call_chain *call)
+{
+    uint64_t pc = call->code;
+
+    for (int i = 0; call->jumps_to && i < LONGEST_SCAN; i++) {
+        const struct instruction *instruction = code_reader_get(&process->code, pc);
+        if (!instruction)
+            break;
+        for (unsigned k = 0; k < instruction->count; k++)
+            if (instruction->operations[k].kind == OP_JUMP &&
+                (uint64_t)instruction->operations[k].a.offset == call->jumps_to)
+                return pc;
+        pc += instruction->length;
+    }
+    return call->code;
+}
+
 static uint64_t find_site(const struct wake_walk *walk, const struct call_chain *innermost)
 {
     const struct frames *frames = &walk->explorer.view->frames;
@@ -48,8 +67,9 @@ static uint64_t find_site(const struct wake_walk *walk, const struct call_chain 
     const struct call_chain *outermost = innermost;
 
     for (const struct call_chain *call = innermost; call; call = call->caller) {
-        if (is_users_code(process, call->code))
-            return call->code;
+        uint64_t code = find_call(process, call);
+        if (is_users_code(process, code))
+            return code;
         outermost = call;
     }
     for (size_t i = walk->frame + 1; i < frames->count && i < walk->frame + MOST_SITES_TRIED; i++)
@@ -58,6 +78,7 @@ static uint64_t find_site(const struct wake_walk *walk, const struct call_chain 
     return outermost->code;
 }
 
+/* `code` is 0 for a tail call, which is among the path's callers already. */
 static void note_wake(struct wake_walk *walk, const struct path *path, struct value key, int kind,
                       uint64_t code)
 {
@@ -73,10 +94,12 @@ static void note_wake(struct wake_walk *walk, const struct path *path, struct va
             return;
         }
     }
-    list_add(walk->search->arena, &walk->wakes,
-             (struct pending_wake){ key.bits, kind,
-                                    find_site(walk, &(struct call_chain){ code, own->callers }),
-                                    own->has_joined });
+    list_add(
+        walk->search->arena, &walk->wakes,
+        (struct pending_wake){
+            key.bits, kind,
+            find_site(walk, code ? &(struct call_chain){ code, own->callers, 0 } : own->callers),
+            own->has_joined });
 }
 
 static void note_block(struct wake_walk *walk, struct value object)
@@ -238,9 +261,14 @@ enum call_choice wake_on_call(struct invocation *invocation, struct path *path,
     walk->met_unknown_call |= !call->callee;
     own->called_at = walk->explorer.steps;
     walk->result.known = false;
+    if (call->is_jump)
+        own->callers =
+            arena_copy(&walk->explorer.arena,
+                       &(struct call_chain){ call->from, own->callers, call->target.bits },
+                       sizeof *own->callers);
     if (kind == LIBRARY_NONE || kind == LIBRARY_ENTERED)
         return has_time(walk, own) ? ENTER_IN_FULL : STEP_OVER;
-    run_library_call(walk, path, kind, call->from);
+    run_library_call(walk, path, kind, call->is_jump ? 0 : call->from);
     return STEP_OVER;
 }
 
@@ -252,7 +280,7 @@ void wake_after_step_over(struct invocation *invocation, struct path *path)
 
 void wake_on_entry(struct wake_path *entry, const struct wake_path *caller)
 {
-    entry->call = (struct call_chain){ caller->path.emulator.pc - 1, caller->callers };
+    entry->call = (struct call_chain){ caller->path.emulator.pc - 1, caller->callers, 0 };
     entry->callers = &entry->call;
     entry->mute = caller->mute;
     entry->has_joined = caller->has_joined;

@@ -16,6 +16,7 @@ static inline uint64_t descriptor_key(uint32_t number)
 struct call_chain {
     uint64_t code;
     const struct call_chain *caller;
+    uint64_t jumps_to; /* for a tail call, whose `code` is only the start of its function */
 };
 
 struct pending_wake {

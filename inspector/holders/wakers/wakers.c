@@ -37,6 +37,8 @@ static uint64_t awaited_key(const struct thread *thread)
 
     if (resource->analysis.holders.count || resource->analysis.wakers.count)
         return 0;
+    if (resource->eventfds.count)
+        return descriptor_key(resource->eventfds.items[0]);
     /* An eventfd is read 8 bytes at a time. That shows in a core too, which has no descriptors. */
     if (resource->kind == WAIT_IO && call->kind == CALL_READ && call->args[2] == sizeof(uint64_t))
         return descriptor_key((uint32_t)call->args[0]);
@@ -64,6 +66,8 @@ static uint64_t list_sleepers(struct process_search *search, const struct look_t
         map_put(search->arena, &search->walks.awaited, key, resource);
         if (resource->address)
             map_put(search->arena, &search->walks.awaited, resource->address, resource);
+        list_each(number, &resource->eventfds)
+            map_put(search->arena, &search->walks.awaited, descriptor_key(*number), resource);
         digest = hash_word(digest, key);
     }
     return digest;
@@ -180,11 +184,14 @@ static void record_all_wakes(struct process_search *search, int64_t steps)
     }
 }
 
+/* Names are all there is to go by. One such as wait_for_shutdown says the opposite. */
 static bool is_shutting_down(const struct thread *thread)
 {
     return thread_has_frame(thread, SITUATION_DEPTH,
                             "*::~* *stop* *Stop* *shutdown* *Shutdown* *close* *Close* *destroy* "
-                            "*_free* *fini* *drop* *exit*");
+                            "*_free* *fini* *drop* *exit*") &&
+           !thread_has_frame(thread, SITUATION_DEPTH,
+                             "*wait_for_* *WaitFor* *waitFor* *until_* *Until*");
 }
 
 /*
@@ -197,7 +204,8 @@ static void doubt_resting_joins(struct process_search *search)
 
     list_each(thread, &search->sleepers) {
         struct resource *resource = (*thread)->wait.resource;
-        if (resource->waiters.items[0] != *thread || resource->analysis.queued_behind.count)
+        if (resource->waiters.items[0] != *thread || resource->analysis.queued_behind.count ||
+            !(search->unseen_feeder || search->cut_short || resource->serves_clients))
             continue;
         list_each(holder, &resource->analysis.wakers) {
             const struct thread *waker = holder_party(scene, holder);
@@ -221,12 +229,11 @@ static void search_process(struct process_search *search, const struct look_time
     const struct thread *first = search->sleepers.items[0];
     if (search->queued.count || any_wait_matters(search))
         record_all_wakes(search, STEPS_PER_LOOK);
-    else if (first->tid == first->process->snapshot->pid)
+    else if (first->tid == first->process->snapshot->pid && !first->wait.resource->reads_input)
         record_all_wakes(search, STEPS_FOR_MAIN);
     list_each(resource, &search->queued)
         (*resource)->analysis.wakers_doubted |= search->cut_short;
-    if (search->unseen_feeder || search->cut_short)
-        doubt_resting_joins(search);
+    doubt_resting_joins(search);
 }
 
 void find_wakers(struct scene *scene, const struct look_time *when)
