@@ -50,14 +50,12 @@ static const struct named_lock {
     const char *frames; /* the functions that ask for it, or its variable */
     const char *title, *hint;
     bool is_registry;
-    const char *texts; /* in those functions, for when they have no names */
 } known_locks[] = {
     { "*::ThreadRegistry::* *thread_registry*", "thread registry", registry_hint,
       .is_registry = true },
     { "*::SlotLock* *::SlotAttachAndLock*", .title = "slot mutex" },
     { "*::Symbolizer::*", "symbolizer lock",
-      .hint = "symbolizing is not async-signal-safe: a handler must not print a stack trace",
-      .texts = "*sanitizer_symbolizer*" },
+      .hint = "symbolizing is not async-signal-safe: a handler must not print a stack trace" },
     { "*::ThreadArgRetval::* *thread_arg_retval*", .title = "table of thread results" },
     { "*::SizeClassAllocator* *::LargeMmapAllocator* *Quarantine*", .title = "allocator lock" },
     { "*::StackDepot*", .title = "stack depot" },
@@ -98,15 +96,6 @@ static bool is_in_registry(const struct resource *resource)
            start == head.factory;
 }
 
-/* The asking function is at most this far out: past the futex call, the semaphore and the mutex. */
-static bool asker_mentions(const struct thread *thread, const char *texts)
-{
-    for (size_t i = 0; texts && i < DEPTH_THREE_HELPERS; i++)
-        if (nameless_frame_mentions(thread, i, texts))
-            return true;
-    return false;
-}
-
 static void name_lock(struct resource *resource)
 {
     const char *runtime = process_sanitizer(resource->process)->name;
@@ -120,8 +109,7 @@ static void name_lock(struct resource *resource)
         const char *function = (*thread)->stack == previous ? NULL : asking_function(*thread);
         for (const struct named_lock *row = known_locks; row < best; row++)
             if (string_matches(function, row->frames) ||
-                (!previous && (string_matches(variable.name, row->frames) ||
-                               asker_mentions(*thread, row->texts))))
+                (!previous && string_matches(variable.name, row->frames)))
                 best = row;
         previous = (*thread)->stack;
     }
@@ -161,6 +149,12 @@ static bool wait_for_guard(struct thread *thread, uint64_t address)
     if (resource)
         resource_set_ownerless(resource, address, &guard);
     return true;
+}
+
+static bool is_thread_start(const struct thread *thread, size_t frame)
+{
+    return string_is(thread_function(thread, frame), "__tsan_thread_start_func") ||
+           nameless_frame_mentions(thread, frame, "ThreadSanitizer:*failed*to*set*thread*key*");
 }
 
 /* A new thread waits for a go-ahead in its creator's frame. */
@@ -207,8 +201,8 @@ bool recognise_sanitizer(struct thread *thread, const struct futex_wait *futex)
         return wait_for_guard(thread, futex->address);
     if (futex->value)
         return false;
-    if (thread_has_frame(thread, WAIT_DEPTH, "__tsan_thread_start_func") &&
-        string_is(asking_function(thread), "__tsan_thread_start_func"))
+    /* Semaphore::Wait may have FutexWait inlined. */
+    if (is_thread_start(thread, 1) || is_thread_start(thread, 2))
         return wait_for_creator(thread, futex->address);
 
     /* A bare semaphore has the same frames as a Mutex, but no believable state in front of it. */
@@ -254,7 +248,7 @@ bool recognise_sanitizer_spin(struct thread *thread, const struct polled_word *w
          (value == OLD_ONCE_RUNNING &&
           string_ends_with(thread_function(thread, word->frame), "pthread_once"))))
         return wait_for_guard(thread, word->address);
-    if (string_is(thread_function(thread, word->frame), "__tsan_thread_start_func"))
+    if (is_thread_start(thread, word->frame))
         return wait_for_creator(thread, word->address);
     if (!word->atomic || !value)
         return false;
