@@ -108,11 +108,17 @@ static bool recognise_barrier_on_condvar(struct thread *thread, const struct fut
 
 /* The families whose objects can be checked come before those that take any fitting call. */
 static futex_recogniser *const glibc_families[] = {
-    recognise_parked_waiter,  recognise_glibc_mutex,
-    recognise_glibc_join,     recognise_glibc_rwlock,
-    recognise_glibc_stdio,    recognise_barrier_on_condvar,
-    recognise_libcxx,         recognise_glibc_sync,
-    recognise_glibc_internal, NULL,
+    recognise_parked_waiter,
+    recognise_glibc_mutex,
+    recognise_glibc_join,
+    recognise_glibc_rwlock,
+    recognise_glibc_stdio,
+    recognise_barrier_on_condvar,
+    recognise_libcxx,
+    recognise_qt_rwlock,
+    recognise_glibc_sync,
+    recognise_glibc_internal,
+    NULL,
 };
 
 static bool recognise_futex(struct thread *thread, const struct futex_wait *futex)

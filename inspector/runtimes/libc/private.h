@@ -33,4 +33,4 @@ const struct known_lock *find_glibc_lock(const struct thread *thread);
 enum ownership libc_ownership(const struct thread *thread, uint64_t lock, enum wait_kind kind);
 struct situation libc_situation(const struct thread *thread);
 
-futex_recogniser recognise_libcxx;
+futex_recogniser recognise_libcxx, recognise_qt_rwlock;
