@@ -26,7 +26,7 @@ struct spin_record {
     unsigned kernel_samples; /* which show only how it entered the kernel, and are not `samples` */
     uint64_t callers;        /* a hash of the outer frames */
     uint64_t yield_callers;  /* the same as seen from sched_yield, which is further in */
-    uint64_t sleeps, run_time, first_user_ticks, first_system_ticks;
+    uint64_t sleeps, run_time, bytes, first_user_ticks, first_system_ticks;
 };
 
 struct tick_record {

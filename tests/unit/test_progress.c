@@ -55,7 +55,7 @@ struct runner {
     size_t counter_at; /* if not 0, a byte this far up its stack counts */
     int yields_one_in; /* looks, if it calls sched_yield at all */
     uint64_t user_ticks, system_ticks;
-    bool barely_runs;
+    bool barely_runs, writes;
     int places; /* if there are more than two */
 };
 
@@ -79,6 +79,7 @@ static enum activity watch_runner(struct runner runner, int looks)
         snapshot.user_ticks += runner.user_ticks;
         snapshot.system_ticks += runner.system_ticks;
         snapshot.run_time += runner.barely_runs ? MICROSECOND : 10 * MILLISECOND;
+        snapshot.effort.bytes += runner.writes;
         bytes[runner.counter_at] += runner.counter_at != 0;
         judge_progress(&thread, &(struct look_time){ .now = look * SECOND / LOOKS,
                                                      .watch = SECOND,
@@ -102,6 +103,7 @@ TEST(a_spin_is_a_small_loop_whose_state_stays_the_same)
         { { .user_ticks = 5, .counter_at = 256 }, LOOKS, ACTIVITY_SPINNING },
         { { .user_ticks = 5, .pc_step = 4, .places = 5 }, 6, ACTIVITY_UNSURE },
         { { .user_ticks = 5, .pc_step = 4, .places = 5 }, 7, ACTIVITY_SPINNING },
+        { { .user_ticks = 5, .writes = true }, LOOKS, ACTIVITY_WORKING },
         { { .barely_runs = true }, LOOKS, ACTIVITY_UNSURE },
         /* Loops on sched_yield, and work that yields now and then. */
         { { .yields_one_in = 1, .user_ticks = 2, .system_ticks = 4 }, LOOKS, ACTIVITY_SPINNING },

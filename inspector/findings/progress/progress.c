@@ -96,6 +96,7 @@ static void restart_spin_record(struct spin_record *record, struct thread *threa
     *record = (struct spin_record){ .samples = 1,
                                     .sleeps = snapshot->sleeps,
                                     .run_time = snapshot->run_time,
+                                    .bytes = snapshot->effort.bytes,
                                     .first_user_ticks = snapshot->user_ticks,
                                     .first_system_ticks = snapshot->system_ticks };
     if (snapshot->call.kind == CALL_YIELD)
@@ -123,7 +124,8 @@ static bool keeps_spinning(struct spin_record *record, struct thread *thread)
     const struct thread_snapshot *snapshot = thread->snapshot;
     bool yields = record->yields || snapshot->call.kind == CALL_YIELD;
 
-    if (!record->samples)
+    /* One that writes the same thing for ever, as yes(1) does, keeps its state too. */
+    if (!record->samples || record->bytes != snapshot->effort.bytes)
         return false;
     record->sleeps = snapshot->sleeps;
     /* Its registers stay the same all through a long call, however much that call gets done. */
