@@ -87,6 +87,7 @@ static struct future find_future(const struct question *question, bool thorough,
         ACQUIRING,
         MAYBE_RELEASED
     } ahead = question->waits && !lock->waiter_keeps ? ACQUIRING : NOTHING;
+    CLEANUP(frame_return_deinit) struct frame_return left = { 0 };
     struct future future = { 0 };
     uint64_t released_in = 0;
     bool may_acquire = false;
@@ -102,8 +103,7 @@ static struct future find_future(const struct question *question, bool thorough,
             break;
         }
 
-        struct pending_unlock result = (thorough ? walk_frame_thoroughly : walk_frame)(
-            question->view, frame, &lock->target, budget);
+        struct pending_unlock result = walk_next_frame(question->view, frame, &lock->target, thorough, &left, budget);
         future.claim.unsettled |= result.may_release;
         future.claim.cut_short |= result.cut_short;
         future.unseen |= result.unseen;
@@ -250,11 +250,12 @@ bool uses_word_as_lock(struct thread *thread, const struct lock_target *target,
 {
     CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
     const struct frames *frames = &view.frames;
+    CLEANUP(frame_return_deinit) struct frame_return left = { 0 };
     bool taken = false;
 
     for (size_t i = 0; i < frames->count && i < MOST_ACQUIRING_FRAMES; i++) {
         if (taken) {
-            struct pending_unlock next = walk_frame(&view, &frames->items[i], target, budget);
+            struct pending_unlock next = walk_next_frame(&view, &frames->items[i], target, false, &left, budget);
             if (next.releases || !next.returns)
                 return next.releases && !next.acquires;
         } else {

@@ -157,6 +157,7 @@ static const struct visitor visitor = {
     .invocation_size = sizeof(struct past_invocation),
     .most_steps = THOROUGH_WALK_STEPS,
     .most_depth = LOCK_WALK_DEPTH,
+    .rations_calls = true,
     .most_turns = LOCK_WALK_TURNS,
     .on_step = on_step,
     .on_access = on_access,

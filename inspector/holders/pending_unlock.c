@@ -257,15 +257,31 @@ bool lock_wants_other_ways(struct invocation *invocation)
     return !own->found.releases && !own->found.acquires;
 }
 
-static struct pending_unlock walk_with(const struct thread_view *view, const struct frame *frame,
-                                       const struct lock_target *target, bool thorough,
-                                       struct step_budget *budget)
+void frame_return_deinit(struct frame_return *left)
+{
+    arena_deinit(&left->arena);
+    left->to = NULL;
+}
+
+/* Without this, the caller would read what an earlier call left where its result is to go. */
+static void take_over(const struct explorer *explorer, struct path *path, const struct frame_return *left)
+{
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (!(explorer->view->process->arch->callee_saved >> number & 1) && emulator_get(&left->state, number).known)
+            emulator_set(&path->emulator, number, emulator_get(&left->state, number));
+    path->emulator.stores = left->state.stores;
+}
+
+struct pending_unlock walk_next_frame(const struct thread_view *view, const struct frame *frame,
+                                      const struct lock_target *target, bool thorough,
+                                      struct frame_return *left, struct step_budget *budget)
 {
     const struct visitor visitor = {
         .path_size = sizeof(struct lock_path),
         .invocation_size = sizeof(struct lock_invocation),
         .most_steps = thorough ? THOROUGH_WALK_STEPS : LOCK_WALK_STEPS,
         .most_depth = LOCK_WALK_DEPTH,
+        .rations_calls = thorough,
         .most_turns = LOCK_WALK_TURNS,
         .on_step = on_step,
         .on_access = lock_on_access,
@@ -277,11 +293,18 @@ static struct pending_unlock walk_with(const struct thread_view *view, const str
         .on_revisit = lock_on_revisit,
         .wants_other_ways = lock_wants_other_ways,
     };
-    struct lock_walk walk = { .explorer = { .visitor = &visitor, .view = view },
+
+    if (left->to != frame)
+        frame_return_deinit(left);
+
+    struct lock_walk walk = { .explorer = { .visitor = &visitor, .view = view, .arena = left->arena },
                               .target = target,
                               .thorough = thorough };
-    const struct invocation *whole =
-        explore(&walk.explorer, explorer_start(&walk.explorer, frame), budget);
+    struct path *first = explorer_start(&walk.explorer, frame);
+    if (left->to)
+        take_over(&walk.explorer, first, left);
+
+    const struct invocation *whole = explore(&walk.explorer, first, budget);
     struct pending_unlock result = ((const struct lock_invocation *)whole)->found;
 
     result.returns = whole->returns;
@@ -289,20 +312,16 @@ static struct pending_unlock walk_with(const struct thread_view *view, const str
                       !result.acquires;
     result.cut_short = whole->unfinished;
     result.unseen = walk.unseen || whole->unfinished || whole->leaves;
-    explorer_deinit(&walk.explorer);
+    bool exact = whole->return_count == 1 && !whole->approximate && !whole->unfinished && !whole->leaves &&
+                 !result.releases && !result.acquires;
+    *left = (struct frame_return){ exact ? frame + 1 : NULL, whole->returned, walk.explorer.arena };
     return result;
 }
 
 struct pending_unlock walk_frame(const struct thread_view *view, const struct frame *frame,
                                  const struct lock_target *target, struct step_budget *budget)
 {
-    return walk_with(view, frame, target, false, budget);
-}
+    CLEANUP(frame_return_deinit) struct frame_return left = { 0 };
 
-struct pending_unlock walk_frame_thoroughly(const struct thread_view *view,
-                                            const struct frame *frame,
-                                            const struct lock_target *target,
-                                            struct step_budget *budget)
-{
-    return walk_with(view, frame, target, true, budget);
+    return walk_next_frame(view, frame, target, false, &left, budget);
 }

@@ -23,11 +23,26 @@ struct pending_unlock {
 
 struct pending_unlock walk_frame(const struct thread_view *view, const struct frame *frame,
                                  const struct lock_target *target, struct step_budget *budget);
-/* The same at a higher cost: it enters every call that could know of the lock. */
-struct pending_unlock walk_frame_thoroughly(const struct thread_view *view,
-                                            const struct frame *frame,
-                                            const struct lock_target *target,
-                                            struct step_budget *budget);
+
+/*
+ * What one frame leaves for its caller, such as a guard that it writes into the caller's stack.
+ * Declare it zeroed, with CLEANUP(frame_return_deinit).
+ */
+struct frame_return {
+    const struct frame *to; /* the caller, if there was exactly one way to return; or else null */
+    struct emulator state;
+    struct arena arena;
+};
+
+void frame_return_deinit(struct frame_return *left);
+
+/*
+ * As walk_frame, for one frame after another. `left` is what the last one left, and becomes what
+ * this one leaves. A thorough walk costs more: it enters every call that could know of the lock.
+ */
+struct pending_unlock walk_next_frame(const struct thread_view *view, const struct frame *frame,
+                                      const struct lock_target *target, bool thorough,
+                                      struct frame_return *left, struct step_budget *budget);
 
 /* Whether the paths from a function's start to its frame's pc leave it with the lock. */
 enum past_acquire {

@@ -10,8 +10,12 @@
  */
 static const int64_t brief_steps[] = { 2000, 200, 60 };
 
-/* Enough for a formatted print, which is the largest call that is common under a lock. */
-enum { THOROUGH_CALL_STEPS = 12000 };
+enum {
+    /* Enough for a formatted print, which is the largest call that is common under a lock. */
+    THOROUGH_CALL_STEPS = 12000,
+    /* However many calls it makes, a frame can still be run to its end if it is no longer. */
+    STEPS_KEPT_FOR_FRAME = 3000,
+};
 
 struct visit {
     const struct path *path;
@@ -116,13 +120,16 @@ static int64_t allowance(const struct invocation *caller, const struct path *pat
 {
     int64_t left = caller->last_step - caller->explorer->steps;
 
-    if (choice == ENTER_IN_FULL)
-        return left;
     if (choice == ENTER_BRIEFLY)
         return MIN(left, brief_steps[caller->depth]);
+    if (choice == ENTER_IN_FULL && !caller->explorer->visitor->rations_calls)
+        return left;
+
     /* Calls multiply only where both ways of a branch are followed. A plain chain may go deep. */
-    return MIN(THOROUGH_CALL_STEPS,
-               !caller->depth || path->guessed_at ? left / 2 : left - left / 16);
+    int64_t share = !caller->depth     ? MAX(left - STEPS_KEPT_FOR_FRAME, 0) / 6
+                    : path->guessed_at ? left / 2
+                                       : left - left / 16;
+    return choice == ENTER_IN_FULL ? share : MIN(share, THOROUGH_CALL_STEPS);
 }
 
 static const struct invocation *run_callee(const struct invocation *caller, const struct path *path,

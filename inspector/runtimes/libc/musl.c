@@ -64,6 +64,19 @@ static bool recognise_rwlock(struct thread *thread, const struct futex_wait *fut
     return true;
 }
 
+/* {holds, waiters, shared}, in a static program that has no names. Each thread has few holds. */
+static bool is_nameless_rwlock(struct thread *thread, const struct futex_wait *futex)
+{
+    uint32_t holds = futex->value & WRITE_LOCKED, waiters = peek32(thread, futex->address + 4);
+    size_t threads = thread->process->threads.count;
+    struct lock_target target = { &zero_when_free, futex->address, futex->address };
+
+    return process_libc_kind(thread->process) == LIBC_STATIC && !thread_function(thread, 0) &&
+           (futex->value & has_waiters) && holds && (holds == WRITE_LOCKED || holds <= threads) &&
+           waiters && waiters <= threads && !peek32(thread, futex->address + 8) &&
+           uses_word_as_lock(thread, &target, &thread->process->scene->handmade_lock_budget);
+}
+
 static bool recognise_stdio(struct thread *thread, const struct futex_wait *futex)
 {
     if ((futex->value & ~ID_MASK) != STDIO_WAITERS ||
@@ -96,7 +109,7 @@ bool recognise_musl(struct thread *thread, const struct futex_wait *futex)
         recognise_stdio(thread, futex))
         return true;
     if (!is_musl)
-        return false;
+        return is_nameless_rwlock(thread, futex) && recognise_rwlock(thread, futex);
     /* These two sleep on a word on a waiter's stack, which names nothing. */
     if (thread_has_frame(thread, WAIT_DEPTH, "*pthread_cond_*wait"))
         return wait_simply(thread, WAIT_CONDVAR, "a condition variable");
