@@ -58,6 +58,16 @@ foreach(source ${case_files})
   endif()
 endforeach()
 
+# Random lock programs. The seed is fixed, so every one of them must pass.
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+add_test(NAME generated/write COMMAND ${PYTHON} -B bin/gen-cases 3 40 ${generated}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+add_test(NAME generated/check COMMAND ${PYTHON} -B bin/check-cases --tool $<TARGET_FILE:hangtrace>
+  --patience 4 --jobs 2 ${generated} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(generated/write PROPERTIES LABELS heavy FIXTURES_SETUP generated)
+set_tests_properties(generated/check PROPERTIES LABELS heavy FIXTURES_REQUIRED generated
+  TIMEOUT 900)
+
 # Each script in scenarios/ takes the program's path, and exits 0 if that behaves.
 file(GLOB scenarios CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} scenarios/*)
 list(FILTER scenarios EXCLUDE REGEX "\\.c$")

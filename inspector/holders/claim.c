@@ -103,7 +103,8 @@ static struct future find_future(const struct question *question, bool thorough,
             break;
         }
 
-        struct pending_unlock result = walk_next_frame(question->view, frame, &lock->target, thorough, &left, budget);
+        struct pending_unlock result =
+            walk_next_frame(question->view, frame, &lock->target, thorough, &left, budget);
         future.claim.unsettled |= result.may_release;
         future.claim.cut_short |= result.cut_short;
         future.unseen |= result.unseen;
@@ -224,7 +225,8 @@ struct claim find_claim(struct thread *thread, const struct ownerless_lock *lock
         future.claim.firm = true;
         return future.claim;
     }
-    if (future.claim.strength != CLAIM_NONE && !is_certain(&future)) {
+    /* A closer look at a waiter finds the many ways out of its acquire, which settle nothing. */
+    if (!waits && future.claim.strength != CLAIM_NONE && !is_certain(&future)) {
         struct step_budget share = take_share(budget);
         struct future closer = find_future(&question, true, &share);
         budget->left += share.left;
@@ -255,7 +257,8 @@ bool uses_word_as_lock(struct thread *thread, const struct lock_target *target,
 
     for (size_t i = 0; i < frames->count && i < MOST_ACQUIRING_FRAMES; i++) {
         if (taken) {
-            struct pending_unlock next = walk_next_frame(&view, &frames->items[i], target, false, &left, budget);
+            struct pending_unlock next =
+                walk_next_frame(&view, &frames->items[i], target, false, &left, budget);
             if (next.releases || !next.returns)
                 return next.releases && !next.acquires;
         } else {

@@ -264,12 +264,26 @@ void frame_return_deinit(struct frame_return *left)
 }
 
 /* Without this, the caller would read what an earlier call left where its result is to go. */
-static void take_over(const struct explorer *explorer, struct path *path, const struct frame_return *left)
+static void take_over(const struct explorer *explorer, struct path *path,
+                      const struct frame_return *left)
 {
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        if (!(explorer->view->process->arch->callee_saved >> number & 1) && emulator_get(&left->state, number).known)
+        if (!(explorer->view->process->arch->callee_saved >> number & 1) &&
+            emulator_get(&left->state, number).known)
             emulator_set(&path->emulator, number, emulator_get(&left->state, number));
     path->emulator.stores = left->state.stores;
+}
+
+/* The instruction is 2 bytes long on x86_64, and 4 on aarch64. */
+static bool follows_system_call(struct process *process, uint64_t pc)
+{
+    for (unsigned length = 2; length <= 4; length += 2) {
+        const struct instruction *before = code_reader_get(&process->code, pc - length);
+        for (unsigned i = 0; before && before->length == length && i < before->count; i++)
+            if (before->operations[i].kind == OP_SYSTEM_CALL)
+                return true;
+    }
+    return false;
 }
 
 struct pending_unlock walk_next_frame(const struct thread_view *view, const struct frame *frame,
@@ -297,12 +311,17 @@ struct pending_unlock walk_next_frame(const struct thread_view *view, const stru
     if (left->to != frame)
         frame_return_deinit(left);
 
-    struct lock_walk walk = { .explorer = { .visitor = &visitor, .view = view, .arena = left->arena },
-                              .target = target,
-                              .thorough = thorough };
+    struct lock_walk walk = {
+        .explorer = { .visitor = &visitor, .view = view, .arena = left->arena },
+        .target = target,
+        .thorough = thorough
+    };
     struct path *first = explorer_start(&walk.explorer, frame);
     if (left->to)
         take_over(&walk.explorer, first, left);
+    /* Until the call ends, that register has an argument or the kernel's note to restart. */
+    else if (follows_system_call(view->process, frame->registers.pc))
+        emulator_set(&first->emulator, view->process->arch->result_register, (struct value){ 0 });
 
     const struct invocation *whole = explore(&walk.explorer, first, budget);
     struct pending_unlock result = ((const struct lock_invocation *)whole)->found;
@@ -312,8 +331,8 @@ struct pending_unlock walk_next_frame(const struct thread_view *view, const stru
                       !result.acquires;
     result.cut_short = whole->unfinished;
     result.unseen = walk.unseen || whole->unfinished || whole->leaves;
-    bool exact = whole->return_count == 1 && !whole->approximate && !whole->unfinished && !whole->leaves &&
-                 !result.releases && !result.acquires;
+    bool exact = whole->return_count == 1 && !whole->approximate && !whole->unfinished &&
+                 !whole->leaves && !result.releases && !result.acquires;
     *left = (struct frame_return){ exact ? frame + 1 : NULL, whole->returned, walk.explorer.arena };
     return result;
 }

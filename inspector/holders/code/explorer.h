@@ -84,7 +84,7 @@ struct visitor {
     size_t path_size, invocation_size;
     int64_t most_steps;  /* for one frame, with its callees */
     unsigned most_depth; /* of calls that are entered in full */
-    bool rations_calls; /* ENTER_IN_FULL too gets only a share of the budget */
+    bool rations_calls;  /* ENTER_IN_FULL too gets only a share of the budget */
     unsigned most_turns; /* of loops, for one path in one invocation; with 0, a loop is seen once */
 
     /* After every instruction, and before the callbacks below. A call or branch is yet to be made.
