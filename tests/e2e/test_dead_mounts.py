@@ -126,6 +126,19 @@ class Mount(harness.TestCase):
                              "abba was not read.*its file system does not answer")
             self.assertIn("pthread_mutex_lock", " ".join(functions(thread_named(parsed, "left"))))
 
+    def test_a_request_that_is_not_answered_leads_to_the_daemon(self):
+        self.fall_silent()
+        asker = self.spawn(*self.inside, "stat", self.mount / "file")
+        self.addCleanup(os.kill, self.daemon.pid, signal.SIGKILL)
+        wait_until((self.real / "asked").exists, "the request")
+        parsed = report(asker.pid)
+        lead = (parsed["leads"] + parsed["findings"])[0]
+        self.assertEqual((lead["kind"], lead["threads"]), ("kernel", [asker.pid]))
+        self.assertIn(f"FUSE daemon of {self.mount} to answer", lead["summary"])
+        self.assertIn(f" of {self.mount}/file", lead["summary"])
+        holders = thread_named(parsed, "stat")["wait"]["holders"]
+        self.assertEqual([holder["pid"] for holder in holders], [self.daemon.pid])
+
     def test_descriptors_and_mappings_on_a_silent_mount(self):
         (self.real / "lock").touch()
         (self.real / "data").write_bytes(bytes(1 << 20))

@@ -88,7 +88,8 @@ class Peers(Staged):
                 ("accepts", "peer.recv(1)"),
                 ("listens", "peer.settimeout(600); peer.recv(1)"),
                 ("listens", "select.select([peer, wake], [], [], 600)"),
-                ("listens", "e = select.epoll(); e.register(peer, 1); e.register(wake, 1); e.poll()")):
+                ("listens", "e = select.epoll(); e.register(peer, 1); e.register(wake, 1); "
+                            "e.poll()")):
             with self.subTest(client_does):
                 server, client, port = self.connect(server_does, client_does)
                 self.stop(server)
@@ -119,7 +120,8 @@ class Peers(Staged):
     def test_a_unix_connection_that_was_never_accepted_leads_to_the_listener(self):
         path = self.folder() / "socket"
         server, _ = self.python("""
-s = socket.socket(socket.AF_UNIX); s.bind(sys.argv[1]); s.listen(); ready(); signal.pause()""", path)
+s = socket.socket(socket.AF_UNIX); s.bind(sys.argv[1]); s.listen()
+ready(); signal.pause()""", path)
         self.stop(server.pid)
         client, _ = self.python("""
 s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); ready(); s.recv(1)""", path)
@@ -152,7 +154,8 @@ ready(); select.select([a, b, u], [], [])""", under=under)
         self.await_state(child.pid, "S")
         self.assertRegex(
             thread_named(report(child.pid), "waiter")["wait"]["resource"]["description"],
-            r"\(UDP socket 127.0.0.1:53\).*\(UDP socket 127.0.0.1:54 to 127.0.0.1:53\).* at @abstract")
+            r"\(UDP socket 127.0.0.1:53\).*\(UDP socket 127.0.0.1:54 to 127.0.0.1:53\)"
+            r".* at @abstract")
 
 
 FORK = """

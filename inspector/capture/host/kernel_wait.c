@@ -114,7 +114,7 @@ static void find_mount(struct arena *arena, pid_t tid, struct kernel_wait *wait)
         if (mount.is_fuse && mount.device != only_fuse.device && !fuse_mounts++)
             only_fuse = mount;
         /* Of two mounts at one place, the later hides the earlier. */
-        if (is_within(wait->path, mount.mount_point) &&
+        if (wait->path && is_within(wait->path, mount.mount_point) &&
             (!wait->mount_point || strlen(mount.mount_point) >= strlen(wait->mount_point)))
             *wait = mount;
     }
