@@ -7,9 +7,6 @@
 #include "inspector/model/library_code.h"
 #include "unwind/symbols/symbols.h"
 
-/* As in the walk, it keeps a runaway stack from using up the budget. */
-enum { MOST_FRAMES = 96 };
-
 static bool is_users(const struct process *process, struct module *module,
                      const struct source_frame *source)
 {
@@ -121,6 +118,8 @@ struct history find_history(const struct thread_view *view, const struct lock_ta
             acquires_doubt(&state->acquires);
             history.complete = false;
         }
+        history.hidden_calls[i] = replay.unexplored;
+        replay.unexplored = false;
     }
     history.acquires = state->acquires;
     if (view->frames.count)
@@ -133,6 +132,7 @@ struct future_search {
     struct replay replay;
     uint64_t lock;
     bool releases;
+    struct later_releases *all; /* if it is no one lock that is sought */
 };
 
 static bool watch_lock(struct replay *replay, struct acquires *acquires, size_t frame,
@@ -149,27 +149,67 @@ static bool watch_lock(struct replay *replay, struct acquires *acquires, size_t 
     return event->lock != search->lock || event->kind == EVENT_TRY;
 }
 
-struct lock_future find_future(const struct thread_view *view, uint64_t lock,
-                               struct step_budget *budget)
+/* Replays the frames as the thread will return to them. Gives the one at which it stopped. */
+static size_t replay_future(struct future_search *search)
 {
-    struct future_search search = { .replay = { .view = view,
-                                                .awaited = &(struct lock_targets){ 0 },
-                                                .budget = budget,
-                                                .on_event = watch_lock },
-                                    .lock = lock };
+    const struct thread_view *view = search->replay.view;
     size_t i = 0;
 
     for (; i < view->frames.count && i < MOST_FRAMES; i++) {
         const struct frame *frame = &view->frames.items[i];
         if (frame->signal_return || is_libc_code(view->process, frame_code_address(frame)))
             continue;
-        if (!replay_from_pc(&search.replay, i) || search.releases)
+        if (!replay_from_pc(&search->replay, i) || search->releases)
             break;
     }
-    arena_deinit(&search.replay.arena);
+    arena_deinit(&search->replay.arena);
+    return i;
+}
+
+static const struct lock_targets no_targets;
+
+struct lock_future find_future(const struct thread_view *view, uint64_t lock,
+                               struct step_budget *budget)
+{
+    struct future_search search = { .replay = { .view = view,
+                                                .awaited = &no_targets,
+                                                .budget = budget,
+                                                .on_event = watch_lock },
+                                    .lock = lock };
+    size_t frame = replay_future(&search);
+    bool all_seen = !search.replay.unexplored && frame < MOST_FRAMES &&
+                    (frame < view->frames.count || view->frames.complete);
+
     if (search.releases)
-        return (struct lock_future){ FUTURE_RELEASES, i };
-    return (struct lock_future){ search.replay.unexplored || i == MOST_FRAMES ? FUTURE_UNKNOWN
-                                                                              : FUTURE_KEEPS,
-                                 i };
+        return (struct lock_future){ FUTURE_RELEASES, frame };
+    return (struct lock_future){ all_seen ? FUTURE_KEEPS : FUTURE_UNKNOWN, frame };
+}
+
+static bool note_release(struct replay *replay, struct acquires *acquires, size_t frame,
+                         uint64_t code, const struct lock_event *event)
+{
+    struct later_releases *all = ((struct future_search *)replay)->all;
+    size_t i = 0;
+
+    (void)acquires;
+    (void)frame;
+    (void)code;
+    while (i < all->count && all->items[i].lock != event->lock)
+        i++;
+    if (event->kind == EVENT_RELEASE && event->lock && i == all->count && i < MOST_ACQUIRES)
+        all->items[all->count++] = *event;
+    return true;
+}
+
+struct later_releases find_later_releases(const struct thread_view *view,
+                                          struct step_budget *budget)
+{
+    struct later_releases all = { 0 };
+
+    replay_future(&(struct future_search){ .replay = { .view = view,
+                                                       .awaited = &no_targets,
+                                                       .budget = budget,
+                                                       .on_event = note_release },
+                                           .all = &all });
+    return all;
 }

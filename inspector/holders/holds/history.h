@@ -7,7 +7,11 @@
 #include "inspector/holders/holds/lock_events.h"
 #include "inspector/model/thread_view.h"
 
+/* As in the walk, it keeps a runaway stack from using up the budget. */
+enum { MOST_FRAMES = 96 };
+
 struct history {
+    bool hidden_calls[MOST_FRAMES]; /* by frame: it has made a call that was not followed */
     struct acquires acquires;
     struct user_line here; /* the user's innermost line, on which the thread is now */
     bool complete;         /* every frame was replayed, though perhaps not every call in it */
@@ -31,3 +35,12 @@ struct lock_future {
 /* What the thread will do with a lock that is taken and released by calls, such as a mutex. */
 struct lock_future find_future(const struct thread_view *view, uint64_t lock,
                                struct step_budget *budget);
+
+struct later_releases {
+    size_t count;
+    struct lock_event items[MOST_ACQUIRES];
+};
+
+/* The locks that the thread may go on to release by a call, whether or not it has them now. */
+struct later_releases find_later_releases(const struct thread_view *view,
+                                          struct step_budget *budget);

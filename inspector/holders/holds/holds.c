@@ -84,7 +84,10 @@ static const struct acquire *find_acquire(const struct hold_search *search, cons
     if (!only || ambiguous || !search->history.complete)
         return NULL;
     if (!only->lock)
-        return will_release && hold->release.index == only->frame ? only : NULL;
+        return will_release && hold->release.index == only->frame &&
+                       !search->history.hidden_calls[only->frame]
+                   ? only
+                   : NULL;
     return will_release || !(only->fates & FATE_RELEASED) ? only : NULL;
 }
 
@@ -174,6 +177,20 @@ static void confirm_unawaited(struct hold_search *search, const struct acquire *
         trace_hold(search, hold, false);
 }
 
+/* This finds the locks whose acquire was not seen, or was seen without its address. */
+static void add_owned_locks(struct hold_search *search)
+{
+    struct later_releases releases = find_later_releases(&search->view, &search->budget);
+
+    for (size_t i = 0; i < releases.count; i++) {
+        const struct lock_event *release = &releases.items[i];
+        if (!has_hold(search->party, release->lock) &&
+            recorded_ownership(search->thread, release->lock, protocol_kind(release->protocol)) ==
+                OWNERSHIP_OWNS)
+            trace_hold(search, (struct hold){ .address = release->lock }, true);
+    }
+}
+
 static struct lock_targets awaited_targets(const struct process *process,
                                            const struct awaited_holds *own)
 {
@@ -207,6 +224,7 @@ static void find_party_holds(struct thread *party, const struct awaited_holds *o
             !map_get(awaited_locks, hash_word((uintptr_t)party->process, acquire->lock)))
             confirm_unawaited(&search, acquire);
     }
+    add_owned_locks(&search);
     thread_view_deinit(&search.view);
     budget->left -= granted - search.budget.left;
 }
