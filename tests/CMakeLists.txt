@@ -33,6 +33,8 @@ foreach(script ${end_to_end_tests})
   set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 900
     ENVIRONMENT HANGTRACE=$<TARGET_FILE:hangtrace>)
 endforeach()
+# It builds and starts most of the lock cases a second time.
+set_property(TEST e2e/holds APPEND PROPERTY LABELS heavy)
 # It needs libfuse, which comes with the heavy cases.
 set_property(TEST e2e/dead_mounts APPEND PROPERTY LABELS heavy)
 

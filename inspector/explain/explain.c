@@ -222,6 +222,18 @@ static void find_wanted_holds(const struct explain_request *request)
     find_holds(scene, &parties);
 }
 
+/* What its holder does now has nothing to do with a leaked lock, so the lock has its own hint. */
+static void hint_at_leaks(const struct suspicion_list *findings)
+{
+    list_each(finding, findings)
+        list_each(culprit, &finding->culprits)
+            list_each(hold, &(*culprit)->holds)
+                if (hold->leaked && !finding->is_cycle && finding->lock &&
+                    hold->address == finding->lock->address)
+                    finding->lock->hint =
+                        "look for a return or an exception that skipped the unlock";
+}
+
 bool explain(const struct explain_request *request, struct report *ret)
 {
     struct scene *scene = request->scene;
@@ -236,6 +248,7 @@ bool explain(const struct explain_request *request, struct report *ret)
     if (!report_progress(&writer, done, total))
         return false;
     find_wanted_holds(request);
+    hint_at_leaks(request->findings);
     name_resources(scene);
     list_each(finding, request->findings) {
         add_finding(&writer, finding);

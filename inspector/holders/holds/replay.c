@@ -9,8 +9,8 @@
 enum {
     /* At -O0, std::scoped_lock and Rust's Mutex::lock are this many calls from the lock's word. */
     MOST_DEPTH = 10,
-    /* For one call with its callees. std::lock of three mutexes at -O0 needs most of it. */
-    CALL_STEPS = 8000,
+    /* For one call with its callees. std::lock at -O0 is the longest that must fit. */
+    CALL_STEPS = 24000,
     /* Each keeps a whole state, so this bounds the memory. */
     MOST_BLOCKS = 2000,
     /* How much longer a merge takes than an instruction. */
