@@ -110,6 +110,14 @@ static bool witness_holds(struct capture *capture, const struct resource *resour
             value == resource->analysis.witness.value);
 }
 
+static bool all_stand_still(struct capture *capture, const struct process *process)
+{
+    list_each(party, &process->parties)
+        if (thread_is_alive(*party) && !(*party)->helper && !stands_still(capture, *party))
+            return false;
+    return true;
+}
+
 /*
  * Memory was read after the threads were let go. If none of them has run, before or after the lock
  * words are read again, then at one instant all of it was true together.
@@ -123,7 +131,9 @@ static bool is_verified(struct capture *capture, const struct suspicion *suspici
             if (!stands_still(capture, *culprit) ||
                 (pass && suspicion->is_cycle && !witness_holds(capture, (*culprit)->wait.resource)))
                 return false;
-        if (!witness_holds(capture, suspicion->lock))
+        if (!witness_holds(capture, suspicion->lock) ||
+            (suspicion->all_parked &&
+             !all_stand_still(capture, suspicion->culprits.items[0]->process)))
             return false;
     }
     list_each(culprit, &suspicion->culprits)

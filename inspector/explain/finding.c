@@ -1,5 +1,6 @@
 #include "inspector/explain/explain.h"
 #include "inspector/explain/halted.h"
+#include "inspector/explain/leads.h"
 #include "inspector/explain/loops.h"
 #include "inspector/explain/wakers.h"
 #include "inspector/model/resource.h"
@@ -162,6 +163,8 @@ static const char *summarise(const struct suspicion *finding, struct arena *aren
         return summarise_open_cycle(finding, arena);
     if (finding->is_cycle)
         return summarise_cycle(finding, arena);
+    if (is_about_sleepers(finding))
+        return summarise_sleepers(finding, who, arena);
     if (finding->lock)
         return summarise_lock(finding, arena);
     if (finding->kind == VERDICT_SPINNING)
@@ -239,6 +242,8 @@ static const char *hint_for_shape(const struct suspicion *finding)
         return hint_for_loop(finding);
     if (rests_on_wakers(finding))
         return hint_for_wakers(finding);
+    if (is_about_sleepers(finding))
+        return hint_for_sleepers(finding);
     if (finding->lead == LEAD_HELD_LOCK)
         return "the waiters would do what the holder does: if that is to wait for work, they are "
                "idle; if for a reply, it is late";
@@ -262,8 +267,8 @@ static const char *find_hint(const struct suspicion *finding, const struct situa
     const char *of_lock = finding->lock ? finding->lock->hint : NULL;
 
     list_each(thread, &finding->culprits)
-        if ((finding->is_cycle || finding->kind == VERDICT_ASLEEP) && (*thread)->wait.resource &&
-            (!of_lock || (*thread)->wait.resource->kind == WAIT_GIL))
+        if ((finding->is_cycle || is_about_sleepers(finding) || finding->kind == VERDICT_ASLEEP) &&
+            (*thread)->wait.resource && (!of_lock || (*thread)->wait.resource->kind == WAIT_GIL))
             of_lock = (*thread)->wait.resource->hint;
     if (situation->hint && (!of_lock || situation->decisive))
         return situation->hint;

@@ -7,7 +7,8 @@ typedef const char *party_namer(const struct thread *party, struct arena *arena)
 
 static inline bool rests_on_wakers(const struct suspicion *finding)
 {
-    return finding->is_starved_pool || finding->lead == LEAD_WAKER_CYCLE;
+    return finding->is_starved_pool || finding->lead == LEAD_WAKER_CYCLE ||
+           (finding->all_parked && finding->is_cycle);
 }
 
 const char *summarise_wakers(const struct suspicion *finding, party_namer *who,

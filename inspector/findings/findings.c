@@ -1,5 +1,6 @@
 #include "inspector/findings/findings.h"
 
+#include "inspector/findings/leads/leads.h"
 #include "inspector/findings/loop_leads.h"
 #include "inspector/findings/passes.h"
 
@@ -15,6 +16,7 @@ static const struct {
     { find_deadlocks, false },
     { find_abandoned, true },
     { find_halted, true },
+    { find_closed_worlds, true },
     { find_timed_cycles, true },
     { find_stuck_in_kernel, true },
     { find_starved_pools, true },
@@ -31,6 +33,9 @@ static const struct {
     { find_waker_cycles, false },
     { find_open_cycles, false },
     { find_near_cycles, false },
+    { find_parked_leads, true },
+    { find_crowds, false },
+    { find_result_waits, true },
 };
 
 static bool includes_target(const struct thread_list *threads)

@@ -27,6 +27,9 @@ void find_troubled_peers(struct finding_search *search);
 /* abandoned.c: locks whose holder is dead. */
 void find_abandoned(struct finding_search *search);
 
+/* closed_world.c: processes that nothing can wake. */
+void find_closed_worlds(struct finding_search *search);
+
 /* stalls.c: holders at the end of a chain of locks; and holders that wait for locks themselves. */
 void find_stalls(struct finding_search *search);
 void find_stalled_rings(struct finding_search *search);

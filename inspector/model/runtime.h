@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/list.h"
 #include "inspector/report/report.h"
@@ -82,6 +83,13 @@ struct runtime {
      */
     bool (*is_unchanged)(const struct thread *party, const struct memory *fresh);
 
+    /*
+     * For a runtime that schedules its own parties, in place of the test that every thread sleeps
+     * on a private futex. True only if its records show that no party can run, and that no timer,
+     * descriptor or foreign thread can make one. `signals_ret` gets the signals that could.
+     */
+    bool (*is_parked)(struct process *process, uint64_t *signals_ret);
+
     /* Whether it is one of the runtime's own threads, whose ticking is no progress. */
     bool (*is_housekeeping)(const struct thread *thread);
     struct situation (*situation)(const struct thread *thread);
@@ -91,6 +99,8 @@ struct runtime {
     const char *(*note)(const struct process *process);
     /* Its threads can be deadlocked in what looks from outside like an idle or a timed wait. */
     bool ticks_while_hung;
+    /* Its housekeeping threads never wake a thread of the program. */
+    bool housekeeping_is_inert;
     /* Views give all the housekeeping threads and tasks of its processes one line. */
     bool folds_housekeeping;
 };

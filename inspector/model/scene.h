@@ -73,8 +73,16 @@ struct resource {
     size_t index; /* see scene_assign_indexes */
 };
 
+/* See findings/leads/purpose.h. */
+enum wait_purpose {
+    PURPOSE_UNKNOWN,
+    AWAITS_RESULT, /* of something that it has asked for: a future, a latch, a reply */
+    AWAITS_WORK,   /* or the order to stop; it may do so for any length of time */
+};
+
 struct wait {
     struct resource *resource; /* null if the thread waits for nothing */
+    enum wait_purpose purpose; /* a runtime that knows may say */
     bool timed;
     bool polling;       /* it keeps waking or running, and yet it waits */
     bool runs_handlers; /* its runtime lets a signal handler end even a wait for a lock */

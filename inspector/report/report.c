@@ -22,6 +22,10 @@ const char *const lead_kind_names[LEAD_KIND_COUNT] = {
     [LEAD_POLLING_LOOP] = "polling_loop",
     [LEAD_TRYLOCK_LOOP] = "trylock_loop",
     [LEAD_TICKING_STALL] = "ticking_stall",
+    [LEAD_PARKED] = "parked",
+    [LEAD_RESULT] = "awaits_result",
+    [LEAD_CROWD] = "crowd",
+    [LEAD_QUIET] = "quiet",
     [LEAD_UNKNOWN] = "unknown",
 };
 

@@ -40,6 +40,10 @@ enum lead_kind {
     LEAD_POLLING_LOOP,
     LEAD_TRYLOCK_LOOP,
     LEAD_TICKING_STALL,
+    LEAD_PARKED,
+    LEAD_RESULT,
+    LEAD_CROWD,
+    LEAD_QUIET,   /* from the watchdog alone */
     LEAD_UNKNOWN, /* from a newer hangtrace; it stays last */
     LEAD_KIND_COUNT,
 };

@@ -3,6 +3,8 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "inspector/capture/cpus.h"
+#include "inspector/waits/call_class.h"
 #include "inspector/watchdog/deadline.h"
 
 void report_index_init(struct arena *arena, const struct report *report, struct report_index *ret)
@@ -93,13 +95,41 @@ static void add_waiters(struct pending_finding *pending, struct arena *arena,
             add_task(pending, arena, task, false);
 }
 
+/* Whether all the rest of the tree only waits for children to exit, so that none will kill it. */
+static bool is_only_awaited(const struct tree_poll *poll, const struct report_process *hung)
+{
+    struct system_call call;
+
+    list_each(process, &poll->processes) {
+        list_each(thread, &process->threads) {
+            arch_identify_call(arch_of_host(), thread->call.number, &call);
+            if (process->pid != hung->pid &&
+                (thread->call.running || classify_call(call.kind) != CLASS_CHILD_EXIT))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* A proof has a way out only if the process may have been parked on purpose, to be killed later. */
+static enum confidence weigh_confidence(const struct watched_tree *tree,
+                                        const struct report_index *index,
+                                        const struct report_finding *finding)
+{
+    const struct report_process *hung =
+        finding->threads.count ? map_get(&index->processes, finding->threads.items[0]) : NULL;
+
+    return finding->way_out && hung && !is_only_awaited(&tree->poll, hung) ? CONFIDENCE_INFERRED
+                                                                           : finding->confidence;
+}
+
 void pending_finding_init(struct pending_finding *pending, struct arena *arena,
                           const struct watched_tree *tree, const struct report_index *index,
                           const struct report_finding *finding, int64_t seen_at)
 {
     *pending = (struct pending_finding){
         .kind = finding->kind,
-        .confidence = finding->confidence,
+        .confidence = weigh_confidence(tree, index, finding),
         .has_way_out = finding->way_out != NULL,
         .timer_may_end = finding->timer_may_end,
         .key = hash_word(0, finding->kind),

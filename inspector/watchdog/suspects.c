@@ -46,16 +46,23 @@ static enum concern weigh_futex(const struct watched_tree *tree,
     }
 }
 
+static struct system_call call_of(const struct polled_thread *thread)
+{
+    struct system_call call;
+
+    arch_identify_call(arch_of_host(), thread->call.number, &call);
+    memcpy(call.args, thread->call.args, sizeof call.args);
+    return call;
+}
+
 static enum concern weigh_wait(const struct watched_tree *tree,
                                const struct polled_process *process,
                                const struct polled_thread *thread)
 {
-    struct system_call call;
+    struct system_call call = call_of(thread);
 
     if (thread->marks & MARK_HARMLESS)
         return CONCERN_NONE;
-    arch_identify_call(arch_of_host(), thread->call.number, &call);
-    memcpy(call.args, thread->call.args, sizeof call.args);
     switch (classify_call(call.kind)) {
     case CLASS_FUTEX:
         return weigh_futex(tree, process, &call, thread->call.sp);
@@ -107,6 +114,24 @@ static bool may_be_helper(const struct polled_process *process, const struct pol
     return thread->tid != process->pid && thread->recent_run_time < (uint64_t)MILLISECOND;
 }
 
+/* Whether nothing may be left to wake it. A sanitizer's one helper sleeps, and main may be gone. */
+static bool may_be_parked(const struct watched_tree *tree, const struct polled_process *process)
+{
+    size_t parked = 0, sleeping = 0;
+
+    list_each(thread, &process->threads) {
+        struct system_call call = call_of(thread);
+        struct futex_wait futex;
+        if (is_still(tree, thread) && futex_wait_from_call(&call, &futex) && !futex.timed)
+            parked++;
+        else if (thread->tid != process->pid && classify_call(call.kind) == CLASS_SLEEP)
+            sleeping++;
+        else if (thread->tid != process->pid || !is_still(tree, thread) || call.kind != CALL_NONE)
+            return false;
+    }
+    return parked && sleeping <= 1;
+}
+
 void suspects_find(const struct watched_tree *tree, struct arena *arena, struct suspects *ret)
 {
     list_each(process, &tree->poll.processes) {
@@ -123,8 +148,9 @@ void suspects_find(const struct watched_tree *tree, struct arena *arena, struct 
             counts[weigh_wait(tree, process, thread)]++;
             fresh |= !(thread->marks & MARK_LOOKED_AT);
         }
-        if (probe || counts[CONCERN_BLOCKED] || counts[CONCERN_JOIN] > 1 ||
-            (counts[CONCERN_INPUT] && !moving) || (counts[CONCERN_PARKED] && !ticking)) {
+        if (probe || may_be_parked(tree, process) || counts[CONCERN_BLOCKED] ||
+            counts[CONCERN_JOIN] > 1 || (counts[CONCERN_INPUT] && !moving) ||
+            (counts[CONCERN_PARKED] && !ticking)) {
             list_add(arena, &ret->processes, process->pid);
             ret->fresh |= fresh || probe;
         } else {

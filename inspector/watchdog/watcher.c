@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "inspector/capture/proc/process_tree.h"
+#include "inspector/report/labels.h"
 #include "inspector/watchdog/deadline.h"
 #include "inspector/watchdog/ending.h"
 #include "inspector/watchdog/judge.h"
@@ -102,6 +103,22 @@ static void report(struct watcher *watcher, struct incident *incident)
     watcher->shared->reporting = false;
 }
 
+/* A report of a stuck command must not read as a clean bill, in any view or when opened later. */
+static void add_quiet_lead(struct report *report, const struct incident *incident)
+{
+    struct report_finding lead = { .lead = LEAD_QUIET };
+
+    if (report->verdict != VERDICT_HEALTHY || report->leads.count ||
+        (incident->activity != TREE_STUCK && incident->cause != INCIDENT_IDLE))
+        return;
+    lead.summary =
+        arena_printf(&report->arena, "no thread has done any work for %s",
+                     seconds_brief(&report->arena, (double)incident->still_for / SECOND));
+    if (incident->latest_thread)
+        list_add(&report->arena, &lead.threads, incident->latest_thread);
+    list_add(&report->arena, &report->leads, lead);
+}
+
 static void report_on_tree(struct watcher *watcher, enum incident_cause cause)
 {
     CLEANUP(report_deinit) struct report whole = { 0 };
@@ -117,6 +134,8 @@ static void report_on_tree(struct watcher *watcher, enum incident_cause cause)
     CLEANUP(error_cleanup)
     struct error *error = tree_inspect_activity(
         &watcher->tree, elapsed, MIN(longest, MAX(elapsed / 4, longest / 10)), &whole, &incident);
+    if (!error)
+        add_quiet_lead(&whole, &incident);
     incident.report = error ? NULL : &whole;
     incident.failure = error ? error->message : NULL;
     report(watcher, &incident);

@@ -14,7 +14,7 @@ from pathlib import Path
 import harness
 
 CASES = ["locks/abba", "locks/join_cycle", "locks/owner_exited", "locks/rwlock_reader_held",
-         "locks/lost_wakeup", "locks/condvar_reacquire", "locks/signal_handler_mutex",
+         "locks/two_objects_one_name", "locks/condvar_reacquire", "locks/signal_handler_mutex",
          "locks/static_guard_cycle", "locks/musl_static", "locks/rust_mutex", "symbols/static",
          "symbols/jit_frame", "symbols/pointer_authentication"]
 

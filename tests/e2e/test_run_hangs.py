@@ -283,7 +283,7 @@ class OnRequest(RunCase):
         self.assertIn("has stood", done.stderr)
 
     def test_idle(self):
-        done, _ = self.run_case("locks/lost_wakeup", "--idle", "0.5")
+        done, _ = self.run_case("healthy/parked_workers", "--idle", "0.5")
         self.assertIn("nothing has run", done.stderr)
 
     def test_idle_overlooks_the_tsan_helper_thread(self):
@@ -310,7 +310,7 @@ class LeftAlone(RunCase):
     def test_healthy_cases_and_unrequested_kinds(self):
         healthy = [f"healthy/{path.stem}" for path in sorted(ROOT.glob("tests/cases/healthy/*.c"))]
         self.assertGreater(len(healthy), 10)
-        self.assert_left_alone([*healthy, "locks/holder_reads_stdin", "locks/lost_wakeup",
+        self.assert_left_alone([*healthy, "locks/holder_reads_stdin",
                                 "locks/timed_cycle", "locks/spin_on_flag"], 10, "--confirm", "1")
 
     def test_work_is_no_stall_spin_or_idleness(self):

@@ -280,7 +280,7 @@ class Ending(harness.TestCase):
         self.assertEqual(done.returncode, 124)
         self.assertRegex(done.stderr, r"time limit of 1 s.*slow but still working")
         self.assertRegex(done.stderr, r"busiest thread.* at long_computation\.c:\d+")
-        asleep = self.build("locks/lost_wakeup")
+        asleep = self.build("healthy/parked_workers")
         self.assertRegex(hangtrace("run", 3 * harness.PATIENCE, *asleep.argv).stderr,
                          r"time limit.*is stuck")
 

@@ -64,11 +64,13 @@ static const char *name_process(struct arena *arena, const struct report *report
     return arena_printf(arena, "%d", pid);
 }
 
-/* The best lead, unless there is a hang to speak of. */
-static const struct report_finding *lead_of(const struct report *report)
+const struct report_finding *incident_lead(const struct incident *incident)
 {
-    return report && !verdict_is_hang(report->verdict) && report->leads.count ? report->leads.items
-                                                                              : NULL;
+    const struct report *report = incident->report;
+
+    if (!report || verdict_is_hang(report->verdict) || !report->leads.count)
+        return NULL;
+    return report->leads.items->lead == LEAD_QUIET ? NULL : report->leads.items;
 }
 
 static const char *finding_headline(struct arena *arena, const struct incident *incident)
@@ -178,13 +180,14 @@ void account_init(struct incident_account *account, struct arena *arena, const s
     const char *headline = incident->cause == INCIDENT_FINDING
                                ? finding_headline(arena, incident)
                                : tree_headline(arena, ci->watchdog, incident);
-    const struct report_finding *lead = lead_of(incident->report);
+    const struct report_finding *lead = incident_lead(incident);
 
+    if (lead)
+        headline = arena_printf(arena, "%s; a lead: %s", headline, lead->summary);
     *account = (struct incident_account){
         .incident = incident,
         .headline = text_printable(arena, headline),
-        .place = text_printable(arena, lead ? arena_printf(arena, "lead: %s", lead->summary)
-                                            : describe_place(arena, incident)),
+        .place = lead ? NULL : text_printable(arena, describe_place(arena, incident)),
     };
     account->cause = render(arena, account, true);
     account->text = render(arena, account, false);

@@ -57,3 +57,6 @@ struct error *github_add_summary(const struct ci *ci, const struct incident_acco
 
 /* Hex digits that no other run has and no target can guess. */
 const char *random_token(struct arena *arena, size_t digits);
+
+/* The best lead, if there is no hang and it says more than that the command is quiet; or null. */
+const struct report_finding *incident_lead(const struct incident *incident);

@@ -100,16 +100,11 @@ void github_write_log(FILE *out, const struct incident_account *account)
                               account->headline));
         annotations++;
     }
-    for (size_t i = 0; report && i < report->leads.count && annotations < MOST_ANNOTATIONS; i++) {
+    size_t leads = report && incident_lead(account->incident) ? report->leads.count : 0;
+    for (size_t i = 0; i < leads && annotations < MOST_ANNOTATIONS; i++, annotations++) {
         const struct report_finding *lead = &report->leads.items[i];
-        if (account->incident->cause == INCIDENT_FINDING)
-            break;
-        annotate(out,
-                 arena_printf(&arena, "%s, with a lead", activities[account->incident->activity]),
-                 culprit_frame(report, lead),
-                 arena_printf(&arena, "%s\n%s", text_printable(&arena, lead->summary),
-                              account->headline));
-        annotations++;
+        annotate(out, activities[account->incident->activity], culprit_frame(report, lead),
+                 i ? text_printable(&arena, lead->summary) : account->headline);
     }
     if (!annotations)
         annotate(out, activities[account->incident->activity],

@@ -12,8 +12,11 @@ struct suspicion {
     struct resource *lock; /* that the victims wait for, if the finding is about one */
     uint64_t polled_word;  /* the address that a spinner keeps reading, or 0 */
     bool is_cycle;
-    bool culprits_move; /* they loop or tick, so it stands though they run */
-    bool halted;        /* the culprits are stopped, frozen, zombies or stuck in the kernel */
+    bool all_parked;         /* it stands only while no party of the culprits' process moves */
+    uint64_t waking_signals; /* that could end that; see SIGNAL_BIT */
+    int64_t waited;          /* how long the culprits have, if the summary should say so */
+    bool culprits_move;      /* they loop or tick, so it stands though they run */
+    bool halted;             /* the culprits are stopped, frozen, zombies or stuck in the kernel */
     const struct suspicion *peer_hang; /* outside the targets; this lead has its culprits */
     bool is_starved_pool;              /* the culprits are its workers */
     struct way_out way_out;            /* of a cycle or an abandoned lock */

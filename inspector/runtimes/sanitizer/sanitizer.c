@@ -112,5 +112,6 @@ const struct runtime sanitizer_runtime = {
     .recognise_running = recognise_lost_tracer,
     .recognise_spin = recognise_sanitizer_spin,
     .is_housekeeping = is_housekeeping,
+    .housekeeping_is_inert = true,
     .situation = sanitizer_situation,
 };

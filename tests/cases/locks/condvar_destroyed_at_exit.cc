@@ -1,6 +1,6 @@
 // exit() destroys a global condition variable on which a detached thread still waits.
 // build: g++ -O2 -g -pthread {src} -o {exe}
-// verdict: asleep
+// verdict: abandoned
 // wait: main condvar -
 // wait: worker condvar -
 // lock: main work_ready

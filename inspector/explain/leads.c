@@ -1,0 +1,167 @@
+/* The words for suspicions about parties that wait for nobody in particular. */
+#include "inspector/explain/leads.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/strings.h"
+#include "inspector/report/labels.h"
+
+/* "SIGINT or SIGTERM" */
+static const char *list_signals(uint64_t signals, struct arena *arena)
+{
+    enum { MOST_NAMED = 6 };
+    const char *list = "";
+
+    for (int named = 0; signals; named++) {
+        int number = __builtin_ctzll(signals) + 1;
+        signals &= signals - 1;
+        if (named == MOST_NAMED)
+            return arena_printf(arena, "%s or another signal", list);
+        list =
+            arena_printf(arena, "%s%s%s", list,
+                         !named    ? ""
+                         : signals ? ", "
+                                   : " or ",
+                         sigabbrev_np(number) ? arena_printf(arena, "SIG%s", sigabbrev_np(number))
+                                              : arena_printf(arena, "signal %d", number));
+    }
+    return list;
+}
+
+/* "main (4821) waits for condition variable ready", and how many others are in the same plight. */
+static const char *describe_waiters(const struct suspicion *finding, party_namer *who,
+                                    struct arena *arena)
+{
+    const struct thread *first = finding->culprits.items[0];
+    const struct resource *awaited = first->wait.resource;
+    size_t alike = 0, tasks = 0, count = finding->culprits.count;
+
+    list_each(party, &finding->culprits) {
+        alike += (*party)->wait.resource == awaited;
+        tasks += (*party)->wait.resource == awaited && (*party)->task;
+    }
+    const char *verb = alike > 1 ? "wait" : "waits";
+    if (finding->waited >= SECOND)
+        verb = arena_printf(arena, "%s waited %s", alike > 1 ? "have" : "has",
+                            seconds_brief(arena, (double)finding->waited / SECOND));
+    return arena_printf(
+        arena, "%s %s for %s%s",
+        alike > 1 ? count_parties(arena, alike - tasks, tasks) : who(first, arena), verb,
+        awaited->description,
+        count > alike ? arena_printf(arena, ", and %zu more for something else", count - alike)
+                      : "");
+}
+
+/* The command line as ps shows it. Servers rewrite it to say what each worker is doing. */
+static const char *title_of(const struct process *process, struct arena *arena)
+{
+    enum { LONGEST = 80 };
+    const char *title = "";
+
+    list_each(word, &process->snapshot->command)
+        if (**word && strlen(title) < LONGEST)
+            title = arena_printf(arena, "%s%s%s", title, *title ? " " : "", *word);
+    return arena_printf(arena, "%.*s", LONGEST, title);
+}
+
+/* Each distinct title once, with its count; empty if the crowd is in one process. */
+static const char *list_titles(const struct thread_list *crowd, struct arena *arena)
+{
+    enum { MOST_NAMED = 3 };
+    struct {
+        const char *title;
+        size_t count;
+    } titles[MOST_NAMED] = { 0 };
+    const char *list = "";
+    size_t others = 0;
+
+    if (crowd->items[0]->process == crowd->items[crowd->count - 1]->process)
+        return "";
+    list_each(party, crowd) {
+        const char *title = title_of((*party)->process, &(*party)->process->scene->arena);
+        size_t i = 0;
+        while (i < MOST_NAMED && titles[i].count && !string_is(titles[i].title, title))
+            i++;
+        if (i == MOST_NAMED) {
+            others++;
+            continue;
+        }
+        titles[i].title = title;
+        titles[i].count++;
+    }
+    for (size_t i = 0; i < MOST_NAMED && titles[i].count; i++)
+        list = arena_printf(arena, "%s%s %zu \"%s\"", list, i ? "," : ":", titles[i].count,
+                            titles[i].title);
+    return others ? arena_printf(arena, "%s and %zu more", list, others) : list;
+}
+
+/* PostgreSQL's title for a backend that keeps its locks while it waits for its client. */
+static const char *name_open_transaction(const struct scene *scene, struct arena *arena)
+{
+    const struct process *oldest = NULL;
+
+    list_each(process, &scene->processes)
+        if (string_contains(title_of(*process, arena), " idle in transaction") &&
+            (*process)->threads.count &&
+            (!oldest || (*process)->threads.items[0]->snapshot->idle_since <
+                            oldest->threads.items[0]->snapshot->idle_since))
+            oldest = *process;
+    return oldest ? arena_printf(arena, "; they may be behind %d, \"%s\"", oldest->snapshot->pid,
+                                 title_of(oldest, arena))
+                  : "";
+}
+
+static const char *summarise_crowd(const struct suspicion *lead, struct arena *arena)
+{
+    const char *titles = list_titles(&lead->culprits, arena);
+
+    return arena_printf(
+        arena, "%zu %s are held up in one place, deep in their work%s%s%s", lead->culprits.count,
+        *titles ? "workers" : "threads",
+        lead->waited < SECOND ? ""
+                              : arena_printf(arena, ", for up to %s",
+                                             seconds_brief(arena, (double)lead->waited / SECOND)),
+        titles, name_open_transaction(lead->culprits.items[0]->process->scene, arena));
+}
+
+bool is_about_sleepers(const struct suspicion *finding)
+{
+    return finding->all_parked || finding->lead == LEAD_RESULT || finding->lead == LEAD_CROWD;
+}
+
+const char *summarise_sleepers(const struct suspicion *finding, party_namer *who,
+                               struct arena *arena)
+{
+    if (finding->lead == LEAD_CROWD)
+        return summarise_crowd(finding, arena);
+
+    const char *waiters = describe_waiters(finding, who, arena);
+    if (finding->lead == LEAD_RESULT)
+        return waiters;
+    if (!finding->lead)
+        return arena_printf(arena, "%s, and nothing is left to wake %s", waiters,
+                            finding->culprits.count > 1 ? "them" : "it");
+    return arena_printf(arena, "%s; only %s could wake the process", waiters,
+                        finding->waking_signals ? list_signals(finding->waking_signals, arena)
+                                                : "a signal");
+}
+
+const char *hint_for_sleepers(const struct suspicion *finding)
+{
+    enum wait_kind kind = finding->culprits.items[0]->wait.resource->kind;
+
+    if (finding->lead == LEAD_CROWD)
+        return "they wait for something that the server keeps track of itself, such as a row's "
+               "lock: ask it who has that";
+    if (kind == WAIT_JOIN)
+        return "check that the thread was told to stop, and that its loop looks at that";
+    if (finding->lead == LEAD_RESULT)
+        return "this looks like a wait for a result, not for work: find who should deliver it, and "
+               "whether an error or an early return skipped that";
+    if (kind == WAIT_BARRIER)
+        return "no thread can run, so look for one that left without arriving";
+    return "no thread can run, so look for one that left early, or for a wake-up that was sent "
+           "before the wait began or to too few waiters";
+}
