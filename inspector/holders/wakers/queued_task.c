@@ -5,7 +5,7 @@
  */
 #include "inspector/holders/wakers/queued_task.h"
 
-#include "unwind/symbols/symbols.h"
+#include "inspector/holders/wakers/call_sites.h"
 
 enum {
     MOST_FRAMES = 64,
@@ -16,7 +16,6 @@ enum {
     STEPS_PER_TASK = 30 * 1000,
     /* To drop one task and pop the next. It is all that a frame costs which is no such loop. */
     STEPS_BETWEEN_TASKS = 6000,
-    LONGEST_LOOP = 2000, /* in instructions */
 };
 
 struct queue_walk {
@@ -43,60 +42,6 @@ struct queue_invocation {
 static struct queue_walk *walk_of(const struct invocation *invocation)
 {
     return (struct queue_walk *)invocation->explorer;
-}
-
-/* Rust, and C with -fno-plt, make plain calls through the GOT, which x86_64 reads in the call. */
-static bool calls_through_fixed_slot(struct process *process, uint64_t return_address)
-{
-    enum { LENGTH = 6 };
-    const struct instruction *call = code_reader_get(&process->code, return_address - LENGTH);
-
-    if (!call || call->length != LENGTH || !call->count ||
-        call->operations[call->count - 1].kind != OP_CALL)
-        return false;
-    for (unsigned i = 0; i < call->count; i++)
-        if (call->operations[i].kind == OP_LOAD)
-            return call->operations[i].a.slot == REGISTER_NONE;
-    return false;
-}
-
-static bool calls_through_pointer(struct process *process, const struct stack_frame *frame)
-{
-    uint64_t target;
-
-    return frame->code != frame->pc && !calls_through_fixed_slot(process, frame->pc) &&
-           process->arch->follows_call(&process->memory, frame->pc, &target) && !target;
-}
-
-static bool is_task_site(struct process *process, const struct stack *stack, size_t index)
-{
-    /* Neither libc's start of a thread nor a call into libc is the start of a task. */
-    return index && !is_runtime_code(process, stack->frames[index].code) &&
-           !is_runtime_code(process, stack->frames[index - 1].code) &&
-           calls_through_pointer(process, &stack->frames[index]);
-}
-
-/* A loop through a call has a jump from after it to before it. To look for one is cheap. */
-static bool may_be_in_loop(struct process *process, const struct stack_frame *frame)
-{
-    uint64_t start, end, pc = frame->pc;
-
-    if (is_runtime_code(process, frame->code) ||
-        !space_function_bounds(process->space, frame->code, &start, &end))
-        return false;
-    for (int i = 0; i < LONGEST_LOOP && pc < end; i++) {
-        const struct instruction *instruction = code_reader_get(&process->code, pc);
-        if (!instruction)
-            return false;
-        pc += instruction->length;
-        if (!instruction->count)
-            continue;
-        const struct operation *last = &instruction->operations[instruction->count - 1];
-        if (last->kind >= OP_JUMP && last->kind <= OP_JUMP_NONZERO &&
-            last->a.slot == REGISTER_NONE && (uint64_t)last->a.offset - start < frame->pc - start)
-            return true;
-    }
-    return false;
 }
 
 bool may_be_in_task(const struct thread *thread)

@@ -12,6 +12,7 @@ enum {
     STEPS_FOR_MAIN = 20 * 1000,
     /* Threads with equal stacks may have different objects in hand, so a few of them are walked. */
     MOST_PER_STACK = 16,
+    MOST_ROOM_TESTS_PER_STACK = 2, /* equal stacks wait in the same way, so one more is a spare */
 };
 
 static const int64_t time_per_look = SECOND;
@@ -86,7 +87,7 @@ static void mark_never_idle(struct process_search *search)
             (resource->kind == WAIT_CONDVAR && !process_ticks_while_hung(thread->process) &&
              resource->waiters.count < search->sleepers.count &&
              is_among_first(search, ASK_ROOM, stack_and_wait(thread), 1) &&
-             is_among_first(search, ASK_ROOM, thread->stack->hash, MOST_PER_STACK) &&
+             is_among_first(search, ASK_ROOM, thread->stack->hash, MOST_ROOM_TESTS_PER_STACK) &&
              ask(search, ASK_ROOM, thread, NULL, 0).waits_for_room);
     }
 }
