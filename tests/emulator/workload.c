@@ -79,7 +79,7 @@ static int compare_bytes(const void *a, const void *b)
 OPAQUE static uint64_t use_libc(struct record *record, uint64_t x)
 {
     size_t size = x % sizeof *record;
-    char *copy = calloc(1, sizeof *record);
+    char *copy = calloc(sizeof *record + 1, 1);
 
     switch (x >> 20 & 7) {
     case 0:
