@@ -125,6 +125,7 @@ static int find_shared_frame(const struct thread *waiter, const struct thread *h
 /*
  * Rust links in the code that starts a thread and receives from a channel, so stripping leaves it
  * nameless. Between libc and a thread's closure are thread_start, a shim and a backtrace marker.
+ * That code looks up a function of glibc by name, which is how it is known.
  */
 static bool is_in_stripped_rust_closure(const struct thread *thread, size_t index)
 {
@@ -136,7 +137,7 @@ static bool is_in_stripped_rust_closure(const struct thread *thread, size_t inde
         outer++;
     return module && outer <= STARTING_FRAMES && !thread_function(thread, index) &&
            wait_traits[thread->wait.resource->kind].awaits_wakeup &&
-           module_has_string(module, "RUST_MIN_STACK");
+           module_has_string(module, "__pthread_get_minstack");
 }
 
 /* A thread that waits in the function that it was started with has no job in hand. */

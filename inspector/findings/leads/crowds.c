@@ -22,7 +22,7 @@ enum {
 static bool has_telling_stack(const struct thread *party)
 {
     return is_blocked(party) && !party->helper && !party->task && !party->managed &&
-           !process_ticks_while_hung(party->process);
+           !runs_managed_code(party->process);
 }
 
 static bool awaits_client(const struct resource *awaited)

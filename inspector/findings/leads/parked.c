@@ -104,7 +104,7 @@ static bool may_await_handler(const struct thread *party, uint64_t signals)
     if (party->wait.purpose)
         return party->wait.purpose == AWAITS_WORK && is_main_party(party);
     /* An interpreter catches SIGINT whether or not its program has a use for it. */
-    if (process_ticks_while_hung(party->process))
+    if (runs_managed_code(party->process))
         return is_main_party(party) || signals != SIGNAL_BIT(SIGINT);
     /* sem_post is the one wake that a handler may call, but programs do notify main from them. */
     return kind == WAIT_SEMAPHORE ||

@@ -1,5 +1,6 @@
 #include "inspector/findings/leads/purpose.h"
 
+#include <signal.h>
 #include <sys/param.h>
 
 #include "inspector/findings/graph/search.h"
@@ -111,6 +112,17 @@ static bool awaits_shutdown(const struct thread *party)
                             "*ait*Quit* *ait*ignal* *forever* *Forever*");
 }
 
+/* A semaphore is how a daemon's handlers pass on an order to reload or to stop. */
+static bool may_await_order(const struct thread *party)
+{
+    const uint64_t orders = SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) |
+                            SIGNAL_BIT(SIGUSR1) | SIGNAL_BIT(SIGUSR2) | SIGNAL_BIT(SIGALRM);
+    struct host *host = party->process->scene->host;
+
+    return party->wait.resource->kind == WAIT_SEMAPHORE && !awaits_own_local(party) &&
+           (!host || host->signals(host, party->process->snapshot)->caught & orders);
+}
+
 static enum wait_purpose judge_sleeper(const struct thread *party)
 {
     bool is_main = is_main_party(party), top_level = waits_at_top_level(party);
@@ -124,6 +136,8 @@ static enum wait_purpose judge_sleeper(const struct thread *party)
         return AWAITS_WORK;
     if (is_in_test(party) || is_tearing_down(party))
         return AWAITS_RESULT;
+    if (may_await_order(party))
+        return PURPOSE_UNKNOWN;
     /* A server's main thread often parks itself once it has started the others. */
     if (is_main && takes_input(party->process))
         return !top_level && (one_shot || awaits_own_local(party)) ? AWAITS_RESULT : AWAITS_WORK;
@@ -147,9 +161,8 @@ enum wait_purpose judge_purpose(const struct thread *party)
         return party->wait.purpose;
     if (party->helper)
         return AWAITS_WORK;
-    /* The native frames of an interpreter or a virtual machine say nothing of its program. */
     if (!is_blocked(party) || party->task || party->managed || !party->stack->count ||
-        process_ticks_while_hung(party->process))
+        runs_managed_code(party->process))
         return PURPOSE_UNKNOWN;
     if (party->wait.resource->kind == WAIT_JOIN)
         return !awaits_shutdown(party) && (is_tearing_down(party) || is_in_test(party))
@@ -161,7 +174,7 @@ enum wait_purpose judge_purpose(const struct thread *party)
 bool is_mid_job(const struct thread *party)
 {
     return party->wait.purpose != AWAITS_WORK && !party->task && !party->managed &&
-           !process_ticks_while_hung(party->process) && is_beneath_pointer_call(party);
+           !runs_managed_code(party->process) && is_beneath_pointer_call(party);
 }
 
 static bool awaits_result(const struct thread *party)

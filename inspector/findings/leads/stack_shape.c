@@ -7,6 +7,14 @@
 #include "inspector/runtimes/libc/libc.h"
 #include "unwind/symbols/symbols.h"
 
+bool runs_managed_code(const struct process *process)
+{
+    list_each(instance, &process->runtimes.found)
+        if (!instance->runtime->always_listed)
+            return true;
+    return false;
+}
+
 bool is_own_frame(const struct thread *party, size_t index)
 {
     struct module *module = thread_module(party, index);

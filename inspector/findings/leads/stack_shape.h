@@ -3,6 +3,9 @@
 
 #include "inspector/model/scene.h"
 
+/* It has an interpreter or a virtual machine, whose native frames say nothing of its program. */
+bool runs_managed_code(const struct process *process);
+
 /* Whether the frame is neither libc's nor a standard library's. */
 bool is_own_frame(const struct thread *party, size_t index);
 /* Whether it waits in the function that it was started with, library frames aside. */
