@@ -73,12 +73,13 @@ static bool sets_flags(const struct operation *operation)
 
 static bool reads_stale(const struct machine *machine, const struct operation *operation)
 {
-    const uint8_t sources[] = { operation->a.slot, operation->b.slot, operation->c.slot };
+    const unsigned sources[] = { operation->a.slot, operation->b.slot, operation->c.slot };
     bool stale = operation->condition != IF_ALWAYS && machine->flags_stale;
 
-    /* A scratch slot is filled by this same instruction. */
+    /* A scratch slot is filled by this same instruction. A vector may have come from anywhere. */
     for (size_t i = 0; i < COUNT_OF(sources); i++)
-        stale |= sources[i] < REGISTER_COUNT && machine->stale[sources[i]];
+        stale |=
+            sources[i] < REGISTER_COUNT ? machine->stale[sources[i]] : sources[i] >= FIRST_LANE;
     return stale;
 }
 
@@ -124,7 +125,7 @@ bool machine_step(struct machine *machine, const struct thread_view *view, struc
     if (ret->access.kind == ACCESS_ATOMIC)
         drop_cells(machine, ret->access.address, ret->access.size);
     else if (ret->access.kind == ACCESS_STORE)
-        keep_stores(machine, &memory, &ret->access, stores,
+        keep_stores(machine, &memory, &ret->access, stores ? stores : 1,
                     (struct cell){ .writer = pc, .stale = stale });
     machine->emulator.stores = NULL;
     return stale;
