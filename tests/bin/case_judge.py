@@ -37,6 +37,9 @@ class Judge:
 
     def named(self, pattern: str) -> list[Json]:
         found = [t for t in self.threads if fnmatch.fnmatchcase(t["name"], pattern)]
+        # A child inherits its parent's name, and stays in the report as a zombie.
+        living = {t["name"] for t in found if t.get("state") != "Z"}
+        found = [t for t in found if t.get("state") != "Z" or t["name"] not in living]
         if not found:
             self.faults.missed.append(f"no thread named {pattern}")
         return found
