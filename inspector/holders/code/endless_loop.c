@@ -22,8 +22,8 @@ static const char *const shortcut_names[] = {
     [SHORTCUT_SLEEP] = "*nanosleep usleep sleep __sleep thrd_sleep",
     [SHORTCUT_PASS] = "*sched_yield thrd_yield *pthread_mutex_lock *pthread_mutex_unlock",
     [SHORTCUT_TRY] = "*pthread_mutex_trylock",
-    [SHORTCUT_QUERY] = "access __access *faccessat stat stat64 __stat64 *___stat64 lstat lstat64 "
-                       "flock *__flock mkdir *__mkdir",
+    [SHORTCUT_QUERY] =
+        "access *__access *faccessat stat lstat *stat64 flock *__flock mkdir __mkdir",
 };
 
 struct run {
