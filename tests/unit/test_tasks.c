@@ -19,6 +19,7 @@ static struct toy_task {
     const char *function;
     pid_t tid;
     bool runnable, changed;
+    bool awaits_queue; /* of the pool that PAYER and it are the workers of */
 } toys[3];
 
 static uint64_t lock_of(int64_t id)
@@ -85,6 +86,13 @@ static void recognise_task(struct thread *task)
     }
     struct scene *scene = task->process->scene;
     struct resource *channel = wait_for_object(task, WAIT_CHANNEL, LOCKS, "channel");
+    if (toy_of(task)->awaits_queue) {
+        struct thread_list workers = { 0 };
+        list_add(&scene->arena, &workers, scene_party(scene, FAKE_PID, 0, PAYER));
+        list_add(&scene->arena, &workers, task);
+        resource_queue_behind(channel, &workers, (struct source_site){ 0 });
+        return;
+    }
     list_add(&scene->arena, &channel->analysis.wakers,
              inferred_holder(scene_party(scene, FAKE_PID, 0, PAYER), "would send to it"));
 }
@@ -261,6 +269,29 @@ TEST(a_waker_is_reported_and_makes_no_cycle)
     assert_contains(show(&report, &json_format), "would send to it");
 }
 
+TEST(a_runtime_can_say_that_a_task_is_queued_behind_its_workers)
+{
+    CLEANUP(report_deinit) struct report report;
+
+    toys[1].awaits = 0;
+    toys[1].awaits_queue = true;
+    inspect(&report);
+    assert_int_equal(report.verdict, VERDICT_STALLED);
+    assert_int_equal(report.findings.items[0].tasks.count, 2);
+    assert_contains(report.findings.items[0].summary, "starved");
+}
+
+TEST(a_pool_with_a_runnable_worker_is_not_starved)
+{
+    CLEANUP(report_deinit) struct report report;
+
+    toys[0].runnable = true;
+    toys[1].awaits = 0;
+    toys[1].awaits_queue = true;
+    inspect(&report);
+    assert_false(verdict_is_hang(report.verdict));
+}
+
 TEST(a_profile_counts_a_carried_task_once)
 {
     CLEANUP(report_deinit) struct report report;
@@ -276,7 +307,9 @@ TEST(a_profile_counts_a_carried_task_once)
         assert_string_equal((*lock)->holders.items[0].name, "toy");
 }
 
-RUN_TESTS(cmocka_unit_test_setup(a_profile_counts_a_carried_task_once, make_cycle),
+RUN_TESTS(cmocka_unit_test_setup(a_runtime_can_say_that_a_task_is_queued_behind_its_workers, make_cycle),
+cmocka_unit_test_setup(a_pool_with_a_runnable_worker_is_not_starved, make_cycle),
+cmocka_unit_test_setup(a_profile_counts_a_carried_task_once, make_cycle),
           cmocka_unit_test_setup(a_cycle_of_parked_tasks_reaches_every_format, make_cycle),
           cmocka_unit_test_setup(a_task_takes_the_place_of_the_thread_that_carries_it, make_cycle),
           cmocka_unit_test_setup(a_runnable_task_breaks_the_cycle, make_cycle),

@@ -64,18 +64,17 @@ static uint64_t find_site(const struct wake_walk *walk, const struct call_chain 
 {
     const struct frames *frames = &walk->explorer.view->frames;
     struct process *process = walk->search->process;
-    const struct call_chain *outermost = innermost;
+    uint64_t code = 0;
 
     for (const struct call_chain *call = innermost; call; call = call->caller) {
-        uint64_t code = find_call(process, call);
+        code = find_call(process, call);
         if (is_users_code(process, code))
             return code;
-        outermost = call;
     }
     for (size_t i = walk->frame + 1; i < frames->count && i < walk->frame + MOST_SITES_TRIED; i++)
         if (is_users_code(process, frame_code_address(&frames->items[i])))
             return frame_code_address(&frames->items[i]);
-    return outermost->code;
+    return code;
 }
 
 /* `code` is 0 for a tail call, which is among the path's callers already. */
