@@ -307,9 +307,10 @@ TEST(a_profile_counts_a_carried_task_once)
         assert_string_equal((*lock)->holders.items[0].name, "toy");
 }
 
-RUN_TESTS(cmocka_unit_test_setup(a_runtime_can_say_that_a_task_is_queued_behind_its_workers, make_cycle),
-cmocka_unit_test_setup(a_pool_with_a_runnable_worker_is_not_starved, make_cycle),
-cmocka_unit_test_setup(a_profile_counts_a_carried_task_once, make_cycle),
+RUN_TESTS(cmocka_unit_test_setup(a_runtime_can_say_that_a_task_is_queued_behind_its_workers,
+                                 make_cycle),
+          cmocka_unit_test_setup(a_pool_with_a_runnable_worker_is_not_starved, make_cycle),
+          cmocka_unit_test_setup(a_profile_counts_a_carried_task_once, make_cycle),
           cmocka_unit_test_setup(a_cycle_of_parked_tasks_reaches_every_format, make_cycle),
           cmocka_unit_test_setup(a_task_takes_the_place_of_the_thread_that_carries_it, make_cycle),
           cmocka_unit_test_setup(a_runnable_task_breaks_the_cycle, make_cycle),
