@@ -91,6 +91,9 @@ static bool call_is_suspect(struct task_call call, bool only_native)
 
     for (pid_t tid = 100; tid < 102; tid++)
         list_add(&arena, &process.threads, (struct polled_thread){ .tid = tid, .call = call });
+    /* Or else all its threads could be parked, which is suspect whatever they wait for. */
+    list_add(&arena, &process.threads,
+             (struct polled_thread){ .tid = 102, .call = { .number = SYS_rt_sigsuspend } });
     list_add(&arena, &tree.poll.processes, process);
     suspects_find(&tree, &arena, &suspects);
     return suspects.processes.count;
