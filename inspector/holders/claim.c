@@ -71,6 +71,22 @@ struct future {
     bool conditional; /* there are other paths, which acquire first or do not release */
 };
 
+static bool surely_acquires(const struct pending_unlock *result)
+{
+    return result->acquires_itself || (result->acquires && !result->returns);
+}
+
+static void note_doubts(struct future *future, const struct pending_unlock *result, bool waits)
+{
+    future->claim.unsettled |= result->may_release;
+    future->claim.cut_short |= result->cut_short;
+    future->unseen |= result->unseen;
+    future->acquires |= !waits && result->acquires;
+    future->conditional |= !waits && result->acquires && !surely_acquires(result);
+    /* What follows a call that does not return may be unrelated code. */
+    future->conditional |= result->dead_end;
+}
+
 /*
  * Visits the frames in the order in which the thread will return to them. A release that follows an
  * acquire, be it the one that a waiter is in or a later one, only undoes that acquire. The first
@@ -105,12 +121,7 @@ static struct future find_future(const struct question *question, bool thorough,
 
         struct pending_unlock result =
             walk_next_frame(question->view, frame, &lock->target, thorough, &left, budget);
-        future.claim.unsettled |= result.may_release;
-        future.claim.cut_short |= result.cut_short;
-        future.unseen |= result.unseen;
-        /* What follows a call that does not return may be unrelated code. */
-        future.conditional |= result.dead_end;
-        future.acquires |= !question->waits && result.acquires;
+        note_doubts(&future, &result, question->waits);
 
         enum strength twice =
             ahead == ACQUIRING ? find_second_release(question->view, budget, frame, lock, &result)
@@ -129,11 +140,8 @@ static struct future find_future(const struct question *question, bool thorough,
                 (struct claim){ .strength = doubtful ? CLAIM_DOUBTFUL : CLAIM_CLEAR, .frame = i };
             future.conditional |= result.returns || result.skips_release || result.acquires;
             break;
-        } else if (!question->waits && result.acquires) {
-            if (result.acquires_itself || !result.returns)
-                ahead = ACQUIRING;
-            else
-                future.conditional = true;
+        } else if (!question->waits && surely_acquires(&result)) {
+            ahead = ACQUIRING;
         }
         /* The lock's address may be in one of the registers that a thread read in place lacks. */
         may_acquire |= !question->waits && result.may_acquire &&

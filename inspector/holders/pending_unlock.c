@@ -308,7 +308,7 @@ struct pending_unlock walk_next_frame(const struct thread_view *view, const stru
         .wants_other_ways = lock_wants_other_ways,
     };
 
-    if (left->to != frame)
+    if (!left->to || left->to != frame)
         frame_return_deinit(left);
 
     struct lock_walk walk = {
