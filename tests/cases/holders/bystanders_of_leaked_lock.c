@@ -1,7 +1,7 @@
 // The only reader has exited with its lock. Each bystander will release that lock, and none holds it,
 // so there is no true holder to outweigh them.
 // build: gcc -O2 -g -pthread {src} -o {exe}
-// verdict: stalled|asleep
+// verdict: abandoned|stalled
 // wait: writer rwlock -
 
 #include "../case.h"
