@@ -189,6 +189,8 @@ static void infer(struct resource *resource, const struct mentions *mentions, bo
         analysis->candidates = search.clear.count ? search.clear : search.doubtful;
         analysis->holder_note =
             "the lock records no owner, and the code does not settle who has it";
+        /* A thread that runs and may hold it must not make a possible cycle look healthy. */
+        analysis->holder_doubted = !search.clear.count && search.runner_may_hold;
     } else if (!deduce_holder(resource)) {
         list_mentioners(resource, map_get(&mentions->by_address, lock->target.object));
         analysis->holder_note =
