@@ -204,7 +204,9 @@ TEST(a_cycle_of_parked_tasks_reaches_every_format)
 
     const char *text = show(&report, &text_format);
     assert_contains(text, "held by toy (task 8)");
-    assert_contains(text, "holds toy_lock, taken at toy.py:3");
+    /* The toy calls both of its locks toy_lock, so each gets its address. */
+    assert_contains(text, arena_printf(&report.arena, "holds toy_lock@%#lx, taken at toy.py:3",
+                                       lock_of(PAYER)));
     assert_contains(show(&report, &json_format), "its frame #0, withdraw, took it at toy.py:3");
 
     const struct report_process *process = report.processes.items;
