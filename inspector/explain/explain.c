@@ -213,9 +213,11 @@ static void find_wanted_holds(const struct explain_request *request)
     struct scene *scene = request->scene;
     struct thread_list parties = { 0 };
 
+    /* Every thread of an idle program is a culprit of `asleep`, and replaying them all is slow. */
     list_each(finding, request->findings)
-        list_each(culprit, &finding->culprits)
-            list_add(&scene->arena, &parties, *culprit);
+        if (finding->kind != VERDICT_ASLEEP)
+            list_each(culprit, &finding->culprits)
+                list_add(&scene->arena, &parties, *culprit);
     if (request->all_arguments)
         each_party(party, scene)
             list_add(&scene->arena, &parties, party);
