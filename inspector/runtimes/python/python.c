@@ -1,6 +1,10 @@
 #include "inspector/runtimes/python/python.h"
 
+#include "base/strings.h"
+#include "inspector/runtimes/python/objects/process.h"
 #include "inspector/runtimes/python/private.h"
+#include "inspector/runtimes/python/stack.h"
+#include "unwind/dwarf/source.h"
 #include "unwind/symbols/symbols.h"
 
 static bool probe(struct runtime_instance *instance, struct module *module)
@@ -8,6 +12,7 @@ static bool probe(struct runtime_instance *instance, struct module *module)
     if (!module_exports(module, "PyEval_RestoreThread"))
         return false;
     instance->module = module;
+    python_process_init(instance);
     return true;
 }
 
@@ -24,8 +29,12 @@ bool is_called_by_python(const struct thread *thread)
 static enum frame_kind classify_frame(const struct process *process, struct module *module,
                                       const struct source_frame *source)
 {
-    (void)source;
-    return is_interpreter(process, module) ? FRAME_INTERPRETER : FRAME_UNKNOWN;
+    if (!is_interpreter(process, module))
+        return FRAME_UNKNOWN;
+    /* These stay in the stack, since no Python frame shows that the thread asks for the GIL. */
+    return source && string_matches(source->function, "PyEval_RestoreThread PyGILState_Ensure")
+               ? FRAME_LIBRARY
+               : FRAME_INTERPRETER;
 }
 
 static bool recognise_futex(struct thread *thread, const struct futex_wait *futex)
@@ -34,8 +43,25 @@ static bool recognise_futex(struct thread *thread, const struct futex_wait *fute
            (recognise_gil_waiter(thread, futex) || recognise_python_lock(thread, futex));
 }
 
+static void list_tasks(struct process *process)
+{
+    python_begin_look(process);
+}
+
+static const char *note(const struct process *process)
+{
+    return process_python(process) ? NULL
+                                   : "Python's frames and locks are not shown: this is not CPython "
+                                     "3.9 to 3.14, or its layout is not the usual one";
+}
+
 const struct runtime python_runtime = {
     .probe = probe,
+    .state_size = sizeof(struct python_process),
+    .list_tasks = list_tasks,
+    .managed_frames = python_managed_frames,
+    .thread_name = python_thread_name,
+    .note = note,
     .classify_frame = classify_frame,
     .recognise_futex = recognise_futex,
     .recognise_running = recognise_woken_gil_waiter,
