@@ -51,6 +51,7 @@ static const struct report_stack *frames_at(struct process *process, uint64_t co
                      .unnamed_reason =
                          source->function ? NULL : keep(arena, strings, location->unnamed_reason),
                      .line = source->line,
+                     .language = source->language,
                      .inlined = source->inlined,
                      .library = in_library || is_linked_in_library(source) ||
                                 process_classify_frame(process, module, source) == FRAME_LIBRARY,

@@ -28,8 +28,11 @@ static void update_parked_snapshot(struct task *task, const struct arch *arch)
     if (!arch || !facts->pc)
         return;
     snapshot->registers.pc = facts->pc;
+    snapshot->registers.after_call = true;
     set_saved_register(&snapshot->registers, arch->stack_pointer, facts->sp);
     set_saved_register(&snapshot->registers, arch->frame_pointer, facts->frame_pointer);
+    if (arch->link_register != REGISTER_NONE)
+        set_saved_register(&snapshot->registers, arch->link_register, facts->link);
 }
 
 static bool has_run(const struct task_facts *before, const struct task_facts *now)

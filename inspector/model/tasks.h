@@ -19,8 +19,9 @@ struct task_facts {
     pid_t tid;        /* of the thread that it is on, as we number them; or 0 */
     bool runnable;    /* it waits only for a thread to run on */
     bool housekeeping;
-    uint64_t digest;                /* of whatever changes when it runs: this is its progress */
-    uint64_t pc, sp, frame_pointer; /* as saved when it parked; 0 if it has no native stack */
+    uint64_t digest; /* of whatever changes when it runs: this is its progress */
+    /* As saved by the call in which it parked. `pc` is 0 if it has no native stack. */
+    uint64_t pc, sp, frame_pointer, link;
 };
 
 struct task {

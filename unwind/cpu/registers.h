@@ -8,7 +8,8 @@ enum { REGISTER_COUNT = 32, REGISTER_NONE = 0xff };
 
 struct registers {
     uint64_t value[REGISTER_COUNT];
-    uint32_t known; /* a bit for each of `value` */
+    uint32_t known;  /* a bit for each of `value` */
+    bool after_call; /* they were saved by a call, so `pc` is its return address */
     uint64_t pc;
     uint64_t thread_pointer; /* 0 if unknown */
     uint64_t signature_mask; /* the bits of a return address that may hold a signature */

@@ -4,6 +4,7 @@
 
 #include "unwind/dwarf/debug_info.h"
 #include "unwind/dwarf/die.h"
+#include "unwind/go/go_code.h"
 #include "unwind/symbols/perf_map.h"
 #include "unwind/symbols/symbols.h"
 
@@ -75,18 +76,31 @@ static const char *why_unnamed(const struct module *module)
     return arena_printf(&image->arena, "%s; %s", cause, image->missing_debug_file);
 }
 
-/* The part that every process shares: all but the module's path and bias. */
-static const struct code_location *locate_in_image(struct module *module, uint64_t address)
+/* Empty unless the code is Go's. */
+static struct source_frame_list go_frames(struct module *module, uint64_t address)
+{
+    struct source_frame_list frames = { 0 };
+    const struct go_call *calls;
+    size_t count = go_calls_at(module->space, address + module->bias, &calls);
+
+    for (size_t i = 0; i < count; i++)
+        list_add(&module->image->arena, &frames,
+                 (struct source_frame){ .function = calls[i].function,
+                                        .file = calls[i].file,
+                                        .language = "go",
+                                        .line = calls[i].line,
+                                        .inlined = i + 1 < count });
+    return frames;
+}
+
+static struct source_frame_list native_frames(struct module *module, uint64_t address)
 {
     struct image *image = module->image;
-    struct code_location *location = map_get(&image->locations, address);
     struct source_frame_list frames = { 0 };
     struct source_frame frame = { 0 };
     struct scopes scopes;
     struct symbol symbol;
 
-    if (location)
-        return location;
     if (module_scopes_at(module, address, &scopes))
         frame = add_inlined_calls(&image->arena, &scopes, address, &frames);
     /* The symbol is the name that callers use, and the same with or without a debug file. */
@@ -95,11 +109,25 @@ static const struct code_location *locate_in_image(struct module *module, uint64
     else if (scopes.count)
         frame.function = die_function_name(&image->arena, &scopes.items[0]);
     list_add(&image->arena, &frames, frame);
+    return frames;
+}
 
+/* The part that every process shares: all but the module's path and bias. */
+static const struct code_location *locate_in_image(struct module *module, uint64_t address)
+{
+    struct image *image = module->image;
+    struct code_location *location = map_get(&image->locations, address);
+
+    if (location)
+        return location;
+
+    struct source_frame_list frames = go_frames(module, address);
+    if (!frames.count)
+        frames = native_frames(module, address);
     location = arena_new(&image->arena, struct code_location);
     location->frames = frames.items;
     location->count = frames.count;
-    location->unnamed_reason = frame.function ? NULL : why_unnamed(module);
+    location->unnamed_reason = frames.items[frames.count - 1].function ? NULL : why_unnamed(module);
     map_put(&image->arena, &image->locations, address, location);
     return location;
 }

@@ -6,6 +6,7 @@
 struct source_frame {
     const char *function; /* qualified and demangled; null if unknown */
     const char *file;     /* null if unknown */
+    const char *language; /* "go", as a literal; null for any other */
     int line;
     bool inlined; /* into the next one */
 };

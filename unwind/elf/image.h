@@ -33,6 +33,9 @@ struct image {
     struct elf_file *debug_file, *mini_file;
     const char *missing_debug_file; /* what was sought, and where */
 
+    /* go_image.c */
+    struct go_image *go;
+
     /* symbol_table.c */
     struct symbol_table exports, symbols;
     struct ranges symbol_ranges;

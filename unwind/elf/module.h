@@ -9,7 +9,7 @@ struct module {
     uint64_t header;     /* where its ELF header is mapped, or 0 */
     bool is_copy;        /* a slice of a file's code, mapped again without the rest */
 
-    bool loaded;
+    bool loaded, go_sought;
     struct image *image; /* null if it is no ELF file, or unreadable */
     uint64_t bias, start, end;
     struct map locations;

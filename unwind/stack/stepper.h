@@ -4,6 +4,15 @@
 #include "unwind/stack/code_rules.h"
 #include "unwind/stack/unwind.h"
 
+enum go_site {
+    GO_SITE_NONE,
+    GO_SITE_PLAIN,
+    GO_SITE_OUTERMOST,
+    GO_SITE_INJECTED, /* its caller was interrupted, and made no call */
+    GO_SITE_CALLS_C,
+    GO_SITE_CALLS_VDSO,
+};
+
 /* What is known of one pc, whichever thread is there. */
 struct site {
     const char *end; /* why no stack goes on from here, if it is such a place */
@@ -11,6 +20,7 @@ struct site {
     bool beyond_libunwind;
     bool code_missing; /* as when a core file outlives a library */
     bool planted;      /* a "return address" that no call made, such as makecontext's */
+    enum go_site go;
     struct module *module;
     const struct frame_rule *rule; /* from the unwind tables; or null */
 };
@@ -33,6 +43,10 @@ struct unwinder {
 
 enum step_result { STEP_FAILED, STEP_DONE, STEP_OUTERMOST };
 
+/* Fills in the site from Go's own table. False if that does not cover it. */
+bool describe_go_site(struct space *space, struct resume_point at, struct site *site);
+
+enum step_result step_by_go_table(struct unwinder *unwinder);
 enum step_result step_by_libunwind(struct unwinder *unwinder);
 /* Finds the frame pointer or stack pointer that the site's rule lacked. */
 enum step_result step_by_recovered_register(struct unwinder *unwinder);

@@ -22,7 +22,7 @@ void frames_deinit(struct frames *frames)
     *frames = (struct frames){ 0 };
 }
 
-/* Go's tables do not mark the functions at which one of its stacks begins. */
+/* For Go whose own table we cannot read. Its DWARF does not mark where a stack begins. */
 static const char *end_of_go_stack(struct module *module, uint64_t address)
 {
     struct symbol function;
@@ -57,7 +57,8 @@ static struct site *site_of(const struct unwinder *unwinder, const struct frame 
         return site;
     site->signal_return = unwinder->arch->step_signal_frame(unwinder->memory, &interrupted);
     site->module = space_module_at(unwinder->space, address);
-    if (site->module && !site->signal_return) {
+    if (site->module && !site->signal_return &&
+        !describe_go_site(unwinder->space, frame_resume_point(frame), site)) {
         site->rule = module_cfi_rule(site->module, address);
         site->end = end_of_go_stack(site->module, address);
         site->planted = !frame->exact_pc && !(site->rule && site->rule->signal_return) &&
@@ -84,6 +85,8 @@ static enum step_result step_by_tables(struct unwinder *unwinder)
 {
     const struct frame_rule *rule = unwinder->site->rule;
 
+    if (unwinder->site->go)
+        return STEP_FAILED;
     if (unwinder->site->planted) {
         unwinder->frame->exact_pc = true;
         return STEP_OUTERMOST;
@@ -124,6 +127,7 @@ static const struct stepper {
     enum step_result (*step)(struct unwinder *unwinder);
 } steppers[] = {
     { "signal frame", step_by_signal_frame },
+    { "gopclntab", step_by_go_table },
     { "cfi", step_by_tables },
     { "libunwind", step_by_libunwind },
     { "recovered register", step_by_recovered_register },
@@ -257,7 +261,9 @@ void unwind_thread(struct space *space, const struct memory *memory,
         .memory = memory,
         .address_mask = address_mask(space, registers),
         .floor = registers->value[space->source.arch->stack_pointer],
-        .caller = { .registers = *registers, .found_by = "registers", .exact_pc = true },
+        .caller = { .registers = *registers,
+                    .found_by = "registers",
+                    .exact_pc = !registers->after_call },
     };
     unsigned switches = 0;
     bool guessing = false;

@@ -2,6 +2,7 @@
 
 #include "base/strings.h"
 #include "unwind/elf/function_table.h"
+#include "unwind/go/go_code.h"
 #include "unwind/symbols/demangle.h"
 #include "unwind/symbols/symbol_table.h"
 
@@ -103,9 +104,14 @@ static const Elf64_Sym *unsized_function_before(struct image *image, uint64_t ad
 bool space_symbol_at(struct space *space, uint64_t address, struct symbol *ret)
 {
     struct module *module = space_module_at(space, address);
+    struct go_function function;
 
     if (!module)
         return false;
+    if (go_function_at(space, address, &function)) {
+        *ret = (struct symbol){ function.name, function.entry, function.end - function.entry };
+        return true;
+    }
     address -= module->bias;
 
     const struct range *range = ranges_find(symbol_ranges(module), address);
@@ -154,9 +160,15 @@ bool module_find_symbol(struct module *module, const char *name, struct symbol *
 bool space_function_bounds(struct space *space, uint64_t pc, uint64_t *start_ret, uint64_t *end_ret)
 {
     struct module *module = space_module_at(space, pc);
+    struct go_function function;
 
     if (!module)
         return false;
+    if (go_function_at(space, pc, &function)) {
+        *start_ret = function.entry;
+        *end_ret = function.end;
+        return true;
+    }
     if (!image_function_bounds(module->image, pc - module->bias, start_ret, end_ret)) {
         const struct range *range = ranges_find(symbol_ranges(module), pc - module->bias);
         if (!range || !((const Elf64_Sym *)range->item)->st_size)

@@ -1,4 +1,4 @@
-/* Go's runtime. Goroutines are not read, and the report says so. */
+/* Go's runtime. records/ reads its structures; unwind/go/ reads the program's tables. */
 #pragma once
 
 #include "inspector/model/runtime.h"
