@@ -1,4 +1,4 @@
-/* HotSpot. Java's frames and locks are not read, and the report says so. */
+/* HotSpot, read from its memory alone; see docs/jvm.md. */
 #pragma once
 
 #include "inspector/model/runtime.h"
