@@ -1,7 +1,6 @@
 #include "inspector/findings/findings.h"
 
 #include "inspector/findings/leads/leads.h"
-#include "inspector/findings/loop_leads.h"
 #include "inspector/findings/passes.h"
 
 /*

@@ -3,7 +3,7 @@
  * the only one, so these are leads, unless the waits are for tasks queued behind the waiters.
  */
 #include "inspector/findings/passes.h"
-#include "inspector/findings/turns.h"
+#include "inspector/findings/graph/turns.h"
 
 static enum thread_role role_if_parked(const struct thread *thread, const void *context)
 {

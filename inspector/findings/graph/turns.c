@@ -1,4 +1,4 @@
-#include "inspector/findings/turns.h"
+#include "inspector/findings/graph/turns.h"
 
 #include <sys/param.h>
 #include <unistd.h>
