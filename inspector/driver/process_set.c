@@ -106,8 +106,19 @@ void process_set_begin_inspection(struct process_set *set)
 static bool look_at(struct process_set *set, struct process *process, bool first)
 {
     const struct inspect_options *options = set->options;
-    struct look_request request = { process->target ? options->stop : STOP_NONE, options->stop_only,
-                                    process->thorough, !process->requested, first };
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct pid_list triers = { 0 };
+
+    list_each(thread, &process->threads)
+        if (!first && (*thread)->progress.loop.needs_registers)
+            list_add(&arena, &triers, (*thread)->tid);
+
+    struct look_request request = { .stop = process->target ? options->stop : STOP_NONE,
+                                    .stop_only = options->stop_only,
+                                    .thorough = process->thorough,
+                                    .thorough_for = &triers,
+                                    .keep_zombie = !process->requested,
+                                    .first = first };
     struct error *error = set->capture->look(process->snapshot, &request);
 
     if (error) {

@@ -55,6 +55,7 @@ struct loop_record {
     struct endless_loop turn;
     unsigned hits, misses; /* looks that found it in that loop, and that did not */
     uint32_t mutex_owner;  /* of the mutex that it tries */
+    bool needs_registers;  /* to tell which mutex it tries */
     bool contended;        /* that mutex has been seen free, or with another owner */
 };
 

@@ -155,7 +155,7 @@ static void plan_thread(struct live_process *process, struct live_thread *thread
         thread->plan = is_ticking(process, thread) ? STOP_AS_RUNNER : STOP_AS_TIMED;
 
     if (thread->plan < READ_IN_PLACE && request->stop != STOP_ALL && snapshot->state != 'T')
-        avoid_harm(process, thread, &call, request->thorough);
+        avoid_harm(process, thread, &call, is_thorough_for(request, snapshot->tid));
     if (call.kind == CALL_FUTEX && ((uint32_t)call.args[2] || !call_has_timeout(&call)))
         live_memory_pin(&process->memory, call.args[0]);
 }

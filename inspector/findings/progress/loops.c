@@ -55,7 +55,7 @@ void follow_loop(struct thread *thread, const struct look_time *when, struct ste
     }
     /* Its mutex may be in a register that only a stop shows, as when a lock's holder is sought. */
     if (turn.tries && !turn.tried_mutex) {
-        thread->process->thorough |= !thread_has_registers(snapshot, thread->process->arch);
+        record->needs_registers |= !thread_has_registers(snapshot, thread->process->arch);
         record->turn = record->hits ? record->turn : turn;
         return;
     }
