@@ -69,6 +69,26 @@ bool is_traced_by(const struct thread *party, const struct process *waiter)
     return party->snapshot->state == 't' && suspension_of(party).tracer == waiter->snapshot->pid;
 }
 
+/* By Ctrl-Z, by a debugger, or along with its parent. */
+static bool is_stopped_on_purpose(const struct thread *party)
+{
+    const struct process *process = party->process;
+    const struct process *parent = scene_process(process->scene, process->snapshot->parent);
+    struct suspension_facts facts = suspension_of(party);
+
+    return facts.tracer || (facts.is_job && !party->snapshot->frozen) ||
+           (parent && halted_representative(parent));
+}
+
+/* As an editor's language server does, after Ctrl-Z or at a breakpoint in the editor. */
+static bool awaits_orders_of_paused_parent(const struct resource *resource,
+                                           const struct thread *party)
+{
+    return resource->reads_input && thread_is_suspended(party->snapshot) &&
+           resource->process->snapshot->parent == party->process->snapshot->pid &&
+           is_stopped_on_purpose(party);
+}
+
 static bool link_to_halted(struct graph *graph, const struct resource *resource,
                            const void *context)
 {
@@ -83,8 +103,9 @@ static bool link_to_halted(struct graph *graph, const struct resource *resource,
             return true;
         const struct thread *party = party_for(context, holder);
         size_t node = party ? party_node(party) : holder_node(resource->process->scene, holder);
-        graph_add_edge(graph, resource_node(resource),
-                       party && is_traced_by(party, resource->process) ? OUTSIDER_NODE : node);
+        bool is_idle = party && (is_traced_by(party, resource->process) ||
+                                 awaits_orders_of_paused_parent(resource, party));
+        graph_add_edge(graph, resource_node(resource), is_idle ? OUTSIDER_NODE : node);
     }
     return !analysis->holders.count ||
            (analysis->unknown_party && !analysis->needs_all && !analysis->awaits_reply);
@@ -171,17 +192,6 @@ void find_halted(struct finding_search *search)
     list_each(party, &halted)
         if (!is_explained(search, *party))
             blame_if_awaited(&halts, *party);
-}
-
-/* By Ctrl-Z, by a debugger, or along with its parent. */
-static bool is_stopped_on_purpose(const struct thread *party)
-{
-    const struct process *process = party->process;
-    const struct process *parent = scene_process(process->scene, process->snapshot->parent);
-    struct suspension_facts facts = suspension_of(party);
-
-    return facts.tracer || (facts.is_job && !party->snapshot->frozen) ||
-           (parent && halted_representative(parent));
 }
 
 void find_stopped_targets(struct finding_search *search)
