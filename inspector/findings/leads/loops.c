@@ -10,6 +10,8 @@
 
 /* For each look, in instructions: some thirty threads that turn out to work. */
 enum { LOOP_STEPS = 200 * 1000 };
+/* A condition tests a few words. An interpreter tests many of its own, whatever it runs. */
+enum { MOST_POLLED_WORDS = 6 };
 
 static bool gets_nowhere(const struct thread *thread)
 {
@@ -61,8 +63,9 @@ static bool holds_up_main(const struct thread *thread)
 static enum loop_evidence weigh_polling(const struct thread *thread, enum loop_evidence evidence)
 {
     const struct endless_loop *turn = &thread->progress.loop.turn;
+    bool polls_flag = turn->polled_words && turn->polled_words <= MOST_POLLED_WORDS;
 
-    if ((!turn->polled_words && !turn->asks_for_file) || !holds_up_main(thread) ||
+    if ((!polls_flag && !turn->asks_for_file) || !holds_up_main(thread) ||
         awaits_outside(thread->process))
         return LOOP_NONE;
     list_each(item, &thread->process->threads) {
