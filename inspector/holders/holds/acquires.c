@@ -52,6 +52,7 @@ void acquires_add(struct acquires *acquires, struct acquire acquire)
 static bool release_latest(struct acquires *acquires, uint64_t lock)
 {
     struct acquire *certain = NULL;
+    size_t held = 0;
     bool released = false;
 
     for (size_t i = 0; i < acquires->count; i++) {
@@ -60,14 +61,23 @@ static bool release_latest(struct acquires *acquires, uint64_t lock)
             continue;
         if (acquire->fates == FATE_HELD) {
             certain = acquire;
+            held++;
         } else {
             acquire->fates = FATE_RELEASED;
             released = true;
         }
     }
-    if (certain && !released)
+    if (!certain || released)
+        return released;
+    /* Without addresses it may be any of them: a walk along a list releases the older lock. */
+    if (!lock && held > 1) {
+        for (size_t i = 0; i < acquires->count; i++)
+            if (!acquires->items[i].lock)
+                acquires->items[i].fates |= FATE_RELEASED;
+    } else {
         certain->fates = FATE_RELEASED;
-    return certain || released;
+    }
+    return true;
 }
 
 void acquires_release(struct acquires *acquires, uint64_t lock)
