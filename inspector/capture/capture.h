@@ -8,11 +8,11 @@
 
 struct look_request {
     enum stop_policy stop;
-    const struct pid_list *stop_only; /* null for no limit */
-    bool thorough;                    /* stop the crowds too */
+    const struct pid_list *stop_only;    /* null for no limit */
+    bool thorough;                       /* stop the crowds too */
     const struct pid_list *thorough_for; /* or only these threads; may be null */
-    bool keep_zombie;                 /* otherwise a process that has exited is an error */
-    bool first;                       /* of an inspection: anything may have changed */
+    bool keep_zombie;                    /* otherwise a process that has exited is an error */
+    bool first;                          /* of an inspection: anything may have changed */
 };
 
 static inline bool is_thorough_for(const struct look_request *request, pid_t tid)

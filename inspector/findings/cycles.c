@@ -1,6 +1,6 @@
 /* Parties that wait for each other. */
-#include "inspector/findings/passes.h"
 #include "inspector/findings/graph/turns.h"
+#include "inspector/findings/passes.h"
 
 static enum thread_role role_if_untimed(const struct thread *thread, const void *context)
 {

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "inspector/findings/graph/turns.h"
 #include "inspector/findings/passes.h"
 #include "inspector/findings/progress/progress.h"
-#include "inspector/findings/graph/turns.h"
 
 static enum thread_role role_by_progress(const struct thread *thread, const void *context)
 {

@@ -2,8 +2,8 @@
  * Cycles in which a wait that has no owner points at its wakers. A waker that was found need not be
  * the only one, so these are leads, unless the waits are for tasks queued behind the waiters.
  */
-#include "inspector/findings/passes.h"
 #include "inspector/findings/graph/turns.h"
+#include "inspector/findings/passes.h"
 
 static enum thread_role role_if_parked(const struct thread *thread, const void *context)
 {

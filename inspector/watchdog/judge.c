@@ -87,7 +87,7 @@ static void revisit_tasks(struct judge *judge, struct watched_tree *tree)
     list_each(pending, &judge->findings)
         if (pending_finding_has_tasks(pending) &&
             tree->poll.time - pending->last_seen >= suspects_still_limit(tree->options))
-            pending_finding_list_processes(pending, &tree->poll, &arena, &targets);
+            pending_finding_list_targets(pending, &tree->poll, &arena, &targets);
     if (targets.count && can_afford_look(tree, true))
         look_for_findings(judge, tree, &(struct look){ .targets = &targets, .stop = STOP_NONE },
                           &report);
@@ -215,7 +215,7 @@ bool judge_review(struct judge *judge, struct watched_tree *tree, struct report 
         pending->open = false; /* unless a look finds it again */
         if (!may_check(judge, pending, &tree->poll))
             continue;
-        pending_finding_list_processes(pending, &tree->poll, &arena, &to_check);
+        pending_finding_list_targets(pending, &tree->poll, &arena, &to_check);
         if (pending_finding_needs_watching(pending))
             look.duration = spin_watch;
     }

@@ -65,6 +65,22 @@ static bool has_party_in_tree(const struct pending_finding *pending, const struc
     return false;
 }
 
+/* A stopped party is a stall only for one that waits for it, as a runner does for its test. */
+static void add_spared_waiter(struct pending_finding *pending, struct arena *arena,
+                              const struct watched_tree *tree, const struct report_index *index,
+                              const struct report_finding *finding)
+{
+    size_t count = pending->parties.count;
+
+    if (finding->holder_unknown || finding->direct_waiters.count)
+        return;
+    list_each(tid, &finding->blocked)
+        if (pending->parties.count == count && tree_poll_find(&tree->poll, *tid))
+            add_party(pending, arena, tree, index, *tid, false);
+    if (pending->parties.count > count)
+        pending->parties.items[count].spared = true;
+}
+
 /*
  * The victims of a finding include the shells and test runners above it, which must go on. Its own
  * waiters are those that wait for a culprit's lock, or else the nearest task of the culprit's
@@ -85,8 +101,12 @@ static void add_waiters(struct pending_finding *pending, struct arena *arena,
         if (culprits && pending->parties.count == culprits &&
             task->pid == pending->parties.items[0].pid)
             add_task(pending, arena, task, false);
-    if (pending->parties.count > culprits || has_party_in_tree(pending, &tree->poll))
+    if (pending->parties.count > culprits)
         return;
+    if (has_party_in_tree(pending, &tree->poll)) {
+        add_spared_waiter(pending, arena, tree, index, finding);
+        return;
+    }
     list_each(tid, &finding->blocked)
         if (pending->parties.count == culprits && tree_poll_find(&tree->poll, *tid))
             add_party(pending, arena, tree, index, *tid, false);
@@ -254,11 +274,25 @@ bool pending_finding_needs_watching(const struct pending_finding *pending)
     return pending->kind != VERDICT_DEADLOCK && pending->kind != VERDICT_ABANDONED;
 }
 
+static void list_processes(const struct pending_finding *pending, const struct tree_poll *poll,
+                           bool with_spared, struct arena *arena, struct pid_list *ret)
+{
+    list_each(party, &pending->parties)
+        if ((with_spared || !party->spared) && tree_poll_find(poll, party->tid) &&
+            !pid_list_has(ret, party->pid))
+            list_add(arena, ret, party->pid);
+}
+
+void pending_finding_list_targets(const struct pending_finding *pending,
+                                  const struct tree_poll *poll, struct arena *arena,
+                                  struct pid_list *ret)
+{
+    list_processes(pending, poll, true, arena, ret);
+}
+
 void pending_finding_list_processes(const struct pending_finding *pending,
                                     const struct tree_poll *poll, struct arena *arena,
                                     struct pid_list *ret)
 {
-    list_each(party, &pending->parties)
-        if (tree_poll_find(poll, party->tid) && !pid_list_has(ret, party->pid))
-            list_add(arena, ret, party->pid);
+    list_processes(pending, poll, false, arena, ret);
 }

@@ -9,6 +9,7 @@ struct pending_party {
     pid_t tid;          /* for a task, its process's main thread */
     int64_t task;       /* 0 for a thread */
     bool culprit;       /* or else a waiter; it is enough that one waiter is still */
+    bool spared;        /* a waiter that shows the finding, and can go on once the culprit ends */
     bool followed;      /* polls show its moves: it is in the tree, and waits without waking */
     int64_t not_before; /* if it is not followed: when it last ran, as far as the report knows */
 };
@@ -59,7 +60,11 @@ void pending_finding_end_look(struct pending_finding *pending, const struct pid_
 /* Whether only watching can tell that all of its threads are still stuck. */
 bool pending_finding_needs_watching(const struct pending_finding *pending);
 
-/* Adds its processes that are in the tree, if they are not listed yet. */
+/* Adds the processes that a look needs in order to find it again, if they are not listed yet. */
+void pending_finding_list_targets(const struct pending_finding *pending,
+                                  const struct tree_poll *poll, struct arena *arena,
+                                  struct pid_list *ret);
+/* The same for those of them that are to be ended. */
 void pending_finding_list_processes(const struct pending_finding *pending,
                                     const struct tree_poll *poll, struct arena *arena,
                                     struct pid_list *ret);

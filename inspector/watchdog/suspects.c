@@ -132,8 +132,34 @@ static bool may_be_parked(const struct watched_tree *tree, const struct polled_p
     return parked && sleeping <= 1;
 }
 
+/* By pid: the parents of the processes that may be stopped, frozen or stuck in the kernel. */
+static struct map find_parents_of_still(const struct watched_tree *tree, struct arena *arena)
+{
+    struct map parents = { 0 };
+
+    list_each(process, &tree->poll.processes) {
+        bool still = true;
+        list_each(thread, &process->threads)
+            still &= is_still(tree, thread);
+        if (still)
+            map_put(arena, &parents, process->parent, process);
+    }
+    return parents;
+}
+
+static bool awaits_child(const struct polled_process *process)
+{
+    list_each(thread, &process->threads)
+        if (classify_call(call_of(thread).kind) == CLASS_CHILD_EXIT)
+            return true;
+    return false;
+}
+
 void suspects_find(const struct watched_tree *tree, struct arena *arena, struct suspects *ret)
 {
+    struct map parents =
+        tree->options->stall ? find_parents_of_still(tree, arena) : (struct map){ 0 };
+
     list_each(process, &tree->poll.processes) {
         size_t counts[CONCERN_BLOCKED + 1] = { 0 }, moving = 0, ticking = 0;
         bool fresh = false, probe = false;
@@ -150,7 +176,8 @@ void suspects_find(const struct watched_tree *tree, struct arena *arena, struct 
         }
         if (probe || may_be_parked(tree, process) || counts[CONCERN_BLOCKED] ||
             counts[CONCERN_JOIN] > 1 || (counts[CONCERN_INPUT] && !moving) ||
-            (counts[CONCERN_PARKED] && !ticking)) {
+            (counts[CONCERN_PARKED] && !ticking) ||
+            (map_get(&parents, process->pid) && awaits_child(process))) {
             list_add(arena, &ret->processes, process->pid);
             ret->fresh |= fresh || probe;
         } else {

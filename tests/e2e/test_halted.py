@@ -176,6 +176,13 @@ class Stopped(Staged):
         self.stop(child)
         self.assert_stalled(report(parent), child, "is stopped")
 
+    def test_stall_ends_a_wait_for_a_stopped_child(self):
+        done = harness.hangtrace("run", "--stall", "0.5", "30", "sh", "-c",
+                                 "sh -c 'kill -STOP $$'; echo the runner goes on")
+        self.assertEqual((done.returncode, done.stdout), (124, "the runner goes on\n"))
+        self.assertIn("has stood", done.stderr)
+        self.assertIn("is stopped", done.stderr)
+
     def test_a_stopped_worker_that_nobody_waits_for_is_a_lead(self):
         parent, child = self.parent("signal.pause()", "tick(); ready(child); signal.pause()")
         self.stop(child)

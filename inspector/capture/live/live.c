@@ -190,7 +190,8 @@ static struct error *look(struct process_snapshot *snapshot, const struct look_r
     snapshot->pause = -1;
     snapshot->crowds_spared &= !request->thorough;
     list_each(thread, &snapshot->threads)
-        live_thread_of(*thread)->moved |= is_thorough_for(request, (*thread)->tid) && live_thread_of(*thread)->spared;
+        live_thread_of(*thread)->moved |=
+            is_thorough_for(request, (*thread)->tid) && live_thread_of(*thread)->spared;
     for (int attempt = 0; attempt <= EXEC_RETRIES; attempt++) {
         struct error *error = look_once(process, request);
         if (error || process->memory.file < 0 || !process->snapshot.living_tid ||

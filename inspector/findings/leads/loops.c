@@ -2,10 +2,10 @@
 #include <signal.h>
 #include <sys/param.h>
 
+#include "inspector/findings/graph/turns.h"
 #include "inspector/findings/leads/leads.h"
 #include "inspector/findings/progress/loops.h"
 #include "inspector/findings/progress/progress.h"
-#include "inspector/findings/graph/turns.h"
 #include "inspector/runtimes/libc/glibc_mutex.h"
 
 /* For each look, in instructions: some thirty threads that turn out to work. */
