@@ -84,8 +84,9 @@ static uint64_t group_key(const struct overview *overview, const struct node *no
     if (folds(node))
         return 0;
     key = hash_word(key, thread->task != 0);
+    /* By name where there is one: the same lock has another address in each process. */
     list_each(hold, &thread->holds)
-        key = hash_word(key, hold->address);
+        key = hold->name ? hash_string(key, hold->name) : hash_word(key, hold->address);
     if (node->role == ROLE_CULPRIT && !node_awaits_ranks(node))
         key = hash_word(key, node->position);
     if (node->role == ROLE_VICTIM && overview->report_count == 1)
