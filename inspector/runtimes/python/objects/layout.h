@@ -36,6 +36,7 @@ struct python_layout {
     int evaluator_frame, evaluator_previous; /* in the record that it keeps on the native stack */
 
     int thread_next, thread_interpreter, thread_frame, thread_evaluator, thread_pthread, thread_tid;
+    int thread_tasks;
     int runtime_interpreters, interpreter_next, interpreter_threads, interpreter_modules;
 
     struct published_offset adopted[7];  /* the target's value replaces ours */

@@ -132,7 +132,7 @@ const struct python_layout python_layouts[] = {
       .frame_previous = 8, .frame_code = 0, .frame_globals = 24, .frame_instruction = 56,
       .frame_slots = 80, .frame_top = 64, .frame_owner = 74, .generator_frame = 72,
       .generator_state = 67, .thread_next = 8, .thread_interpreter = 16, .thread_frame = 72,
-      .thread_pthread = 152, .thread_tid = 160, .runtime_interpreters = 808,
+      .thread_pthread = 152, .thread_tid = 160, .thread_tasks = 880, .runtime_interpreters = 808,
       .interpreter_next = 7272, .interpreter_threads = 7344, .interpreter_modules = 7688,
       .adopted = {{ AT(runtime_interpreters), 40 }, { AT(interpreter_next), 64 }, {
       AT(interpreter_threads), 72 }, { AT(interpreter_modules), 96 }, { AT(thread_frame), 208 }, {
@@ -155,7 +155,7 @@ const struct python_layout python_layouts[] = {
       .frame_previous = 8, .frame_code = 0, .frame_globals = 24, .frame_instruction = 56,
       .frame_slots = 80, .frame_top = 64, .frame_owner = 78, .generator_frame = 88,
       .generator_state = 83, .thread_next = 8, .thread_interpreter = 16, .thread_frame = 72,
-      .thread_pthread = 152, .thread_tid = 160, .runtime_interpreters = 808,
+      .thread_pthread = 152, .thread_tid = 160, .thread_tasks = 880, .runtime_interpreters = 808,
       .interpreter_next = 7272, .interpreter_threads = 7344, .interpreter_modules = 7712,
       .code_copies = 224, .frame_copy = 72, .adopted = {{ AT(runtime_interpreters), 40 }, {
       AT(interpreter_next), 64 }, { AT(interpreter_threads), 72 }, { AT(interpreter_modules), 96 },

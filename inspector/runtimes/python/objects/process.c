@@ -33,6 +33,7 @@ static void forget_look(void *object)
 
     arena_deinit(&state->arena);
     state->look = NULL;
+    state->asyncio = NULL;
 }
 
 void python_process_init(struct runtime_instance *instance)
@@ -74,7 +75,8 @@ static const struct python_frames *frames_of(struct python_look *look, struct kn
     return &known->frames;
 }
 
-static void match_threads(struct python_look *look, struct process *process)
+/* False if an interpreter seems to have no thread states, which shows that the layout is wrong. */
+static bool match_threads(struct python_look *look, struct process *process)
 {
     struct arena *arena = look->python.arena;
     struct python_threads states = python_threads(&look->python);
@@ -94,6 +96,7 @@ static void match_threads(struct python_look *look, struct process *process)
         map_put(arena, &look->by_tid, thread->tid, known);
         map_put(arena, &look->by_pthread, state->pthread, known);
     }
+    return states.count || !python_interpreters(&look->python).count;
 }
 
 static struct python_look *look_at(const struct process *process)
@@ -109,8 +112,9 @@ static struct python_look *look_at(const struct process *process)
                                         .runtime = state->runtime,
                                         .type_type = state->type_type,
                                         .budget = BUDGET };
-        if (state->runtime && python_choose_layout(&look->python, state->minor, &look->layout))
-            match_threads(look, process_runtime(process, &python_runtime)->process);
+        if (state->runtime && python_choose_layout(&look->python, state->minor, &look->layout) &&
+            !match_threads(look, process_runtime(process, &python_runtime)->process))
+            look->python.layout = NULL;
     }
     return state && state->look->python.layout ? state->look : NULL;
 }

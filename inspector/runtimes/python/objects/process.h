@@ -14,6 +14,7 @@ struct python_process {
     /* These last for one look. */
     struct arena arena;
     struct python_look *look;
+    struct asyncio *asyncio; /* null if it has no tasks */
 };
 
 /* For the runtime's probe, once it knows that the module is CPython. */
