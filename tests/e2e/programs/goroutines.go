@@ -1,5 +1,7 @@
 // Parks goroutines in many ways, and writes the runtime's own dump of them to PROGRAM.dump. With an
 // argument, it then parks that many more.
+// needs: golang-go
+// build: CGO_ENABLED=0 go build -ldflags='-s -w' -o {exe} {src}
 package main
 
 import (

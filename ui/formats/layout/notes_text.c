@@ -59,8 +59,7 @@ static void add_remark(struct page *page, const struct remark *remark)
 static void add_method(struct page *page, const struct overview *overview)
 {
     const struct report *report = overview->reports;
-    size_t tasks = overview->task_count;
-    const char *threads = count_parties(&page->arena, overview->nodes.count - tasks, tasks);
+    const char *threads = count_parties(&page->arena, overview->thread_count, overview->task_count);
 
     if (overview->report_count > 1) {
         page_add(page, STYLE_FAINT, "Merged %zu reports of %s", overview->report_count, threads);

@@ -108,6 +108,27 @@ static struct code_place *find_place(struct overview *overview, struct map *plac
     return place;
 }
 
+/* A task with its thread's stack takes over that thread's node, so that the stack is shown once. */
+static bool replace_carrier(struct overview *overview, const struct report *report,
+                            const struct report_process *process, const struct report_thread *task)
+{
+    struct node *node =
+        task->tid ? overview_party(overview, report, party_key(process->pid, task->tid, 0)) : NULL;
+
+    if (!node || node->thread->task)
+        return false;
+    node->carries_task = node->thread->stack != task->stack;
+    if (node->carries_task)
+        return false;
+
+    struct report_thread *both = arena_copy(&overview->arena, task, sizeof *task);
+    both->system_call = node->thread->system_call;
+    both->kernel_frames = node->thread->kernel_frames;
+    node->thread = both;
+    map_put(&overview->arena, &overview->threads, id_key(report, node_key(node)), node);
+    return true;
+}
+
 static void add_process(struct overview *overview, struct map *places, const struct report *report,
                         const struct report_process *process)
 {
@@ -117,6 +138,8 @@ static void add_process(struct overview *overview, struct map *places, const str
     for (size_t i = 0, threads = process->threads.count; i < threads + process->tasks.count; i++) {
         const struct report_thread *thread =
             i < threads ? &process->threads.items[i] : &process->tasks.items[i - threads];
+        if (i >= threads && replace_carrier(overview, report, process, thread))
+            continue;
         struct node *like = &by_stack[thread->stack];
         if (!like->stack) {
             const struct report_stack *stack = &process->stacks.items[thread->stack];
@@ -136,13 +159,6 @@ static void add_process(struct overview *overview, struct map *places, const str
         if (!i)
             map_put(&overview->arena, &overview->processes, id_key(report, process->pid), node);
     }
-    list_each(task, &process->tasks) {
-        struct node *carrier =
-            task->tid ? overview_party(overview, report, party_key(process->pid, task->tid, 0))
-                      : NULL;
-        if (carrier)
-            carrier->carries_task = true;
-    }
 }
 
 static void add_nodes(struct overview *overview)
@@ -161,6 +177,7 @@ static void add_nodes(struct overview *overview)
         const struct report *report = &overview->reports[i];
         list_each(process, &report->processes) {
             add_process(overview, &places, report, process);
+            overview->thread_count += process->threads.count;
             overview->task_count += process->tasks.count;
             if (process->rank >= 0)
                 map_put(&overview->arena, &ranks, process->rank, process);

@@ -59,7 +59,7 @@ struct overview {
     struct arena arena;
     const struct report *reports;
     size_t report_count, process_count, host_count;
-    size_t task_count; /* the rest of `nodes` are kernel threads */
+    size_t thread_count, task_count; /* one node may stand for a task and its thread */
     bool host_unknown; /* for some report, as for a core file; `host_count` takes those as one */
     size_t rank_count; /* distinct ones: all the processes of one batch job may inherit the same */
     enum verdict verdict;
