@@ -58,6 +58,7 @@ struct process_snapshot {
     int64_t pause; /* how long the latest look held running threads; negative if it held none */
 
     struct memory memory;
+    struct memory fresh_memory; /* past the cache of this look; `read` is null unless it is live */
     const struct target_files *files;
     struct mapping_list mappings;
     unsigned mappings_reading; /* goes up when `mappings` is read anew */

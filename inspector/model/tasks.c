@@ -41,6 +41,13 @@ static bool has_run(const struct task_facts *before, const struct task_facts *no
            before->digest != now->digest || before->pc != now->pc || before->sp != now->sp;
 }
 
+bool task_stack_is_known(const struct process *process, const struct task_facts *facts)
+{
+    const struct thread *party = map_get(&process->earlier_tasks, facts->id);
+
+    return party && party->stack && !has_run(&party->task->facts, facts);
+}
+
 void process_add_task(struct process *process, const struct runtime *runtime,
                       const struct task_facts *facts)
 {
@@ -69,6 +76,8 @@ void process_add_task(struct process *process, const struct runtime *runtime,
         party->stack = NULL;
         party->managed_known = false;
     }
+    if (facts->stack)
+        party->stack = facts->stack;
     party->helper = facts->housekeeping;
     party->tid = task->carrier ? facts->tid : 0;
     party->snapshot = task->carrier ? task->carrier->snapshot : &task->parked;

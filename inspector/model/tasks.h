@@ -22,6 +22,7 @@ struct task_facts {
     uint64_t digest; /* of whatever changes when it runs: this is its progress */
     /* As saved by the call in which it parked. `pc` is 0 if it has no native stack. */
     uint64_t pc, sp, frame_pointer, link;
+    const struct stack *stack; /* from those, if the runtime has unwound it already; or null */
 };
 
 struct task {
@@ -34,6 +35,9 @@ struct task {
 /* For the `list_tasks` hook. A repeated or invalid id is ignored, since the target is untrusted. */
 void process_add_task(struct process *process, const struct runtime *runtime,
                       const struct task_facts *facts);
+
+/* For that hook too: whether the previous look has this task's stack, and it has not run since. */
+bool task_stack_is_known(const struct process *process, const struct task_facts *facts);
 
 /* Asks the runtimes for tasks and managed frames, and sets `parties`. Call it once in each look. */
 void process_update_parties(struct process *process);

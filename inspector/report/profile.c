@@ -314,6 +314,33 @@ static void index_holders(struct arena *arena, const struct report *report, stru
     }
 }
 
+/* A runtime's own parties matter only while they run. */
+static bool is_counted(const struct report_thread *party)
+{
+    return party->state != 'Z' && (!party->housekeeping || party->state == 'R');
+}
+
+/* A task and the thread that it is on count once: as the task, if it has all that thread's stack. */
+static void add_parties(struct profile *profile, const struct map *parties,
+                        const struct report_process *process)
+{
+    CLEANUP(arena_deinit) struct arena scratch = { 0 };
+    struct map carried = { 0 };
+
+    list_each(task, &process->tasks)
+        if (task->tid)
+            map_put(&scratch, &carried, task->tid, task);
+    list_each(thread, &process->threads) {
+        const struct report_thread *task = map_get(&carried, thread->tid);
+        if (is_counted(thread))
+            add_thread(profile, parties, process,
+                       task && task->stack == thread->stack ? task : thread);
+    }
+    list_each(task, &process->tasks)
+        if (!task->tid && is_counted(task))
+            add_thread(profile, parties, process, task);
+}
+
 void profile_add(struct profile *profile, const struct report *report)
 {
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
@@ -331,13 +358,7 @@ void profile_add(struct profile *profile, const struct report *report)
                 list_add(&profile->arena, &profile->command, intern(profile, *word));
         }
         add_notes(profile, &process->notes);
-        list_each(thread, &process->threads)
-            if (thread->state != 'Z')
-                add_thread(profile, &holders, process, thread);
-        /* A task that is on a thread has been counted as that thread. */
-        list_each(task, &process->tasks)
-            if (!task->tid)
-                add_thread(profile, &holders, process, task);
+        add_parties(profile, &holders, process);
     }
     profile->longest_pause = MAX(profile->longest_pause, report->paused_seconds);
     profile->rounds++;

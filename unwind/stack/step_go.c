@@ -42,12 +42,12 @@ static enum go_site classify(const struct go_function *function, bool after_call
         return GO_SITE_OUTERMOST;
     if (string_matches(function->name, injected))
         return GO_SITE_INJECTED;
+    if (string_matches(function->name, call_vdso))
+        return GO_SITE_CALLS_VDSO;
     if (!after_call)
         return GO_SITE_PLAIN;
     if (string_matches(function->name, leave_goroutine))
         return GO_SITE_OUTERMOST;
-    if (string_matches(function->name, call_vdso))
-        return GO_SITE_CALLS_VDSO;
     return string_is(function->name, "runtime.asmcgocall") ? GO_SITE_CALLS_C : GO_SITE_PLAIN;
 }
 
@@ -130,7 +130,8 @@ enum step_result step_by_go_table(struct unwinder *unwinder)
     frame->exact_pc |= site->planted;
     if (site->go == GO_SITE_OUTERMOST)
         return STEP_OUTERMOST;
-    if (site->go == GO_SITE_CALLS_VDSO && register_known(registers, keeper))
+    if (site->go == GO_SITE_CALLS_VDSO && register_known(registers, keeper) &&
+        leads_to_go(unwinder, registers->value[keeper]))
         register_set(registers, arch->stack_pointer, registers->value[keeper]);
     if (site->go == GO_SITE_CALLS_C) {
         uint64_t sp = sp_before_c_call(unwinder, registers->value[arch->stack_pointer]);

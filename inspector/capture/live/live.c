@@ -53,6 +53,7 @@ static struct error *open_process(struct capture *capture, pid_t id, struct proc
         .inner_pid = procfs_read_status(pid, &status) ? status.inner_tid : pid,
         .rank = -1,
         .memory = { live_memory_read, &process->memory },
+        .fresh_memory = { live_memory_read_fresh, &process->memory },
     };
     process->snapshot.in_other_namespace = inner_id != id || process->snapshot.inner_pid != pid;
     process->host = capture->host;
@@ -215,7 +216,7 @@ static bool has_moved(struct process_snapshot *process, struct thread_snapshot *
 static bool read_afresh(struct process_snapshot *process, uint64_t address, void *buffer,
                         size_t size)
 {
-    return live_memory_read_now(&live_process_of(process)->memory, address, buffer, size) == size;
+    return memory_read(&process->fresh_memory, address, buffer, size);
 }
 
 /* Lines look like "[<0>] futex_wait+0x7c/0x120". */

@@ -204,3 +204,8 @@ bool live_memory_read(void *context, uint64_t address, void *buffer, size_t size
     }
     return true;
 }
+
+bool live_memory_read_fresh(void *context, uint64_t address, void *buffer, size_t size)
+{
+    return live_memory_read_now(context, address, buffer, size) == size;
+}

@@ -35,8 +35,9 @@ bool live_memory_open(struct live_memory *memory, pid_t tid);
 bool live_memory_is_stale(const struct live_memory *memory);
 void live_memory_forget(struct live_memory *memory);
 
-/* The `read` of a struct memory. */
+/* Each is the `read` of a struct memory: through the cache, and past it. */
 bool live_memory_read(void *context, uint64_t address, void *buffer, size_t size);
+bool live_memory_read_fresh(void *context, uint64_t address, void *buffer, size_t size);
 /*
  * Reads past the cache, to the end of the mapping at most, and never waits for a file system's
  * server. Returns how much it read.

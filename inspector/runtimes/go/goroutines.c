@@ -7,14 +7,15 @@
 #include "inspector/runtimes/go/goroutine_names.h"
 #include "unwind/go/go_code.h"
 
-static struct thread_view view_goroutine(struct process *process, const struct goroutine *goroutine)
+static void unwind_goroutine(struct process *process, const struct memory *memory,
+                             const struct goroutine *goroutine, struct frames *ret)
 {
     struct registers registers = { .pc = goroutine->pc, .after_call = true };
 
     register_set(&registers, process->arch->stack_pointer, goroutine->sp);
     if (goroutine->link && process->arch->link_register != REGISTER_NONE)
         register_set(&registers, process->arch->link_register, goroutine->link);
-    return view_saved_stack(process, &registers);
+    unwind_thread(process->space, memory, &registers, ret);
 }
 
 static const char *outermost_function(const struct thread *thread)
@@ -62,64 +63,149 @@ static bool is_spare(struct go_program *program, const struct goroutine *gorouti
            string_is(function.name, "runtime.goexit");
 }
 
-static struct goroutine_name find_name(struct go_program *program,
-                                       const struct goroutine *goroutine,
-                                       const struct thread *carrier)
+static bool is_alive(struct go_program *program, const struct goroutine *goroutine)
 {
-    struct goroutine_name name;
+    return goroutine->status != GO_DEAD && goroutine->status != GO_IDLE &&
+           !is_spare(program, goroutine);
+}
 
-    if (name_by_start(program, goroutine, &name))
-        return name;
-    CLEANUP(thread_view_deinit)
-    struct thread_view view = carrier && !stops_short(carrier)
-                                  ? view_thread(carrier)
-                                  : view_goroutine(program->process, goroutine);
+/* While it runs, what it saved when it last parked is stale. */
+static bool has_saved_stack(const struct goroutine *goroutine)
+{
+    return goroutine->status != GO_RUNNING && goroutine->sp;
+}
+
+/*
+ * Nothing is stopped while we read, so a goroutine can run between the readings of its record and
+ * of its stack. This reads both again, until the record is the same afterwards. One that does not
+ * hold still for that long is running, and gets no frames.
+ */
+static void unwind_afresh(struct go_program *program, struct goroutine *goroutine,
+                          struct frames *ret)
+{
+    enum { TRIES = 8 };
+    const struct memory *fresh = &program->process->snapshot->fresh_memory;
+    struct goroutine after;
+
+    for (int i = 0; i < TRIES && go_read_goroutine(program, fresh, goroutine->address, goroutine);
+         i++) {
+        if (!is_alive(program, goroutine))
+            return;
+        if (!has_saved_stack(goroutine))
+            continue;
+        unwind_goroutine(program->process, fresh, goroutine, ret);
+        if (go_read_goroutine(program, fresh, goroutine->address, &after) &&
+            after.digest == goroutine->digest && after.sp == goroutine->sp)
+            return;
+    }
+    goroutine->status = GO_RUNNING;
+    ret->count = 0;
+}
+
+static struct task_facts describe(const struct goroutine *goroutine, const struct thread *carrier)
+{
+    return (struct task_facts){ .id = goroutine->id,
+                                .address = goroutine->address,
+                                .tid = carrier ? carrier->tid : 0,
+                                .runnable = !carrier && goroutine->status != GO_WAITING,
+                                .digest = goroutine->digest,
+                                .pc = has_saved_stack(goroutine) ? goroutine->pc : 0,
+                                .sp = goroutine->sp,
+                                .frame_pointer = goroutine->frame_pointer,
+                                .link = goroutine->link };
+}
+
+/* What one look keeps from goroutine to goroutine. */
+struct listing {
+    struct go_program *program;
+    struct frames frames;
+    unsigned rereads_left;
+};
+
+/* For one that is on no thread that we know of. It may read `goroutine` again. */
+static void find_frames(struct listing *listing, struct goroutine *goroutine)
+{
+    struct go_program *program = listing->program;
+    struct frames *frames = &listing->frames;
+
+    frames->count = 0;
+    if (has_saved_stack(goroutine))
+        unwind_goroutine(program->process, program->memory, goroutine, frames);
+    if ((frames->count && frames->complete) || !program->process->snapshot->fresh_memory.read ||
+        !listing->rereads_left)
+        return;
+    listing->rereads_left--;
+    unwind_afresh(program, goroutine, frames);
+}
+
+static struct goroutine_name name_on_thread(struct listing *listing,
+                                            const struct goroutine *goroutine,
+                                            const struct thread *carrier)
+{
+    struct go_program *program = listing->program;
+
+    if (stops_short(carrier)) {
+        unwind_goroutine(program->process, program->memory, goroutine, &listing->frames);
+        return name_by_frames(program, goroutine, &listing->frames);
+    }
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(carrier);
     return name_by_frames(program, goroutine, &view.frames);
 }
 
-static void add_goroutine(struct go_program *program, const struct goroutine *goroutine)
+static void add_goroutine(struct listing *listing, struct goroutine *goroutine)
 {
+    struct go_program *program = listing->program;
+    struct process *process = program->process;
     bool on_thread = goroutine->status == GO_RUNNING || goroutine->status == GO_SYSCALL;
     const struct thread *carrier = on_thread ? find_carrier(program, goroutine) : NULL;
-    struct goroutine_name name = find_name(program, goroutine, carrier);
-    /* What it saved when it last parked has been overwritten since. */
-    bool has_stack = goroutine->status != GO_RUNNING && goroutine->sp;
+    struct task_facts facts = describe(goroutine, carrier);
+    struct goroutine_name name;
+    bool named = name_by_start(program, goroutine, &name);
 
-    process_add_task(program->process, &go_runtime,
-                     &(struct task_facts){ .id = goroutine->id,
-                                           .name = name.text,
-                                           .address = goroutine->address,
-                                           .tid = carrier ? carrier->tid : 0,
-                                           .runnable = !carrier && goroutine->status != GO_WAITING,
-                                           .housekeeping = name.housekeeping,
-                                           .digest = goroutine->digest,
-                                           .pc = has_stack ? goroutine->pc : 0,
-                                           .sp = goroutine->sp,
-                                           .frame_pointer = goroutine->frame_pointer,
-                                           .link = goroutine->link });
+    if (carrier && !named) {
+        name = name_on_thread(listing, goroutine, carrier);
+    } else if (!carrier && (!named || !task_stack_is_known(process, &facts))) {
+        find_frames(listing, goroutine);
+        if (!is_alive(program, goroutine) || goroutine->id != facts.id)
+            return;
+        facts = describe(goroutine, NULL);
+        facts.stack = stack_table_add(&process->stacks, &listing->frames);
+        if (!named)
+            name = name_by_frames(program, goroutine, &listing->frames);
+    }
+    facts.name = name.text;
+    facts.housekeeping = name.housekeeping;
+    process_add_task(process, &go_runtime, &facts);
+}
+
+static bool add_goroutines(struct listing *listing)
+{
+    struct go_program *program = listing->program;
+    uint64_t items, count, address;
+    struct goroutine goroutine;
+    bool all = true;
+
+    if (!go_read_slice(program->memory, program->all_goroutines, MOST_GOROUTINES, &items, &count))
+        return false;
+    for (uint64_t i = 0; i < count; i++) {
+        if (!memory_read_u64(program->memory, items + 8 * i, &address))
+            return false;
+        if (!go_read_goroutine(program, program->memory, address, &goroutine))
+            all = false;
+        else if (is_alive(program, &goroutine))
+            add_goroutine(listing, &goroutine);
+    }
+    return all;
 }
 
 void list_goroutines(struct process *process)
 {
-    struct go_program *program = go_program_refresh(process);
-    uint64_t items, count, address;
-    struct goroutine goroutine;
+    enum { MOST_REREADS = 4096 }; /* each takes a system call for every frame */
+    struct listing listing = { go_program_refresh(process), .rereads_left = MOST_REREADS };
 
-    if (!program)
-        return;
-    program->cut_short =
-        !go_read_slice(program->memory, program->all_goroutines, MOST_GOROUTINES, &items, &count);
-    for (uint64_t i = 0, end = program->cut_short ? 0 : count; i < end; i++) {
-        if (!memory_read_u64(program->memory, items + 8 * i, &address)) {
-            program->cut_short = true;
-            return;
-        }
-        if (!go_read_goroutine(program, program->memory, address, &goroutine))
-            program->cut_short = true;
-        else if (goroutine.status != GO_DEAD && goroutine.status != GO_IDLE &&
-                 !is_spare(program, &goroutine))
-            add_goroutine(program, &goroutine);
-    }
+    if (listing.program)
+        listing.program->cut_short = !add_goroutines(&listing);
+    frames_deinit(&listing.frames);
 }
 
 bool goroutine_is_unchanged(const struct thread *party, const struct memory *fresh)
@@ -148,13 +234,14 @@ void add_goroutine_frames(const struct thread *party, struct arena *scratch,
     struct go_program *program = go_program_of(process);
     if (!go_read_goroutine(program, program->memory, task->task->facts.address, &goroutine))
         return;
-    CLEANUP(thread_view_deinit) struct thread_view view = view_goroutine(process, &goroutine);
+    CLEANUP(frames_deinit) struct frames frames = { 0 };
+    unwind_goroutine(process, program->memory, &goroutine, &frames);
     /* If it runs on its own stack, what it last saved is stale. */
-    if (!view.frames.complete ||
+    if (!frames.complete ||
         (goroutine.status != GO_SYSCALL && reaches_stack_of(party, &goroutine)))
         return;
-    for (size_t i = 0; i < view.frames.count; i++) {
-        uint64_t code = frame_code_address(&view.frames.items[i]);
+    for (size_t i = 0; i < frames.count; i++) {
+        uint64_t code = frame_code_address(&frames.items[i]);
         for (size_t j = 0, count = go_calls_at(process->space, code, &calls); j < count; j++)
             list_add(scratch, ret,
                      (struct managed_frame){ .language = "go",

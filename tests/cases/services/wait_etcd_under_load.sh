@@ -4,6 +4,6 @@
 # verdict: healthy
 # leads: none
 # frame: main.main etcdmain.startEtcd
-# never: stops short
+# frame: main.main runtime.goexit
 # never: not seen here
 exec sh "$(dirname "$0")/rest_etcd.sh" load
