@@ -35,6 +35,8 @@ foreach(script ${end_to_end_tests})
 endforeach()
 # It builds and starts most of the lock cases a second time.
 set_property(TEST e2e/holds APPEND PROPERTY LABELS heavy)
+# It needs the Go toolchain.
+set_property(TEST e2e/go APPEND PROPERTY LABELS heavy)
 # It needs libfuse, which comes with the heavy cases.
 set_property(TEST e2e/dead_mounts APPEND PROPERTY LABELS heavy)
 

@@ -320,7 +320,8 @@ static bool is_counted(const struct report_thread *party)
     return party->state != 'Z' && (!party->housekeeping || party->state == 'R');
 }
 
-/* A task and the thread that it is on count once: as the task, if it has all that thread's stack. */
+/* A task and the thread that it is on count once: as the task, if it has all that thread's stack.
+ */
 static void add_parties(struct profile *profile, const struct map *parties,
                         const struct report_process *process)
 {

@@ -67,8 +67,7 @@ static void write_stacks(FILE *out, struct overview *overview, const struct rend
     free(last.text);
     if (shown.hidden_count)
         fprintf(out, "\nThe filter leaves out %zu of %s.\n", shown.hidden_count,
-                count_parties(&overview->arena, overview->thread_count,
-                              overview->task_count));
+                count_parties(&overview->arena, overview->thread_count, overview->task_count));
 }
 
 static void write_text(FILE *out, const struct report *reports, size_t count,

@@ -237,8 +237,7 @@ void add_goroutine_frames(const struct thread *party, struct arena *scratch,
     CLEANUP(frames_deinit) struct frames frames = { 0 };
     unwind_goroutine(process, program->memory, &goroutine, &frames);
     /* If it runs on its own stack, what it last saved is stale. */
-    if (!frames.complete ||
-        (goroutine.status != GO_SYSCALL && reaches_stack_of(party, &goroutine)))
+    if (!frames.complete || (goroutine.status != GO_SYSCALL && reaches_stack_of(party, &goroutine)))
         return;
     for (size_t i = 0; i < frames.count; i++) {
         uint64_t code = frame_code_address(&frames.items[i]);

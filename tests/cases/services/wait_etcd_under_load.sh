@@ -3,7 +3,8 @@
 # run: sh {src}
 # verdict: healthy
 # leads: none
-# frame: main.main etcdmain.startEtcd
-# frame: main.main runtime.goexit
+# frame: *(*filePipeline).run runtime.goexit
+# never: is in no code
+# never: cannot read the stack
 # never: not seen here
 exec sh "$(dirname "$0")/rest_etcd.sh" load
