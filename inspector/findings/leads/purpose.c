@@ -182,6 +182,11 @@ static bool awaits_result(const struct thread *party)
     return judge_purpose(party) == AWAITS_RESULT;
 }
 
+static bool awaits_own_queue(const struct thread *party)
+{
+    return party->wait.resource->analysis.queued_behind.count;
+}
+
 static void add_with_fellows(struct thread_list *chosen, struct map *seen,
                              const struct thread *party)
 {
@@ -198,7 +203,7 @@ static void add_with_fellows(struct thread_list *chosen, struct map *seen,
 
 struct thread_list choose_sleepers(const struct process *process)
 {
-    static bool (*const tests[])(const struct thread *) = { awaits_result, is_mid_job,
+    static bool (*const tests[])(const struct thread *) = { awaits_own_queue, awaits_result, is_mid_job,
                                                             is_main_party, is_sleeper };
     struct thread_list chosen = { 0 };
     struct map seen = { 0 };
