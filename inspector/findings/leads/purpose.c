@@ -203,8 +203,8 @@ static void add_with_fellows(struct thread_list *chosen, struct map *seen,
 
 struct thread_list choose_sleepers(const struct process *process)
 {
-    static bool (*const tests[])(const struct thread *) = { awaits_own_queue, awaits_result, is_mid_job,
-                                                            is_main_party, is_sleeper };
+    static bool (*const tests[])(const struct thread *) = { awaits_own_queue, awaits_result,
+                                                            is_mid_job, is_main_party, is_sleeper };
     struct thread_list chosen = { 0 };
     struct map seen = { 0 };
 

@@ -29,19 +29,47 @@ static bool is_at_work(const struct thread *thread, const struct look_time *when
             snapshot->run_time - thread->progress.first_run_time > (uint64_t)MILLISECOND);
 }
 
-/* In the process, or in one below it. */
-static bool has_work_under_way(const struct process *process, const struct look_time *when)
+static bool is_at_or_below(const struct process *process, const struct process *top)
 {
     /* It only ends the walk if reused ids make a ring of parents. */
     enum { DEEPEST = 32 };
 
-    each_thread(thread, process->scene) {
-        const struct process *above = is_at_work(thread, when) ? thread->process : NULL;
-        for (int depth = 0; above && depth < DEEPEST; depth++) {
-            if (above == process)
-                return true;
-            above = scene_process(process->scene, above->snapshot->parent);
-        }
+    for (int depth = 0; process && depth < DEEPEST; depth++) {
+        if (process == top)
+            return true;
+        process = scene_process(process->scene, process->snapshot->parent);
+    }
+    return false;
+}
+
+static bool has_work_under_way(const struct process *process, const struct look_time *when)
+{
+    each_thread(thread, process->scene)
+        if (is_at_work(thread, when) && is_at_or_below(thread->process, process))
+            return true;
+    return false;
+}
+
+/* It, or a command that it waits for, does more than tick. A download needs next to no CPU. */
+static bool advances(const struct thread *waker)
+{
+    if (waker->progress.ticking.works)
+        return true;
+    if (!waker->wait.resource || !wait_traits[waker->wait.resource->kind].may_await_children)
+        return false;
+    each_thread(thread, waker->process->scene)
+        if (thread->progress.ticking.works && thread->process != waker->process &&
+            is_at_or_below(thread->process, waker->process))
+            return true;
+    return false;
+}
+
+static bool has_advancing_waker(const struct thread *party)
+{
+    list_each(holder, &party->wait.resource->analysis.wakers) {
+        const struct thread *waker = holder_party(party->process->scene, holder);
+        if (waker && advances(waker))
+            return true;
     }
     return false;
 }
@@ -52,6 +80,11 @@ static bool serves_clients(const struct process *process)
         if ((*thread)->wait.resource && (*thread)->wait.resource->serves_clients)
             return true;
     return false;
+}
+
+static bool is_overdue_request(const struct thread *party, const struct look_time *when)
+{
+    return serves_clients(party->process) && time_waited(party, when) >= overdue;
 }
 
 /* A hang, or that the whole process is parked, says more than any of these leads would. */
@@ -125,7 +158,8 @@ static bool add_lead(struct finding_search *search, const struct waiting_group *
 
     list_each(member, &group->members) {
         struct thread *culprit = follow_join(search, *member);
-        if (is_explained(search, culprit) || time_waited(*member, search->when) < least)
+        if (is_explained(search, culprit) || time_waited(*member, search->when) < least ||
+            (has_advancing_waker(culprit) && !is_overdue_request(culprit, search->when)))
             continue;
         add_culprit(search, &lead, culprit);
         lead.since = MAX(lead.since, (*member)->progress.since);
