@@ -86,6 +86,17 @@ static bool is_still(const struct watched_tree *tree, const struct polled_thread
     return time_still(tree, thread) >= suspects_still_limit(tree->options);
 }
 
+/* It only ticks, in a timed futex wait: so does a thread that waits for a Java monitor. */
+static bool may_retry_lock(const struct watched_tree *tree, const struct polled_process *process,
+                           const struct polled_thread *thread)
+{
+    struct system_call call = call_of(thread);
+
+    return !process->only_native && !(thread->lasting_marks & MARK_HELPER) &&
+           classify_call(call.kind) == CLASS_FUTEX && call_has_timeout(&call) &&
+           tree->poll.time - thread->worked_at >= suspects_still_limit(tree->options);
+}
+
 static bool is_busy(const struct watched_tree *tree, const struct polled_thread *thread)
 {
     return thread->busy.since &&
@@ -168,7 +179,10 @@ void suspects_find(const struct watched_tree *tree, struct arena *arena, struct 
             probe |= is_due_for_probe(tree, thread);
             if (!is_still(tree, thread)) {
                 moving += !may_be_helper(process, thread);
-                ticking += !(thread->lasting_marks & MARK_HELPER);
+                if (may_retry_lock(tree, process, thread))
+                    fresh |= thread->looked_at <= thread->worked_at;
+                else
+                    ticking += !(thread->lasting_marks & MARK_HELPER);
                 continue;
             }
             counts[weigh_wait(tree, process, thread)]++;
@@ -214,9 +228,12 @@ static bool is_harmless(const struct watched_tree *tree, const struct report_wai
 void suspects_note_look(struct watched_tree *tree)
 {
     list_each(process, &tree->poll.processes)
-        list_each(thread, &process->threads)
+        list_each(thread, &process->threads) {
             if (is_still(tree, thread))
                 thread->marks |= MARK_LOOKED_AT;
+            if (may_retry_lock(tree, process, thread))
+                thread->looked_at = tree->poll.time;
+        }
 }
 
 void suspects_clear_harmless(struct watched_tree *tree, const struct report *report)

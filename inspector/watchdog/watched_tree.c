@@ -53,12 +53,18 @@ static void note_stops(struct watched_tree *tree, const struct look *look)
                 thread->stopped_by_us = true;
 }
 
+/* For a wait that has no timeout, a call that has one is only the pause between two tries. */
+static bool keeps_trying(const struct polled_thread *known)
+{
+    return known->busy.since || known->last_blocked.timed;
+}
+
 bool waits_in_a_loop(const struct report_thread *thread, const struct polled_thread *known)
 {
     const struct report_wait *wait = thread->wait;
 
     return thread->spinning || (wait && wait->kind == WAIT_GIL) ||
-           (wait && wait_kind_is_lock(wait->kind) && !wait->timed && known && known->busy.since);
+           (wait && wait_kind_is_lock(wait->kind) && !wait->timed && known && keeps_trying(known));
 }
 
 static void mark_threads(const struct tree_poll *poll, const struct report_process *process,

@@ -32,6 +32,11 @@ class Judge:
             for process in report["processes"]
             for kind in ("threads", "tasks") for party in process.get(kind, [])
         ]
+        # The kernel cuts a name short, and calls Java's main thread "java".
+        involved = case.involved_threads() + " ".join(case.all("idle")).split()
+        for thread in self.threads:
+            if thread.get("runtime_name") in involved:
+                thread["name"] = thread["runtime_name"]
         self.hangs = [f for f in report["findings"] if f["kind"] != "asleep"]
         self.claims = self.hangs + report.get("leads", [])
 

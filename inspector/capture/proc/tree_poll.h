@@ -29,7 +29,7 @@ struct polled_thread {
 
     /* For the caller. `marks` is cleared when the thread moves. */
     unsigned marks, lasting_marks;
-    int64_t probed_at;
+    int64_t probed_at, looked_at;
 };
 
 struct polled_process {

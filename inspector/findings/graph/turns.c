@@ -206,6 +206,27 @@ static bool reads_same_stream(const struct thread *waiter, const struct thread *
            reads_in_function(holder, waiter, libc_depth - 1);
 }
 
+/* The innermost frame that is the user's own, or null. */
+static const struct managed_frame *own_managed_frame(const struct thread *thread)
+{
+    list_each(frame, &thread->managed->frames)
+        if (!frame->library)
+            return frame;
+    return NULL;
+}
+
+/* For a holder that awaits work: they take turns if it is in the function that the waiter is in. */
+static enum turns judge_managed_waiter(const struct thread *waiter, const struct thread *holder)
+{
+    const struct managed_frame *asks = own_managed_frame(waiter);
+
+    if (asks)
+        list_each(frame, &holder->managed->frames)
+            if (string_is(frame->function, asks->function) && string_is(frame->file, asks->file))
+                return TURNS_IDLE;
+    return TURNS_NONE;
+}
+
 static enum turns judge_waiter(const struct thread *waiter, const struct thread *holder)
 {
     struct module *caller = thread_module(waiter, thread_libc_depth(waiter));
@@ -214,8 +235,13 @@ static enum turns judge_waiter(const struct thread *waiter, const struct thread 
     if (reads_same_stream(waiter, holder))
         return TURNS_IDLE;
     /* An interpreter's native frames are the same whatever its program does. */
-    if (process_classify_frame(waiter->process, caller, NULL) == FRAME_INTERPRETER)
-        return serves_clients && waiter->process == holder->process ? TURNS_IDLE : TURNS_NONE;
+    if (process_classify_frame(waiter->process, caller, NULL) == FRAME_INTERPRETER) {
+        if (serves_clients && waiter->process == holder->process)
+            return TURNS_IDLE;
+        return waiter->managed && holder->managed && holder->wait.purpose == AWAITS_WORK
+                   ? judge_managed_waiter(waiter, holder)
+                   : TURNS_NONE;
+    }
 
     int frame = find_shared_frame(waiter, holder);
     if (frame == NO_FRAME)

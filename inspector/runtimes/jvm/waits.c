@@ -106,16 +106,19 @@ bool jvm_is_main(const struct thread *thread)
     return frames && string_ends_with(frames->items[frames->count - 1].function, ".main");
 }
 
-/* A test has no idle state. A main thread that waits for anything but a future may be parked. */
+/* A test has no idle state. Elsewhere, only a future is known to be a result; see futures.c. */
 static enum wait_purpose guess_purpose(const struct thread *thread)
 {
+    enum { QUEUE_DEPTH = 10 };
     enum wait_kind kind = thread->wait.resource->kind;
 
     if (wait_kind_is_lock(kind) || kind == WAIT_SLEEP)
         return PURPOSE_UNKNOWN;
     if (jvm_has_frame(thread, SIZE_MAX, "org.junit.* junit.framework.* org.testng.*"))
         return AWAITS_RESULT;
-    return jvm_is_main(thread) ? AWAITS_WORK : PURPOSE_UNKNOWN;
+    return jvm_has_frame(thread, QUEUE_DEPTH, "java.util.concurrent.*.take* java.util.*.poll*")
+               ? AWAITS_WORK
+               : PURPOSE_UNKNOWN;
 }
 
 /*
