@@ -303,7 +303,7 @@ TEST(a_profile_counts_a_carried_task_once)
     inspect(&report);
     profile_add(&profile, &report);
     assert_int_equal(profile.samples.all, 3);
-    assert_int_equal(profile_find_group(&profile, "toy")->samples.all, 2);
+    assert_int_equal(profile_find_group(&profile, "toy")->samples.all, 3);
     assert_int_equal(profile.locks.count, 2);
     list_each(lock, &profile.locks)
         assert_string_equal((*lock)->holders.items[0].name, "toy");
