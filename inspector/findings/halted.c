@@ -81,12 +81,12 @@ static bool is_stopped_on_purpose(const struct thread *party)
 }
 
 /* As an editor's language server does, after Ctrl-Z or at a breakpoint in the editor. */
-static bool awaits_orders_of_paused_parent(const struct resource *resource,
-                                           const struct thread *party)
+static bool awaits_orders_of_paused_ancestor(const struct resource *resource,
+                                             const struct thread *party)
 {
     return resource->reads_input && thread_is_suspended(party->snapshot) &&
-           resource->process->snapshot->parent == party->process->snapshot->pid &&
-           is_stopped_on_purpose(party);
+           resource->process != party->process &&
+           is_at_or_below(resource->process, party->process) && is_stopped_on_purpose(party);
 }
 
 static bool link_to_halted(struct graph *graph, const struct resource *resource,
@@ -104,7 +104,7 @@ static bool link_to_halted(struct graph *graph, const struct resource *resource,
         const struct thread *party = party_for(context, holder);
         size_t node = party ? party_node(party) : holder_node(resource->process->scene, holder);
         bool is_idle = party && (is_traced_by(party, resource->process) ||
-                                 awaits_orders_of_paused_parent(resource, party));
+                                 awaits_orders_of_paused_ancestor(resource, party));
         graph_add_edge(graph, resource_node(resource), is_idle ? OUTSIDER_NODE : node);
     }
     return !analysis->holders.count ||

@@ -53,3 +53,16 @@ void blame_nobody(struct finding_search *search, struct suspicion *suspicion)
     suspicion->holder_unknown = true;
     search->explained[resource_node(suspicion->lock)] = true;
 }
+
+bool is_at_or_below(const struct process *process, const struct process *top)
+{
+    /* It only ends the walk if reused ids make a ring of parents. */
+    enum { DEEPEST = 32 };
+
+    for (int depth = 0; process && depth < DEEPEST; depth++) {
+        if (process == top)
+            return true;
+        process = scene_process(process->scene, process->snapshot->parent);
+    }
+    return false;
+}

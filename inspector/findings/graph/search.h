@@ -23,6 +23,8 @@ static inline bool is_explained(const struct finding_search *search, const struc
 bool is_still(const struct thread *thread);
 /* It has a wait, and either sleeps in it or only runs to poll. */
 bool is_blocked(const struct thread *thread);
+/* Whether `process` is `top`, or descends from it through processes of the scene. */
+bool is_at_or_below(const struct process *process, const struct process *top);
 /* A rule for graphs: a party waits if it is blocked and has not moved. */
 enum thread_role role_if_stuck(const struct thread *thread, const void *context);
 

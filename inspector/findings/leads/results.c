@@ -29,19 +29,6 @@ static bool is_at_work(const struct thread *thread, const struct look_time *when
             snapshot->run_time - thread->progress.first_run_time > (uint64_t)MILLISECOND);
 }
 
-static bool is_at_or_below(const struct process *process, const struct process *top)
-{
-    /* It only ends the walk if reused ids make a ring of parents. */
-    enum { DEEPEST = 32 };
-
-    for (int depth = 0; process && depth < DEEPEST; depth++) {
-        if (process == top)
-            return true;
-        process = scene_process(process->scene, process->snapshot->parent);
-    }
-    return false;
-}
-
 static bool has_work_under_way(const struct process *process, const struct look_time *when)
 {
     each_thread(thread, process->scene)
