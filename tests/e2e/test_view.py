@@ -79,6 +79,17 @@ class Saved(harness.TestCase):
             with self.subTest(name):
                 self.assertEqual(view("-", input=variant), view(SAVED))
 
+    def test_a_report_inside_a_log(self):
+        text = view("-f", "json", SAVED)
+        lines = ["make test", *text.splitlines(), '{"other": "output"}', "done"]
+        for prefix in ("", "12: ", "2026-01-31T23:59:{:02}.1234567Z ", "[23:59:{:02}] ",
+                       "2026-01-31T23:59:{:02}.123456Z 01O ", "2026-01-31T23:59:{:02}Z 12: "):
+            with self.subTest(prefix):
+                log = [f"{prefix.format(number)}{line}\r\n" for number, line in enumerate(lines)]
+                self.assertEqual(view("-f", "json", "-", input="noise\n".join(log)), text)
+        mixed = "".join(f"12: {line}\n13: {line}\n" for line in lines)
+        self.assertEqual(json.loads(view("-f", "json", "-", input=mixed)), [json.loads(text)] * 2)
+
     def test_only_the_required_fields(self):
         bare = {"schema": 1, "verdict": "healthy", "processes": [
             {"pid": 7, "threads": [{"tid": 7, "stack": 0}], "stacks": [{"frames": [{}]}]}]}
@@ -94,6 +105,9 @@ class Saved(harness.TestCase):
                 (f"[{text},", "is cut short"),
                 ("", "it is empty"),
                 (view(SAVED), "it is not JSON"),
+                (f"12: hangtrace: a deadlock has stood\n12: {view(SAVED)}", "--report-dir"),
+                (f"12: {text[:len(text) // 2]}", "is cut short"),
+                (f"12: {json.dumps(json.loads(text), indent=2)}", "each line's prefix"),
                 ('{"name": "left-pad"}', "is not a hangtrace report"),
                 (text.replace('"schema": 1', '"schema": 2'), "newer hangtrace"),
                 (text.replace('"stack": 0', '"stack": 99'), "has stack 99"),

@@ -10,6 +10,7 @@
 #include "base/strings.h"
 #include "inspector/report/blame.h"
 #include "ui/formats/json_schema.h"
+#include "ui/formats/log_reader.h"
 
 #define MOST_SECONDS 1e12
 
@@ -307,6 +308,47 @@ static bool is_compressed(const char *bytes, size_t size)
            starts_with(bytes, size, "\x04\x22\x4d\x18");
 }
 
+/* A line of a log may start with a bracket too, as in "[12:00:01] ". */
+static bool starts_as_json(struct cursor cursor)
+{
+    while (peek(&cursor) == '[')
+        cursor.at++;
+    return peek(&cursor) < 0 || *cursor.at == '{' || *cursor.at == ']';
+}
+
+static bool has_text(const char *bytes, size_t size, const char *text)
+{
+    return memmem(bytes, size, text, strlen(text));
+}
+
+static struct error *read_log(struct report_set *set, const char *name, const char *log,
+                              size_t size)
+{
+    CLEANUP(arena_deinit) struct arena scratch = { 0 };
+    struct string_list texts = log_find_reports(&scratch, log, size);
+    const char *part = arena_printf(&scratch, "the report inside %s", name);
+
+    list_each(text, &texts) {
+        struct cursor cursor = { part, *text, *text, *text + strlen(*text) };
+        struct error *error = read_one(set, &cursor);
+        if (error)
+            return error;
+    }
+    if (texts.count)
+        return NULL;
+    if (has_text(log, size, "\"schema\":"))
+        return error_create(EINVAL,
+                            "%s has a reformatted report among other text; remove that text and "
+                            "each line's prefix, or print the saved file as it is",
+                            name);
+    if (has_text(log, size, "hangtrace: "))
+        return error_create(ENOEXEC,
+                            "%s is a log with no JSON report in it, and a report in text cannot be "
+                            "opened; 'hangtrace run --report-dir DIR' saves ones that can",
+                            name);
+    return foreign(name, "it is not JSON");
+}
+
 struct error *json_read_reports(struct report_set *set, const char *name, const char *text,
                                 size_t size)
 {
@@ -321,8 +363,8 @@ struct error *json_read_reports(struct report_set *set, const char *name, const 
         return error_create(EINVAL, "%s holds a core file; save it to a file, and name that", name);
     if (is_compressed(text, size))
         return error_create(EINVAL, "%s is compressed; decompress it first", name);
-    if (first >= 0 && first != '{' && first != '[')
-        return foreign(name, "it is not JSON");
+    if (!starts_as_json(cursor))
+        return read_log(set, name, text, size);
     while (peek(&cursor) >= 0) {
         struct error *error = NULL;
         if (*cursor.at == '[')

@@ -15,8 +15,8 @@ struct report_set {
 void report_set_deinit(struct report_set *set);
 
 /*
- * Adds the reports in `text`: one, a list of them, or several of either in a row. Any bytes are
- * safe to pass, and what is accepted is safe to show. `name` is for messages.
+ * Adds the reports in `text`: one, a list of them, several of either in a row, or a log that has
+ * some. Any bytes are safe to pass, and what is accepted is safe to show. `name` is for messages.
  */
 struct error *json_read_reports(struct report_set *set, const char *name, const char *text,
                                 size_t size) MUST_CHECK;
