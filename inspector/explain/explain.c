@@ -4,9 +4,11 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "inspector/explain/suites.h"
 #include "inspector/holders/holds/holds.h"
 #include "inspector/model/tasks.h"
 #include "inspector/report/blame.h"
+#include "inspector/report/hung_tests.h"
 
 /* Beyond this many culprits, arguments come only with --args. */
 enum { MOST_WITH_ARGUMENTS = 64 };
@@ -16,7 +18,7 @@ struct report_writer {
     const struct look_time *when;
     struct report *report;
     struct arena *arena; /* the report's */
-    struct map strings, waits, with_arguments;
+    struct map strings, waits, with_arguments, testless;
 };
 
 static const struct report_wait *explain_wait(struct report_writer *writer, const struct wait *wait)
@@ -172,6 +174,7 @@ static bool explain_process(struct report_writer *writer, struct process *proces
         }
         struct report_thread party = explain_thread(writer, thread, &situations);
         party.stack = *number;
+        find_test(thread, &shown->stacks.items[*number], &writer->testless, writer->report);
         if (thread->task)
             list_add(arena, &shown->tasks, party);
         else
@@ -262,6 +265,7 @@ bool explain(const struct explain_request *request, struct report *ret)
         if (!explain_process(&writer, *process, &done, total))
             return false;
     report_assign_roles(ret, false);
+    report_mark_hung_tests(ret, NULL);
     stamp(ret);
     ret->verdict = ret->findings.count ? ret->findings.items[0].kind : VERDICT_HEALTHY;
     ret->watched_seconds = (double)(when->now - when->start) / SECOND;

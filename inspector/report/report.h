@@ -194,6 +194,19 @@ static inline bool finding_blames(const struct report_finding *finding)
     return verdict_is_hang(finding->kind) && !finding->holder_unknown;
 }
 
+/* A test of a suite that a thread or a task is in the middle of. */
+struct report_test {
+    const char *framework, *name;
+    const char *part; /* "SetUp" or "teardown"; null in the test's body */
+    const char *file;
+    int line;       /* where the test's own function stands; failing that, where it is defined */
+    pid_t pid, tid; /* `tid` is 0 for a task */
+    int64_t task;
+    bool hung;
+};
+
+struct test_list LIST_OF(struct report_test);
+
 struct report_skipped {
     pid_t pid;
     const char *reason;
@@ -207,6 +220,7 @@ struct report {
     enum verdict verdict;
     struct finding_list findings; /* strongest first */
     struct finding_list leads;    /* best first; they do not change the verdict */
+    struct test_list tests;       /* those that hung first */
     struct LIST_OF(struct report_process) processes;
     struct LIST_OF(struct report_skipped) skipped;
     struct string_list notes;

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "inspector/report/hung_tests.h"
 #include "inspector/watchdog/suspects.h"
 
 /* How long an inspection gets to see that a running thread makes no progress. */
@@ -173,6 +174,7 @@ static void keep_due_findings(struct judge *judge, const struct watched_tree *tr
     report->findings.count = kept;
     if (kept)
         report->verdict = report->findings.items[0].kind;
+    report_mark_hung_tests(report, NULL);
     report->watched_seconds = (double)ret->still_for / (double)SECOND;
 }
 

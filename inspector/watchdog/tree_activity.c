@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "inspector/report/hung_tests.h"
 #include "inspector/watchdog/unseen_work.h"
 
 /* At an ending, a tree that has not run for this long, or for half of its life, is stuck. */
@@ -92,6 +93,27 @@ bool tree_is_idle(struct watched_tree *tree)
     return quiet_time(&tree->poll) >= idle;
 }
 
+/* A report covers a second. The polls tell which tests have done nothing for much longer. */
+static void mark_resting_tests(const struct tree_poll *poll, int64_t since, bool all_rest,
+                               struct report *report)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct map resting = { 0 };
+
+    list_each(process, &report->processes) {
+        list_each(thread, &process->threads) {
+            const struct polled_thread *known = tree_poll_find(poll, thread->tid);
+            if (all_rest || (known && known->worked_at <= since))
+                map_put(&arena, &resting, thread->tid, thread);
+        }
+        /* Polls do not see tasks. */
+        list_each(task, &process->tasks)
+            if (all_rest || (task->wait && !task->wait->timed && !task->moved))
+                map_put(&arena, &resting, party_key(process->pid, 0, task->task), task);
+    }
+    report_mark_hung_tests(report, &resting);
+}
+
 struct error *tree_inspect_activity(struct watched_tree *tree, int64_t elapsed, int64_t duration,
                                     struct report *report_ret, struct incident *ret)
 {
@@ -121,5 +143,7 @@ struct error *tree_inspect_activity(struct watched_tree *tree, int64_t elapsed, 
                    ret->still_for < rest;
     ret->timers_ran = has_ticked_since(&tree->poll, tree->poll.time - quiet_time(&tree->poll));
     ret->activity = working ? TREE_WORKING : TREE_STUCK;
+    mark_resting_tests(&tree->poll, asked_at - rest,
+                       ret->cause == INCIDENT_IDLE || ret->still_for >= rest, report_ret);
     return error;
 }

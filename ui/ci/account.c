@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "inspector/report/hung_tests.h"
 #include "inspector/report/labels.h"
 #include "ui/ci/ci.h"
 #include "ui/formats/format.h"
@@ -181,11 +182,15 @@ void account_init(struct incident_account *account, struct arena *arena, const s
                                ? finding_headline(arena, incident)
                                : tree_headline(arena, ci->watchdog, incident);
     const struct report_finding *lead = incident_lead(incident);
+    const char *tests = incident->report ? describe_tests(arena, incident->report) : NULL;
 
+    if (tests)
+        headline = arena_printf(arena, "%s; %s", headline, tests);
     if (lead)
         headline = arena_printf(arena, "%s; a lead: %s", headline, lead->summary);
     *account = (struct incident_account){
         .incident = incident,
+        .test = tests ? report_main_test(incident->report) : NULL,
         .headline = text_printable(arena, headline),
         .place = lead ? NULL : text_printable(arena, describe_place(arena, incident)),
     };

@@ -31,6 +31,11 @@ void ci_prepare(struct ci *ci)
         if (fcntl(stream, F_GETFD) < 0)
             open("/dev/null", O_RDWR | O_CLOEXEC);
     ci->journal = ci->junit_path ? memfd_create("hangtrace-journal", MFD_CLOEXEC) : -1;
+    if (ci->junit_path) {
+        void *shared = mmap(NULL, sizeof *ci->named_test, PROT_READ | PROT_WRITE,
+                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        ci->named_test = allocated(shared == MAP_FAILED ? NULL : shared);
+    }
 }
 
 static void complain_of(struct error *error)
@@ -83,6 +88,7 @@ void ci_report(void *context, const struct incident *incident)
     account_init(&account, &arena, ci, incident);
     if (ci->report_directory)
         errors[0] = report_folder_save(ci, &account, &arena, &stem);
+    junit_note_test(ci, account.test);
     /* It is written again at the end, if we live that long. */
     if (ci->junit_path && dprintf(ci->journal, "%s\n", account.text) > 0)
         errors[1] = junit_save(ci, &(struct run_outcome){ .elapsed = incident->elapsed });

@@ -1,24 +1,33 @@
 /* What `hangtrace run` tells people and CI services. */
 #pragma once
 
+#include <limits.h>
 #include <stdio.h>
 
 #include "inspector/watchdog/watchdog.h"
+
+/* The first test that an incident has named. */
+struct named_test {
+    char name[1024], file[PATH_MAX]; /* empty if unknown */
+    int line;
+};
 
 struct ci {
     const struct watchdog_options *watchdog;
     const char *report_directory, *junit_path; /* null if not wanted */
     bool color;
     int journal; /* the text of the incidents so far, shared between processes; or -1 */
+    struct named_test *named_test; /* shared likewise; null without a JUnit file */
 };
 
 /* An incident, in words that are safe to print. */
 struct incident_account {
     const struct incident *incident;
-    const char *headline; /* one line: what happened */
-    const char *place;    /* one line: where the program is; or null */
-    const char *cause;    /* the report's verdict and findings */
-    const char *text;     /* the headline, the place and the whole report */
+    const struct report_test *test; /* the first that the headline names; or null */
+    const char *headline;           /* one line: what happened */
+    const char *place;              /* one line: where the program is; or null */
+    const char *cause;              /* the report's verdict and findings */
+    const char *text;               /* the headline, the place and the whole report */
 };
 
 /* Call it once, before the watchdog starts. */
@@ -43,6 +52,8 @@ struct error *make_folders(const char *path) MUST_CHECK;
 struct error *report_folder_save(const struct ci *ci, const struct incident_account *account,
                                  struct arena *arena, const char **stem_ret) MUST_CHECK;
 
+/* Remembers the first test that it is given, for the case's name. `test` may be null. */
+void junit_note_test(const struct ci *ci, const struct report_test *test);
 /* One test case, which fails if the journal has text or the status is not 0. */
 struct error *junit_save(const struct ci *ci, const struct run_outcome *outcome) MUST_CHECK;
 

@@ -80,6 +80,19 @@ static const struct report_frame *culprit_frame(const struct report *report,
     return NULL;
 }
 
+/* Beside the culprit's, which is often in another file. */
+static bool annotate_test(FILE *out, const struct incident_account *account)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    const struct report_test *test = account->test;
+
+    if (test)
+        annotate(out, arena_printf(&arena, "test %s", test->name),
+                 &(struct report_frame){ .file = test->file, .line = test->line },
+                 account->headline);
+    return test;
+}
+
 void github_write_log(FILE *out, const struct incident_account *account)
 {
     static const char *const activities[] = {
@@ -91,7 +104,8 @@ void github_write_log(FILE *out, const struct incident_account *account)
     size_t annotations = 0;
 
     fprintf(out, "::stop-commands::%s\n%s\n::%s::\n", token, account->text, token);
-    for (size_t i = 0; report && i < report->findings.count && i < MOST_ANNOTATIONS; i++) {
+    size_t most = MOST_ANNOTATIONS - annotate_test(out, account);
+    for (size_t i = 0; report && i < report->findings.count && i < most; i++) {
         const struct report_finding *finding = &report->findings.items[i];
         if (!verdict_is_hang(finding->kind))
             continue;
@@ -101,7 +115,7 @@ void github_write_log(FILE *out, const struct incident_account *account)
         annotations++;
     }
     size_t leads = report && incident_lead(account->incident) ? report->leads.count : 0;
-    for (size_t i = 0; i < leads && annotations < MOST_ANNOTATIONS; i++, annotations++) {
+    for (size_t i = 0; i < leads && annotations < most; i++, annotations++) {
         const struct report_finding *lead = &report->leads.items[i];
         annotate(out, activities[account->incident->activity], culprit_frame(report, lead),
                  i ? text_printable(&arena, lead->summary) : account->headline);

@@ -56,6 +56,29 @@ static void write_failure(FILE *out, struct arena *arena, char *journal,
     fputs("</failure>\n", out);
 }
 
+void junit_note_test(const struct ci *ci, const struct report_test *test)
+{
+    struct named_test *named = ci->named_test;
+
+    if (!test || !named || *named->name)
+        return;
+    snprintf(named->file, sizeof named->file, "%s", test->file ? test->file : "");
+    named->line = test->line;
+    snprintf(named->name, sizeof named->name, "%s", test->name);
+}
+
+static void write_name(FILE *out, struct arena *arena, const struct ci *ci)
+{
+    const struct named_test *test = ci->named_test;
+
+    write_attribute(out, "name",
+                    *test->name ? test->name : command_line(arena, ci->watchdog->command));
+    if (*test->file)
+        write_attribute(out, "file", test->file);
+    if (test->line)
+        fprintf(out, " line=\"%d\"", test->line);
+}
+
 struct error *junit_save(const struct ci *ci, const struct run_outcome *outcome)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
@@ -78,7 +101,7 @@ struct error *junit_save(const struct ci *ci, const struct run_outcome *outcome)
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n  <testsuite %s>\n"
             "    <testcase classname=\"hangtrace\" time=\"%.3f\"",
             totals, totals, seconds);
-    write_attribute(file.stream, "name", command_line(&arena, ci->watchdog->command));
+    write_name(file.stream, &arena, ci);
     fputs(">\n", file.stream);
     if (failed)
         write_failure(file.stream, &arena, journal, outcome);

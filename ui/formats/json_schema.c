@@ -189,6 +189,21 @@ static const struct field lead_fields[] = {
 };
 #undef OWNER
 
+#define OWNER report_test
+static const struct field test_fields[] = {
+    MEMBER(name, FIELD_TEXT, .required = true),
+    MEMBER(hung, FIELD_FLAG),
+    MEMBER(framework, FIELD_TEXT),
+    MEMBER(part, FIELD_TEXT),
+    MEMBER(file, FIELD_TEXT),
+    MEMBER(line, FIELD_NUMBER),
+    MEMBER(pid, FIELD_NUMBER),
+    MEMBER(tid, FIELD_NUMBER),
+    MEMBER(task, FIELD_ID),
+    { 0 },
+};
+#undef OWNER
+
 #define OWNER report_skipped
 static const struct field skipped_fields[] = {
     MEMBER(pid, FIELD_NUMBER),
@@ -207,6 +222,7 @@ const struct field report_fields[] = {
     MEMBER(paused_seconds, FIELD_SECONDS),
     OBJECTS(findings, finding_fields),
     OBJECTS(leads, lead_fields),
+    OBJECTS(tests, test_fields),
     OBJECTS(skipped, skipped_fields),
     LIST(notes, FIELD_TEXT),
     OBJECTS(processes, process_fields),

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "inspector/report/hung_tests.h"
 #include "inspector/report/labels.h"
 #include "ui/formats/layout/grouping.h"
 #include "ui/formats/layout/wait_text.h"
@@ -286,9 +287,25 @@ static void add_other_waits(struct page *page, const struct overview *overview)
     add_waits(page, overview, "", &waiters, &(struct map){ 0 });
 }
 
+/* The ranks of one job are often all in the same test, which is then named once. */
+static void add_tests(struct page *page, const struct overview *overview)
+{
+    struct map said = { 0 };
+
+    for (size_t i = 0; i < overview->report_count && said.count < MOST_WAITS; i++) {
+        const char *words = describe_tests(&page->arena, &overview->reports[i]);
+        if (!words || map_get(&said, hash_string(0, words)))
+            continue;
+        map_put(&page->arena, &said, hash_string(0, words), words);
+        page_add(page, STYLE_STRONG, "%c%s.", toupper(*words), words + 1);
+        page_end_line(page);
+    }
+}
+
 void add_causes(struct page *page, const struct overview *overview)
 {
     add_headline(page, overview);
+    add_tests(page, overview);
     if (has_places(overview))
         page_end_line(page);
     add_places(page, overview);
