@@ -79,8 +79,14 @@ static int open_path(void *context, const char *path)
 
 static bool same_build(const struct elf_file *dumped, const struct elf_file *file)
 {
-    if (dumped->build_id.hex[0] || file->build_id.hex[0])
+    size_t header = sizeof(Elf64_Ehdr);
+
+    if (dumped->build_id.hex[0])
         return string_is(dumped->build_id.hex, file->build_id.hex);
+    /* Go's linker puts the build-id in the first page, but in no segment of notes. */
+    if (file->build_id.hex[0])
+        return file->size >= dumped->size &&
+               memcmp(dumped->bytes + header, file->bytes + header, dumped->size - header) == 0;
     return dumped->segment_count == file->segment_count && dumped->segment_count &&
            memcmp(dumped->segments, file->segments, file->segment_count * sizeof(Elf64_Phdr)) == 0;
 }
