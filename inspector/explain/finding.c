@@ -249,6 +249,8 @@ static const char *hint_for_shape(const struct suspicion *finding)
                "idle; if for a reply, it is late";
     if (finding->lead == LEAD_SLOW_READER)
         return "the reader is due to run again; if it never reads, this is a stall";
+    if (finding->lead == LEAD_SLOW_WRITER)
+        return "the writer is due to run again; if it never writes, this is a stall";
     if (finding->lead == LEAD_CYCLE && finding->way_out.kind == WAY_OUT_USUAL)
         return "an idle service looks like this; if this is none, each side waits for the other to "
                "act first";

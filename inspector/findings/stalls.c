@@ -195,6 +195,36 @@ static bool awaits_slow_reader(const struct wait_graph *due, const struct thread
     return false;
 }
 
+/*
+ * Whether the thread reads from an earlier stage of a pipeline that will run. An ancestor or a
+ * descendant is no such stage: it may owe the thread a reply.
+ */
+static bool awaits_slow_writer(const struct wait_graph *due, const struct thread *thread)
+{
+    const struct resource *awaited = thread->wait.resource;
+
+    if (!awaited || awaited->kind != WAIT_PIPE || !awaited->reads_input)
+        return false;
+    list_each(holder, &awaited->analysis.holders) {
+        const struct process *writer = scene_process(thread->process->scene, holder->pid);
+        if (!writer || is_at_or_below(writer, thread->process) ||
+            is_at_or_below(thread->process, writer))
+            return false;
+    }
+    return awaited->analysis.holders.count && due->released[resource_node(awaited)];
+}
+
+/* LEAD_NONE if nothing speaks against a stall. */
+static enum lead_kind find_excuse(const struct wait_graph *due, const struct resource *lock,
+                                  const struct thread *holder)
+{
+    if (wait_traits[lock->kind].never_held_long)
+        return LEAD_NONE;
+    if (awaits_slow_reader(due, holder))
+        return LEAD_SLOW_READER;
+    return awaits_slow_writer(due, holder) ? LEAD_SLOW_WRITER : LEAD_NONE;
+}
+
 static struct suspicion *add_stall(struct finding_search *search, struct resource *lock,
                                    struct thread *culprit, int64_t since)
 {
@@ -234,11 +264,9 @@ static void blame_holders(struct finding_search *search, const struct wait_graph
         if (turns == TURNS_IDLE)
             return;
         struct suspicion *stall = add_stall(search, lock, culprit, since);
-        if (turns == TURNS_MAYBE ||
-            (!wait_traits[lock->kind].never_held_long && awaits_slow_reader(due, culprit))) {
+        stall->lead = turns == TURNS_MAYBE ? LEAD_HELD_LOCK : find_excuse(due, lock, culprit);
+        if (stall->lead)
             stall->kind = VERDICT_HEALTHY;
-            stall->lead = turns == TURNS_MAYBE ? LEAD_HELD_LOCK : LEAD_SLOW_READER;
-        }
         if (!lock->analysis.needs_all)
             return;
     }

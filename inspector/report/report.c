@@ -12,6 +12,7 @@ const char *const lead_kind_names[LEAD_KIND_COUNT] = {
     [LEAD_CYCLE] = "cycle",
     [LEAD_HELD_LOCK] = "held_lock",
     [LEAD_SLOW_READER] = "slow_reader",
+    [LEAD_SLOW_WRITER] = "slow_writer",
     [LEAD_WAKER_CYCLE] = "waker_cycle",
     [LEAD_STARVED_POOL] = "starved_pool",
     [LEAD_STOPPED] = "stopped",
