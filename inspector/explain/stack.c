@@ -116,7 +116,9 @@ const struct report_frame *explain_site(const struct process *process,
         const struct code_location *location = space_locate(process->space, site->code);
         for (size_t i = 0; i < location->count; i++) {
             found = location->frames[i];
-            if (!is_linked_in_library(&found))
+            if (!is_linked_in_library(&found) &&
+                process_classify_frame(process, space_module_at(process->space, site->code),
+                                       &found) != FRAME_LIBRARY)
                 break;
         }
     }

@@ -50,14 +50,52 @@ static struct thread_list find_waker_cycle(struct process *process)
     return members;
 }
 
+/* Those that wait for a lock which, as their runtime says, nobody will release. */
+static struct thread_list list_forgotten(const struct process *process)
+{
+    struct thread_list waiters = { 0 };
+
+    list_each(party, &process->parties) {
+        const struct resource *lock = (*party)->wait.resource;
+        if (lock && wait_kind_is_lock(lock->kind) && !lock->analysis.holders.count &&
+            (*party)->wait.purpose == AWAITS_RESULT)
+            list_add(&process->scene->arena, &waiters, *party);
+    }
+    return waiters;
+}
+
+/* A cycle of tasks rests on inferred holders. If nothing at all can run, the hang does not. */
+static void prove_task_cycles(struct finding_search *search)
+{
+    const struct process *judged = NULL;
+    bool parked = false;
+
+    list_each(cycle, &search->suspicions) {
+        const struct thread *first = cycle->culprits.items[0];
+        if (cycle->kind != VERDICT_DEADLOCK || cycle->confidence == CONFIDENCE_PROVEN ||
+            !first->task || cycle->way_out.kind)
+            continue;
+        if (first->process != judged)
+            parked = judge_parking(first->process).kind == PARKED_FOR_GOOD;
+        judged = first->process;
+        if (parked) {
+            cycle->confidence = CONFIDENCE_PROVEN;
+            cycle->all_parked = true;
+        }
+    }
+}
+
 void find_closed_worlds(struct finding_search *search)
 {
+    prove_task_cycles(search);
     list_each(item, &search->scene->processes) {
         struct process *process = *item;
         if (has_explained_party(search, process) || judge_parking(process).kind != PARKED_FOR_GOOD)
             continue;
         struct thread_list cycle = find_waker_cycle(process);
-        struct thread_list culprits = cycle.count ? cycle : choose_sleepers(process);
+        struct thread_list culprits = cycle.count ? cycle : list_forgotten(process);
+        if (!culprits.count)
+            culprits = choose_sleepers(process);
         if (!culprits.count)
             continue;
         struct suspicion *hang = add_parked_suspicion(

@@ -93,6 +93,9 @@ bool die_is_from_library(struct arena *arena, Dwarf_Die *die)
 {
     const char *file = declaring_file(die);
 
+    /* Go puts the package in the name, and makes a structure for each type of channel. */
+    if (string_matches(dwarf_diename(die), "runtime.* sync.* sync/* internal/* hchan<*"))
+        return true;
     if (file)
         return string_matches(
             file, "/usr/include/* /usr/local/include/* /usr/*-linux-*/include/* "

@@ -68,6 +68,8 @@ static void name_member(struct arena *arena, Dwarf_Die *record, Dwarf_Die *membe
     object->in_library = string_matches(name, "__* _M_*") || die_is_from_library(arena, record);
     if (object->in_library)
         return;
+    /* Only Go has a dot in the name of a type, and it has no arrow. */
+    object->behind_pointer &= !string_contains(dwarf_diename(record), ".");
     if (string_is(object->path, "this"))
         object->path = name_in_class(arena, record, name);
     else
@@ -183,7 +185,13 @@ static void add_members(struct object_search *search, struct object *record,
 static const char *path_behind(struct object_search *search, const struct object *target)
 {
     const char *path = path_inside(search, *target);
+    Dwarf_Die type = target->type;
 
+    /* But Go reaches a channel, or a variable that has moved to the heap, in no other way. */
+    if (target->address == search->address && string_starts_with(dwarf_diename(&type), "hchan<"))
+        return target->path + (*target->path == '&');
+    if (*target->path == '&' && (path || target->address == search->address))
+        return (path ?: target->path) + 1;
     return path == target->path ? NULL : path;
 }
 

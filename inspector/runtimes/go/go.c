@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "inspector/runtimes/go/goroutine_names.h"
 #include "inspector/runtimes/go/goroutines.h"
+#include "inspector/runtimes/go/waits/waits.h"
 #include "unwind/dwarf/source.h"
 
 static enum frame_kind classify_frame(const struct process *process, struct module *module,
@@ -46,8 +47,10 @@ const struct runtime go_runtime = {
     .state_size = sizeof(struct go_program),
     .classify_frame = classify_frame,
     .list_tasks = list_goroutines,
+    .recognise_task = go_recognise_task,
     .managed_frames = add_goroutine_frames,
     .is_unchanged = goroutine_is_unchanged,
+    .is_parked = go_is_parked,
     .is_housekeeping = is_housekeeping,
     .note = note,
     .ticks_while_hung = true,
