@@ -220,6 +220,17 @@ bool goroutine_is_unchanged(const struct thread *party, const struct memory *fre
            now.digest == party->task->facts.digest;
 }
 
+/* Otherwise it runs on its own stack, and what it last saved is stale. */
+static bool has_left_its_stack(const struct thread *party, const struct goroutine *goroutine)
+{
+    struct go_function saved;
+
+    return goroutine->status == GO_SYSCALL ||
+           (party->stack->complete &&
+            go_function_at(party->process->space, goroutine->pc, &saved) &&
+            string_is(saved.name, "runtime.systemstack_switch"));
+}
+
 void add_goroutine_frames(const struct thread *party, struct arena *scratch,
                           struct managed_frames *ret)
 {
@@ -236,8 +247,7 @@ void add_goroutine_frames(const struct thread *party, struct arena *scratch,
         return;
     CLEANUP(frames_deinit) struct frames frames = { 0 };
     unwind_goroutine(process, program->memory, &goroutine, &frames);
-    /* If it runs on its own stack, what it last saved is stale. */
-    if (!frames.complete || (goroutine.status != GO_SYSCALL && reaches_stack_of(party, &goroutine)))
+    if (!frames.complete || !has_left_its_stack(party, &goroutine))
         return;
     for (size_t i = 0; i < frames.count; i++) {
         uint64_t code = frame_code_address(&frames.items[i]);
