@@ -100,14 +100,14 @@ class Native(SuiteCase):
                 shop = self.compile("shop.rs", rustc, "-g", "--test", "shop.rs")
                 self.assert_hung(self.end(FINDING, shop, "--test-threads=1", "refunds"), long_name,
                                  "plain")
-                self.assert_hung(self.end(FINDING, shop, "--test-threads=2", "joins"),
+                self.assert_hung(self.end(IDLE, shop, "--test-threads=2", "joins"),
                                  "tests::joins", "joins")
                 parsed = self.end(("4",), shop, "--test-threads=3", "refunds", "naps", "computes")
                 self.assert_hung(parsed, long_name, "plain")
                 self.assertIn("tests::naps", [test["name"] for test in parsed["tests"]])
 
                 shop = self.compile("shop.rs", rustc, "-O", "--test", "shop.rs")
-                test, = self.end(FINDING, shop, "--test-threads=2", "refunds")["tests"]
+                test, = self.end(IDLE, shop, "--test-threads=2", "refunds")["tests"]
                 self.assertEqual((test["name"], test["hung"]), (long_name, True))
 
 
