@@ -117,7 +117,7 @@ static bool read_current_test(const struct test_search *search, struct report_te
             value = search_environment(search, symbol.address);
 
     const char *stage = value ? strrchr(value, ' ') : NULL;
-    if (!string_matches(stage ? stage + 1 : NULL, "(setup) (call) (teardown)"))
+    if (!stage || !string_matches(stage + 1, "(setup) (call) (teardown)"))
         return false;
     ret->name = arena_strndup(search->arena, value, stage - value);
     if (!string_is(stage, " (call)"))

@@ -76,7 +76,7 @@ bool read_googletest(const struct test_search *search, struct report_test *ret)
 {
     const struct report_frame *frame = outermost_frame(search, is_fixture_method);
     const char *method = frame ? frame_name(search->arena, frame) : NULL;
-    bool is_body = string_ends_with(method, "::TestBody");
+    bool is_body = method && string_ends_with(method, "::TestBody");
 
     if (!read_test_info(search, ret))
         ret->name =

@@ -15,7 +15,7 @@ struct test_index {
     struct map processes, test_counts;     /* by pid */
     struct map working; /* the pids of those with work in them or below, that any test may await */
     struct map testing; /* the pids of those with a test that works */
-    struct map hanging; /* the pids of those with a hang that names no test */
+    struct map hanging; /* the pids of those with a hang in them or below that names no test */
     struct test_list hung;
 };
 
@@ -36,6 +36,15 @@ static bool rests(const struct test_index *index, uint64_t key)
     return index->resting ? map_get(index->resting, key) != NULL : is_blocked_and_still(party);
 }
 
+static void add_with_ancestors(struct test_index *index, struct map *pids,
+                               const struct report_process *process)
+{
+    for (int depth = 0; process && depth < DEEPEST_TREE; depth++) {
+        map_put(index->arena, pids, process->pid, process);
+        process = map_get(&index->processes, process->parent);
+    }
+}
+
 static void index_party(struct test_index *index, const struct report_process *process,
                         const struct report_thread *party, bool carries_tasks)
 {
@@ -46,17 +55,12 @@ static void index_party(struct test_index *index, const struct report_process *p
     map_put(index->arena, &index->process_of, key, process);
     if (party->helper || party->state == 'Z' || carries_tasks || rests(index, key))
         return;
-    if (map_get(&index->tests, key)) {
+    if (map_get(&index->tests, key))
         map_put(index->arena, &index->testing, process->pid, process);
-        return;
-    }
-    /* A main thread beside tests is their runner. */
-    if (tests && key == (uint64_t)process->pid)
-        return;
-    for (int depth = 0; process && depth < DEEPEST_TREE; depth++) {
-        map_put(index->arena, &index->working, process->pid, process);
+    /* Neither another test nor their runner, the main thread, works for a test of this process. */
+    if (map_get(&index->tests, key) || (tests && key == (uint64_t)process->pid))
         process = map_get(&index->processes, process->parent);
-    }
+    add_with_ancestors(index, &index->working, process);
 }
 
 static void index_report(struct test_index *index)
@@ -69,8 +73,6 @@ static void index_report(struct test_index *index)
         map_put(index->arena, &index->tests, test_key(test), test);
         test->hung = false;
     }
-    list_each(process, &index->report->processes)
-        map_put(index->arena, &index->processes, process->pid, process);
     list_each(process, &index->report->processes) {
         struct map carriers = { 0 };
         list_each(task, &process->tasks) {
@@ -113,11 +115,8 @@ static void mark_finding(struct test_index *index, const struct report_finding *
 
     if (mark_parties(index, &victims) || found)
         return;
-    list_each(key, &culprits) {
-        const struct report_process *process = map_get(&index->process_of, *key);
-        if (process)
-            map_put(index->arena, &index->hanging, process->pid, process);
-    }
+    list_each(key, &culprits)
+        add_with_ancestors(index, &index->hanging, map_get(&index->process_of, *key));
 }
 
 /* As when tests take turns at a lock. */
@@ -149,6 +148,22 @@ static bool is_stuck(const struct test_index *index, const struct report_test *t
            (*tests == 1 || (!party->wait->timed && !awaits_work));
 }
 
+/* A child that a test has forked still has the test's frames, but is only its helper. */
+static void drop_forked_copies(struct test_index *index, struct test_list *tests)
+{
+    struct map names = { 0 };
+    size_t kept = 0;
+
+    list_each(test, tests)
+        map_put(index->arena, &names, hash_string(test->pid, test->name), test);
+    list_each(test, tests) {
+        const struct report_process *process = map_get(&index->processes, test->pid);
+        if (!process || !map_get(&names, hash_string(process->parent, test->name)))
+            tests->items[kept++] = *test;
+    }
+    tests->count = kept;
+}
+
 /* A test that awaits is both a task and the thread of its event loop. The task has its line. */
 static void merge_twins(struct test_index *index, struct test_list *tests)
 {
@@ -177,6 +192,9 @@ void report_mark_hung_tests(struct report *report, const struct map *resting)
 
     if (!report->tests.count)
         return;
+    list_each(process, &report->processes)
+        map_put(&scratch, &index.processes, process->pid, process);
+    drop_forked_copies(&index, &report->tests);
     merge_twins(&index, &report->tests);
     index_report(&index);
     list_each(finding, &report->findings)

@@ -102,6 +102,9 @@ TEST(a_test_that_waits_for_a_working_child_is_only_under_way)
     struct report_process *child = list_add(&report.arena, &report.processes,
                                             (struct report_process){ .pid = 20, .parent = RUNNER });
     list_add(&report.arena, &child->threads, (struct report_thread){ .tid = 20 });
+    /* It was forked, so it has the test's frames too. */
+    list_add(&report.arena, &report.tests,
+             (struct report_test){ .name = "first", .pid = 20, .tid = 20 });
     assert_string_equal(describe(&report, &resting), "the test under way is first");
 }
 

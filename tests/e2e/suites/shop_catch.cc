@@ -1,7 +1,7 @@
 #define CATCH_CONFIG_MAIN
 #include <catch2/catch.hpp>
 
-#include "shop.h"
+#include "shop.hh"
 
 TEST_CASE("refunds twice") {
     relock(); // plain

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "shop.h"
+#include "shop.hh"
 
 TEST(Shop, Refunds_twice) { // tail call
     relock();
