@@ -1,4 +1,6 @@
 /* The names of tests in Go, Java and Python. */
+#include <limits.h>
+
 #include "base/strings.h"
 #include "inspector/explain/suites.h"
 #include "inspector/runtimes/python/objects/process.h"
@@ -169,6 +171,27 @@ static const char *name_by_module(struct arena *arena, const struct report_frame
     return arena_printf(arena, "%.*s.%s", (int)strcspn(file, "."), file, frame->function);
 }
 
+/* For a test with no frame on the stack. Its item has a file, a line counted from 0, and a name. */
+static void place_at_definition(const struct test_search *search, struct report_test *ret)
+{
+    struct python *python = process_python(search->party->process);
+    struct python_frames frames = party_python_frames(search->party);
+
+    list_each(frame, &frames) {
+        if (!string_is(frame->code->name, "runtestprotocol"))
+            continue;
+        uint64_t line, item = python_frame_local(python, frame, "item");
+        struct python_objects location =
+            python_elements(python, python_attribute(python, item, "location"));
+        if (location.count == 3 &&
+            python_int(python, location.items[1], &line) && line < INT_MAX) {
+            ret->file = arena_strdup(search->arena, python_string(python, location.items[0]));
+            ret->line = (int)line + 1;
+            return;
+        }
+    }
+}
+
 bool read_pytest(const struct test_search *search, struct report_test *ret)
 {
     struct test_search inside = inside_last_call(search);
@@ -176,7 +199,10 @@ bool read_pytest(const struct test_search *search, struct report_test *ret)
 
     if (!read_current_test(search, ret) && frame)
         ret->name = name_by_module(search->arena, frame);
-    place_test(ret, frame);
+    if (frame)
+        place_test(ret, frame);
+    else
+        place_at_definition(search, ret);
     return ret->name;
 }
 
