@@ -183,8 +183,7 @@ static void place_at_definition(const struct test_search *search, struct report_
         uint64_t line, item = python_frame_local(python, frame, "item");
         struct python_objects location =
             python_elements(python, python_attribute(python, item, "location"));
-        if (location.count == 3 &&
-            python_int(python, location.items[1], &line) && line < INT_MAX) {
+        if (location.count == 3 && python_int(python, location.items[1], &line) && line < INT_MAX) {
             ret->file = arena_strdup(search->arena, python_string(python, location.items[0]));
             ret->line = (int)line + 1;
             return;

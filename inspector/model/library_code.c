@@ -8,7 +8,7 @@ bool is_linked_in_library(const struct source_frame *source)
         return string_matches(source->file,
                               "/usr/include/* /usr/*/include/c++/* /usr/lib/gcc/* /rustc/* "
                               "*/library/std/* */library/core/* */sysdeps/* */nptl/* "
-                              "*/absl/*");
+                              "*/absl/* /usr/src/rustc-*");
     return string_matches(
         source->function,
         "__* _IO_* _dl_* _start pthread_* sem_* start_thread thread_start clone "

@@ -14,7 +14,8 @@ static struct report_thread *make_suite(struct report *report)
         list_add(arena, &report->processes, (struct report_process){ .pid = RUNNER });
 
     for (pid_t tid = RUNNER; tid <= WORKER; tid++)
-        list_add(arena, &process->threads, (struct report_thread){ .tid = tid, .wait = &condition });
+        list_add(arena, &process->threads,
+                 (struct report_thread){ .tid = tid, .wait = &condition });
     list_add(arena, &report->tests,
              (struct report_test){ .name = "first", .pid = RUNNER, .tid = FIRST });
     list_add(arena, &report->tests,
