@@ -2,6 +2,7 @@
 // waits for the reader "early", which needs a static that "late" is building. libc++'s headers
 // cannot be installed beside libunwind-dev, so the few exported functions are declared here.
 // needs: libc++1-14 libc++abi1-14
+// arch: x86_64
 // build: gcc -x c++ -O2 -g -pthread {src} -o {exe} -l:libc++.so.1 -l:libc++abi.so.1
 // verdict: deadlock
 // wait: late rwlock editor

@@ -1,6 +1,7 @@
 // In a stripped program, "reader" asks for a second read lock behind the queued "editor", which
 // waits for the first. "idler" is parked, on a futex value that an RwLock can have too.
 // needs: rustc
+// arch: x86_64
 // build: rustc -O --edition 2021 --crate-name case {src} -o {exe}
 // build: strip {exe}
 // verdict: deadlock

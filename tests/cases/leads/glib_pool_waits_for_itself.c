@@ -1,6 +1,7 @@
 // The jobs of a GThreadPool push further jobs to it, and wait for their replies.
 // needs: libglib2.0-dev pkg-config
 // compilers: gcc clang
+// arch: x86_64
 // build: {cc} -O2 -g -pthread {src} -o {exe} $(pkg-config --cflags --libs glib-2.0)
 // verdict: stalled
 // culprit: worker*
