@@ -39,6 +39,8 @@ set_property(TEST e2e/holds APPEND PROPERTY LABELS heavy)
 set_property(TEST e2e/go APPEND PROPERTY LABELS heavy)
 # It needs a test framework for each language.
 set_property(TEST e2e/suites APPEND PROPERTY LABELS heavy)
+# It needs the JDK, which comes with the heavy cases.
+set_property(TEST e2e/jvm APPEND PROPERTY LABELS heavy)
 # It needs libfuse, which comes with the heavy cases.
 set_property(TEST e2e/dead_mounts APPEND PROPERTY LABELS heavy)
 

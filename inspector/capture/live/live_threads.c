@@ -160,6 +160,29 @@ static void plan_thread(struct live_process *process, struct live_thread *thread
         live_memory_pin(&process->memory, call.args[0]);
 }
 
+static bool has_generated_code(const struct process_snapshot *process)
+{
+    list_each(mapping, &process->mappings)
+        if (mapping->executable && mapping->writable && !*mapping->path)
+            return true;
+    return false;
+}
+
+/*
+ * A virtual machine parks each thread on a futex of its own, which is 0. Its records say what the
+ * thread waits for, and registers would add nothing.
+ */
+static uint64_t crowd_key(const struct live_thread *thread, const struct arch *arch, bool in_vm)
+{
+    enum { STACK_ALIGNMENT = 4096 };
+    const struct task_call *seen = &thread->seen;
+    struct system_call call;
+
+    arch_identify_call(arch, seen->number, &call);
+    bool parked = in_vm && call.kind == CALL_FUTEX && !(uint32_t)seen->args[2];
+    return hash_word(hash_word(seen->pc, parked ? 0 : seen->args[0]), seen->sp % STACK_ALIGNMENT);
+}
+
 /*
  * A stop costs a sleeper two wake-ups and its place in the queue. In a large process, threads that
  * are in the same call at the same depth as a few others are spared. That needs a CPU on which a
@@ -167,16 +190,17 @@ static void plan_thread(struct live_process *process, struct live_thread *thread
  */
 static void spare_crowds(struct live_process *process, const struct live_thread_list *threads)
 {
-    enum { LARGE_PROCESS = 256, STOPPED_OF_A_CROWD = 2, STACK_ALIGNMENT = 4096 };
+    enum { LARGE_PROCESS = 256, STOPPED_OF_A_CROWD = 2 };
     CLEANUP(arena_deinit) struct arena arena = { 0 };
     struct map crowds = { 0 };
 
     if (threads->count < LARGE_PROCESS || process->snapshot.arch->link_register != REGISTER_NONE)
         return;
+
+    bool in_vm = has_generated_code(&process->snapshot);
     list_each(item, threads) {
         struct live_thread *thread = *item;
-        const struct task_call *seen = &thread->seen;
-        uint64_t key = hash_word(hash_word(seen->pc, seen->args[0]), seen->sp % STACK_ALIGNMENT);
+        uint64_t key = crowd_key(thread, process->snapshot.arch, in_vm);
         if (thread->plan != STOP_AS_SLEEPER)
             continue;
         size_t *members = map_get(&crowds, key);

@@ -1,4 +1,5 @@
 /* Waits for futures, and the threads and pools that would complete them. */
+#include "base/strings.h"
 #include "inspector/model/resource.h"
 #include "inspector/runtimes/jvm/waits.h"
 
@@ -71,16 +72,53 @@ static void add_wakers(const struct vm *vm, struct resource *future)
     }
 }
 
-/* A server's main thread often waits for a future that stands for its shutdown. */
-static void excuse_main_of_server(struct resource *future)
+static bool is_server(const struct process *process)
 {
-    list_each(waiter, &future->waiters) {
-        if (!jvm_is_main(*waiter))
-            continue;
-        list_each(thread, &future->process->threads)
-            if ((*thread)->wait.resource && (*thread)->wait.resource->serves_clients)
-                (*waiter)->wait.purpose = AWAITS_WORK;
+    enum { ACCEPT_DEPTH = 8 };
+
+    list_each(thread, &process->threads)
+        if (((*thread)->wait.resource && (*thread)->wait.resource->serves_clients) ||
+            jvm_has_frame(*thread, ACCEPT_DEPTH, "java.net.ServerSocket.accept"))
+            return true;
+    return false;
+}
+
+/* The main thread by its outermost frame, since the program may have renamed it. */
+static bool is_main(const struct thread *thread)
+{
+    const struct managed_frames *frames = &thread->managed->frames;
+
+    return string_ends_with(frames->items[frames->count - 1].function, ".main");
+}
+
+/* A CompletableFuture does not record its task, so any such task may be the one. */
+static bool has_sleeping_async_task(const struct vm *vm)
+{
+    struct vm_cache *cache = vm->cache;
+
+    for (size_t i = 0; !cache->async_known && i < cache->threads.count; i++) {
+        const struct thread *thread = cache->threads.items[i].thread;
+        cache->async_sleeps |=
+            thread->wait.resource && thread->wait.resource->kind == WAIT_SLEEP &&
+            jvm_has_frame(thread, SIZE_MAX, "java.util.concurrent.CompletableFuture$Async*.run");
     }
+    cache->async_known = true;
+    return cache->async_sleeps;
+}
+
+/* A task that sleeps is only slow. A server's main thread may await a future for its shutdown. */
+static void excuse_waiters(struct resource *future)
+{
+    const struct holder_list *wakers = &future->analysis.wakers;
+    const struct thread *runner = wakers->count && !future->analysis.queued_behind.count
+                                      ? holder_party(future->process->scene, wakers->items)
+                                      : NULL;
+    bool slow = runner ? runner->wait.resource && runner->wait.resource->kind == WAIT_SLEEP
+                       : has_sleeping_async_task(process_vm(future->process));
+
+    list_each(waiter, &future->waiters)
+        if (slow || (is_main(*waiter) && is_server(future->process)))
+            (*waiter)->wait.purpose = PURPOSE_UNKNOWN;
 }
 
 bool jvm_wait_for_future(const struct vm *vm, const struct java_thread *thread, uint64_t blocker)
@@ -106,7 +144,7 @@ bool jvm_wait_for_future(const struct vm *vm, const struct java_thread *thread, 
     waiter->wait.purpose = AWAITS_RESULT;
     if (future) {
         future->analysis.never_idle = true;
-        future->conclude = excuse_main_of_server;
+        future->conclude = excuse_waiters;
         add_wakers(vm, future);
     }
     return true;

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/strings.h"
 #include "inspector/model/resource.h"
 
 struct resource *jvm_wait_for(const struct vm *vm, const struct java_thread *thread,
@@ -97,13 +96,6 @@ static void wait_for_vm(struct thread *thread)
     }
     wait_simply(thread, WAIT_MUTEX, "the VM, as for a garbage collection");
     thread->wait.resource->analysis.unknown_party = true;
-}
-
-bool jvm_is_main(const struct thread *thread)
-{
-    const struct managed_frames *frames = thread->managed ? &thread->managed->frames : NULL;
-
-    return frames && string_ends_with(frames->items[frames->count - 1].function, ".main");
 }
 
 /* A test has no idle state. Elsewhere, only a future is known to be a result; see futures.c. */

@@ -57,5 +57,3 @@ struct resource *jvm_wait_for(const struct vm *vm, const struct java_thread *thr
 /* As the hooks `recognise_futex` and `is_unchanged`. */
 bool jvm_recognise_futex(struct thread *thread, const struct futex_wait *futex);
 bool jvm_is_unchanged(const struct thread *party, const struct memory *fresh);
-/* Whether it is the thread that called `main`. */
-bool jvm_is_main(const struct thread *thread);
