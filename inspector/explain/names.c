@@ -35,6 +35,9 @@ static const char *find_name(const struct thread *party, uint64_t address, int *
         name = name_global_object(process->space, address, arena);
     if (name || (*searches)++ >= MOST_SEARCHES)
         return name;
+    each_runtime_with(name_object, runtime, process)
+        if (runtime->name_object(party, address, &name))
+            return name;
 
     CLEANUP(thread_view_deinit) struct thread_view view = view_thread(party);
     return name_object_from_frames(process->space, &view.memory, &view.frames, address, arena);

@@ -67,6 +67,14 @@ struct runtime {
     /* Whether the pthread lock at that address, a mutex or an rwlock, records this thread. */
     enum ownership (*ownership)(const struct thread *thread, uint64_t lock, enum wait_kind kind);
 
+    /* Adds to the party's `holds` the locks that its managed frames have. Only for a report. */
+    void (*list_holds)(struct thread *party);
+    /*
+     * False unless the address is one of its objects. `ret` gets what the party's program calls
+     * that, in the scene's arena, or null. Only for a report.
+     */
+    bool (*name_object)(const struct thread *party, uint64_t address, const char **ret);
+
     /* Calls process_add_task for each of its tasks, once in each look; see tasks.h. */
     void (*list_tasks)(struct process *process);
     /* Gives a wait to one of its tasks that is neither runnable nor on a thread that has a wait. */

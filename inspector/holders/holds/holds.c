@@ -211,6 +211,8 @@ static void find_party_holds(struct thread *party, const struct awaited_holds *o
                                   .thread = carrier ? carrier : party,
                                   .budget = { granted } };
 
+    each_runtime_with(list_holds, runtime, party->process)
+        runtime->list_holds(party);
     if (granted > 0 && search.thread->tid && search.thread->stack->count) {
         struct lock_targets targets = awaited_targets(party->process, own);
         search.view = view_thread(search.thread);

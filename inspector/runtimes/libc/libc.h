@@ -18,6 +18,8 @@ size_t thread_libc_depth(const struct thread *thread);
 struct thread *thread_of_descriptor(struct process *process, uint64_t descriptor);
 /* Names the holder of a lock that records a pthread_t at `field`. */
 void resource_set_owner_descriptor(struct resource *resource, uint64_t field);
+/* Makes the thread wait for the exit of `other`, which `word` will show. Always true. */
+bool wait_for_exit(struct thread *thread, uint64_t word, const struct thread *other);
 
 /* Whether the thread's futex call is for one of glibc's objects. In a static program, may be. */
 bool waits_in_glibc(struct thread *thread);

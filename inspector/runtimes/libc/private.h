@@ -23,8 +23,6 @@ futex_recogniser recognise_glibc_join, recognise_glibc_stdio, recognise_glibc_sy
 futex_recogniser recognise_glibc_internal, recognise_musl;
 bool recognise_paused_waiter(struct thread *thread);
 
-/* A wait for `other` to exit. Always true. */
-bool wait_for_exit(struct thread *thread, uint64_t word, const struct thread *other);
 /* A pthread_once_t whose initialiser runs. glibc and musl agree on its states. Always true. */
 bool wait_for_once(struct thread *thread, uint64_t address);
 /* The title and hint for a lock inside glibc, by who waits for it; or null. */

@@ -2,7 +2,7 @@
 
 #include "base/strings.h"
 #include "inspector/runtimes/python/objects/process.h"
-#include "inspector/runtimes/python/private.h"
+#include "inspector/runtimes/python/locks/locks.h"
 #include "inspector/runtimes/python/stack.h"
 #include "unwind/dwarf/source.h"
 #include "unwind/symbols/symbols.h"
@@ -21,11 +21,6 @@ static bool is_interpreter(const struct process *process, const struct module *m
     return module == process_runtime(process, &python_runtime)->module;
 }
 
-bool is_called_by_python(const struct thread *thread)
-{
-    return is_interpreter(thread->process, thread_module(thread, thread_libc_depth(thread)));
-}
-
 static enum frame_kind classify_frame(const struct process *process, struct module *module,
                                       const struct source_frame *source)
 {
@@ -35,12 +30,6 @@ static enum frame_kind classify_frame(const struct process *process, struct modu
     return source && string_matches(source->function, "PyEval_RestoreThread PyGILState_Ensure")
                ? FRAME_LIBRARY
                : FRAME_INTERPRETER;
-}
-
-static bool recognise_futex(struct thread *thread, const struct futex_wait *futex)
-{
-    return waits_in_glibc(thread) &&
-           (recognise_gil_waiter(thread, futex) || recognise_python_lock(thread, futex));
 }
 
 static void list_tasks(struct process *process)
@@ -63,7 +52,9 @@ const struct runtime python_runtime = {
     .thread_name = python_thread_name,
     .note = note,
     .classify_frame = classify_frame,
-    .recognise_futex = recognise_futex,
+    .recognise_futex = python_recognise_futex,
+    .list_holds = python_list_holds,
+    .name_object = python_name_object,
     .recognise_running = recognise_woken_gil_waiter,
     /* The GIL's waiters wake every 5 ms, and its other locks are semaphores. */
     .ticks_while_hung = true,

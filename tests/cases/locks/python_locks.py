@@ -1,9 +1,11 @@
-# Opposite orders on threading.Lock. Any thread may release one, so no holder may be named.
+# Opposite orders on threading.Lock. The main thread has ended, and waits at exit for the two.
 # needs: python3
 # run: /usr/bin/python3 {src}
-# verdict: asleep
-# wait: left semaphore -
-# wait: right semaphore -
+# verdict: deadlock
+# wait: left mutex right
+# wait: right mutex left
+# cycle: left right
+# lock: left lock_b
 
 import threading
 

@@ -5,7 +5,7 @@
 # verdict: deadlock
 # wait: formatter mutex updater
 # wait: updater mutex formatter
-# wait: main semaphore -
+# wait: main join ?
 # cycle: formatter updater
 
 import logging

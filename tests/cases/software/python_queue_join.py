@@ -1,12 +1,12 @@
 # multiprocessing's documented trap: the parent joins a child before it takes the child's large
-# result from the queue. The child's main thread waits on a Python lock for the thread that feeds
-# the queue, and no holder of such a lock can be known.
+# result from the queue. The child's main thread joins the thread that feeds the queue.
 # needs: python3
 # run: /usr/bin/python3 {src}
-# verdict: asleep
+# verdict: deadlock
 # wait: main child child
 # wait: feeder pipe main,child
-# wait: child semaphore -
+# wait: child join feeder
+# cycle: main child feeder
 
 import multiprocessing
 

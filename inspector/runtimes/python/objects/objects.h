@@ -18,6 +18,7 @@ struct python {
     uint64_t runtime, type_type; /* the addresses of _PyRuntime and PyType_Type */
     size_t budget; /* words left to read; once it is 0, containers and stacks look empty */
     struct map types, strings, codes, dicts, attributes;
+    struct map memos; /* see bytecode/memo.h */
 };
 
 struct python_objects LIST_OF(uint64_t);

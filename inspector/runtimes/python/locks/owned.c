@@ -1,13 +1,12 @@
 /*
- * CPython's locks, which sleep on semaphores. Any thread may release a threading.Lock. An RLock and
- * the lock of a buffered file record their owner, and only that thread can release them.
+ * What native frames alone tell of CPython's locks, in any version. An RLock and the lock of a
+ * buffered file record their owner, and only that thread can release them.
  */
 #include <inttypes.h>
 
-#include "base/strings.h"
-#include "inspector/runtimes/python/private.h"
+#include "inspector/runtimes/python/locks/private.h"
 
-/* PyObject and PyTypeObject. A build without the GIL has another layout, and matches no name. */
+/* PyObject and PyTypeObject, in every version that has the GIL. */
 enum { OBJECT_REFERENCES = 0, OBJECT_TYPE = 8, OBJECT_FIELDS = 16, TYPE_NAME = 24 };
 
 static const struct owned_lock {
@@ -18,20 +17,24 @@ static const struct owned_lock {
 } owned_locks[] = {
     { "_thread.RLock", OBJECT_FIELDS, "Python RLock", 0 },
     /* A method locks the file through _enter_buffered_busy and PyThread_acquire_lock_timed. */
-    { "_io.BufferedReader _io.BufferedWriter _io.BufferedRandom", 128, "lock of the Python file",
+    { "_io.BufferedReader _io.BufferedWriter _io.BufferedRandom", 144, "lock of the Python file",
       2 },
 };
 
 static const struct owned_lock *owned_lock_at(const struct thread *thread, uint64_t object)
 {
+    struct python *python = process_python(thread->process);
     /* A freed object keeps its type, but has a pointer or zero in place of the count. */
     uint64_t references = peek64(thread, object + OBJECT_REFERENCES);
-    char type[32];
+    char buffer[32];
+    const char *type = buffer;
 
-    if (!references || references > UINT32_MAX ||
+    if (python && python->layout->free_threaded)
+        type = python_type_name(python, object);
+    else if (!references || references > UINT32_MAX ||
         !memory_read_string(&thread->process->memory,
-                            peek64(thread, peek64(thread, object + OBJECT_TYPE) + TYPE_NAME), type,
-                            sizeof type))
+                            peek64(thread, peek64(thread, object + OBJECT_TYPE) + TYPE_NAME), buffer,
+                            sizeof buffer))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(owned_locks); i++)
         if (string_matches(type, owned_locks[i].types))
@@ -86,7 +89,7 @@ static bool recognise_by_parking_place(struct thread *thread, uint64_t semaphore
     return lock == &owned_locks[0] && wait_for_owned(thread, lock, object, OBJECT_FIELDS);
 }
 
-bool recognise_python_lock(struct thread *thread, const struct futex_wait *futex)
+bool recognise_by_native_frames(struct thread *thread, const struct futex_wait *futex)
 {
     if (futex->value || !is_called_by_python(thread))
         return false;

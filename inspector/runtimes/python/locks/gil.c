@@ -1,5 +1,5 @@
 /* CPython's global interpreter lock. */
-#include "inspector/runtimes/python/private.h"
+#include "inspector/runtimes/python/locks/private.h"
 
 /* The start of struct _gil_runtime_state, which is the same from 3.7 on. The condition follows. */
 struct gil {
