@@ -79,11 +79,14 @@ static bool sleeps_on(const struct thread *thread, const struct python *python, 
 static bool acquires_twice_on_purpose(const struct python_claim *claim)
 {
     const struct thread *thread = claim->thread;
+    struct python *python = process_python(thread->process);
 
-    if (!sleeps_on(thread, process_python(thread->process), claim->lock))
+    if (!sleeps_on(thread, python, claim->lock))
         return false;
+
+    bool in_one_frame = frame_has_acquired(python, party_python_frames(thread).items, claim->lock);
     return !awaits_as_mutex(thread, claim->lock) ||
-           (claim->kind == CLAIM_BARE && !is_only_thread(thread));
+           ((claim->kind == CLAIM_BARE || in_one_frame) && !is_only_thread(thread));
 }
 
 /* The one claim that makes a holder, or null. */
@@ -167,12 +170,6 @@ static bool has_releaser(const struct python_claims *claims)
     return false;
 }
 
-/* A waiter that has taken the lock itself, a few lines above, waits for a signal. */
-static bool has_acquired_in_place(const struct sleeper *sleeper)
-{
-    return frame_has_acquired(sleeper->python, sleeper->frames.items, sleeper->object);
-}
-
 static bool wait_by_claims(const struct sleeper *sleeper, const struct python_claims *claims,
                            const char *noun, bool is_private)
 {
@@ -187,7 +184,7 @@ static bool wait_by_claims(const struct sleeper *sleeper, const struct python_cl
     }
 
     bool as_mutex = !thread->wait.timed && !has_releaser(claims) &&
-                    awaits_as_mutex(thread, sleeper->object) && !has_acquired_in_place(sleeper);
+                    awaits_as_mutex(thread, sleeper->object) && !frame_has_acquired(sleeper->python, sleeper->frames.items, sleeper->object);
     if (as_mutex && is_private && !claims->count && is_lost_in_fork(sleeper)) {
         wait_for_lost_lock(sleeper);
         return true;
