@@ -172,8 +172,14 @@ class Wording(harness.TestCase):
         self.assertIn("goroutines", parsed["processes"][0]["notes"][0])
 
     def test_a_cycle_that_an_idle_thread_could_break_is_a_lead(self):
-        parsed = report("--tree", self.start("software/python_queue_join").pid)
-        self.assertRegex(" ".join(parsed["notes"]), r"possible deadlock: .*feeder .* room in pipe")
+        # The child waits for an Event in place of its feeder, so it could yet read the pipe.
+        program = self.build("software/python_queue_join")
+        script = program.folder / "idle_child.py"
+        script.write_text(program.case.source.read_text().replace(
+            "flush=True)", "flush=True); __import__('threading').Event().wait()"))
+        program.case.directives["run"] = [f"/usr/bin/python3 {script}"]
+        parsed = report("--tree", self.start(program).pid)
+        self.assertRegex(" ".join(parsed["notes"]), r"possible deadlock: .*Feeder.* room in pipe")
         self.assertEqual([lead["kind"] for lead in parsed["leads"]], ["cycle"])
         self.assertEqual(parsed["verdict"], "asleep")
 

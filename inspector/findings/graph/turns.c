@@ -206,25 +206,54 @@ static bool reads_same_stream(const struct thread *waiter, const struct thread *
            reads_in_function(holder, waiter, libc_depth - 1);
 }
 
-/* The innermost frame that is the user's own, or null. */
-static const struct managed_frame *own_managed_frame(const struct thread *thread)
+/* The user's innermost frame, from `index` outwards; or null. */
+static const struct managed_frame *own_managed_frame(const struct thread *thread, size_t index)
 {
-    list_each(frame, &thread->managed->frames)
-        if (!frame->library)
-            return frame;
+    for (; index < thread->managed->frames.count; index++)
+        if (!thread->managed->frames.items[index].library)
+            return &thread->managed->frames.items[index];
     return NULL;
 }
 
 /* For a holder that awaits work: they take turns if it is in the function that the waiter is in. */
-static enum turns judge_managed_waiter(const struct thread *waiter, const struct thread *holder)
+static enum turns judge_by_function(const struct thread *waiter, const struct thread *holder)
 {
-    const struct managed_frame *asks = own_managed_frame(waiter);
+    const struct managed_frame *asks = own_managed_frame(waiter, 0);
 
     if (asks)
         list_each(frame, &holder->managed->frames)
             if (string_is(frame->function, asks->function) && string_is(frame->file, asks->file))
                 return TURNS_IDLE;
     return TURNS_NONE;
+}
+
+/* They may take turns if the holder took the lock on the line on which the waiter asks for it. */
+static enum turns judge_by_line(const struct thread *waiter, const struct thread *holder,
+                                const struct holder *evidence)
+{
+    const struct managed_frame *asks = own_managed_frame(waiter, 0);
+    const struct managed_frame *holds = own_managed_frame(holder, evidence->frame.index);
+
+    if (!asks || !holds || asks->line != evidence->site.line ||
+        !string_is(asks->file, evidence->site.file))
+        return TURNS_NONE;
+    if (holder->wait.resource->serves_clients || holder->wait.purpose == AWAITS_WORK)
+        return TURNS_IDLE;
+    /* As in is_outermost. */
+    return own_managed_frame(holder, holds - holder->managed->frames.items + 1) ? TURNS_MAYBE
+                                                                                : TURNS_IDLE;
+}
+
+static enum turns judge_managed_waiter(const struct thread *waiter, const struct thread *holder)
+{
+    const struct holder *evidence = waiter->wait.resource->analysis.holders.items;
+
+    if (!waiter->managed || !holder->managed || holder->wait.purpose == AWAITS_RESULT)
+        return TURNS_NONE;
+    if (holder->wait.purpose == AWAITS_WORK && judge_by_function(waiter, holder) == TURNS_IDLE)
+        return TURNS_IDLE;
+    return evidence->frame.kind == REFERS_TO_MANAGED ? judge_by_line(waiter, holder, evidence)
+                                                     : TURNS_NONE;
 }
 
 static enum turns judge_waiter(const struct thread *waiter, const struct thread *holder)
@@ -235,12 +264,11 @@ static enum turns judge_waiter(const struct thread *waiter, const struct thread 
     if (reads_same_stream(waiter, holder))
         return TURNS_IDLE;
     /* An interpreter's native frames are the same whatever its program does. */
-    if (process_classify_frame(waiter->process, caller, NULL) == FRAME_INTERPRETER) {
+    if (process_classify_frame(waiter->process, caller, NULL) == FRAME_INTERPRETER ||
+        waiter->wait.resource->analysis.holders.items->frame.kind == REFERS_TO_MANAGED) {
         if (serves_clients && waiter->process == holder->process)
             return TURNS_IDLE;
-        return waiter->managed && holder->managed && holder->wait.purpose == AWAITS_WORK
-                   ? judge_managed_waiter(waiter, holder)
-                   : TURNS_NONE;
+        return judge_managed_waiter(waiter, holder);
     }
 
     int frame = find_shared_frame(waiter, holder);

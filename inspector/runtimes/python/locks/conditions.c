@@ -27,14 +27,14 @@ static const struct waiting_method methods[] = {
       WAIT_CONDVAR, AWAITS_RESULT },
     { "*/queue.py", "join", "Queue", "for task_done() on each item", "task_done",
       "would call task_done()", WAIT_CONDVAR, AWAITS_RESULT },
-    { "*/multiprocessing/pool.py", "next", "pool's results", NULL, NULL, NULL, WAIT_CONDVAR,
+    { "*/multiprocessing/pool.py", "next", "imap iterator", NULL, NULL, NULL, WAIT_CONDVAR,
       AWAITS_RESULT },
 };
 static const struct waiting_method *const queue_get = &methods[0], *const event_wait = &methods[1];
 
 /* These wait on an Event of their own. */
 static const struct waiting_method event_users[] = {
-    { "*/multiprocessing/pool.py", "wait", "pool's result", NULL, NULL, NULL, WAIT_CONDVAR,
+    { "*/multiprocessing/pool.py", "wait", "AsyncResult", NULL, NULL, NULL, WAIT_CONDVAR,
       AWAITS_RESULT },
     { "*/threading.py", "start", "Thread", "for it to start", NULL, NULL, WAIT_CONDVAR, AWAITS_RESULT },
 };

@@ -101,7 +101,7 @@ static struct holder runner_of(const struct task_place *place)
 static void add_task(struct resource *resource, const struct task_place *place)
 {
     if (place->runner) {
-        list_add(&resource->process->scene->arena, &resource->analysis.wakers, runner_of(place));
+        list_add(&resource->process->scene->arena, &resource->analysis.wakers, inferred_holder(place->runner, "runs one of the tasks"));
     } else if (!resource->analysis.queued_behind.count) {
         resource_queue_behind(resource, &place->pool->workers, (struct source_site){ 0 });
         /* The next submit() would start another worker. */

@@ -28,8 +28,10 @@ static uint64_t owner_field(const struct python *python, uint64_t lock)
 
 static struct holder holder_from(const struct python_claim *claim)
 {
-    return frame_holder(claim->thread, claim->frame,
-                        claim->kind == CLAIM_RELEASE ? "would release it" : "took it", claim->site);
+    struct holder waker = inferred_holder(claim->thread, "would release it");
+
+    waker.site = claim->site;
+    return claim->kind == CLAIM_RELEASE ? waker : frame_holder(claim->thread, claim->frame, "took it", claim->site);
 }
 
 static bool recognise_reentrant(const struct sleeper *sleeper)
@@ -237,7 +239,7 @@ static bool recognise_process_lock(const struct sleeper *sleeper)
     /* Idle workers take turns to read their queue. */
     if (frame_is(frames, user, "*/multiprocessing/queues.py", "get")) {
         thread->wait.purpose = AWAITS_WORK;
-        return wait_for_unheld(thread, WAIT_SEMAPHORE, sleeper->object, "reading lock of the queue");
+        return wait_for_unheld(thread, WAIT_SEMAPHORE, sleeper->object, "readers' lock");
     }
     if (read_process_lock(sleeper->python, sleeper->object).most == 1) {
         struct python_claims claims = claims_in_all_processes(sleeper);

@@ -74,7 +74,7 @@ static void offer_attributes(struct name_search *search, struct named owner)
     else if (!by_path && is_worth_naming(search, python_type(python, owner.object)))
         offer(search, (struct named){ python_type(python, owner.object), prefix, owner.depth, false });
     list_each(item, &attributes) {
-        if (!item->name || string_starts_with(item->name, "__") || !is_worth_naming(search, item->value))
+        if (!item->name || string_matches(item->name, "__* _args _kwargs") || !is_worth_naming(search, item->value))
             continue;
         bool is_part = is_wrapper && string_matches(item->name, "_lock _semlock _cond");
         offer(search, (struct named){ item->value,

@@ -32,10 +32,8 @@ static void add_wake(const struct wake_search *search, size_t index, uint64_t ob
 
     if (wakers->count && wakers->items[wakers->count - 1].tid == search->thread->tid)
         return;
-    list_add(search->python->arena, wakers,
-             frame_holder(search->thread, index, NULL,
-                          user_site(search->python, &search->frames, index,
-                                    &search->frames.items[index], line)));
+    list_add(search->python->arena, wakers, inferred_holder(search->thread, NULL))->site =
+        user_site(search->python, &search->frames, index, &search->frames.items[index], line);
 }
 
 static void search_calls(const struct wake_search *search, size_t index)
