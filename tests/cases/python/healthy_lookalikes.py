@@ -103,7 +103,7 @@ listener = socket.create_server(("127.0.0.1", 0))
 for source in queue.Queue().get, listener.accept, sys.stdin.readline:
     turn = threading.Lock()
     for _ in range(2):
-        start("turns", take_turns, turn, source)
+        threading.Thread(target=take_turns, args=(turn, source)).start()
 server = concurrent.futures.ThreadPoolExecutor().submit(listener.accept)
 print("ready", flush=True)
 server.result()
