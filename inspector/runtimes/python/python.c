@@ -1,8 +1,8 @@
 #include "inspector/runtimes/python/python.h"
 
 #include "base/strings.h"
-#include "inspector/runtimes/python/objects/process.h"
 #include "inspector/runtimes/python/locks/locks.h"
+#include "inspector/runtimes/python/objects/process.h"
 #include "inspector/runtimes/python/stack.h"
 #include "unwind/dwarf/source.h"
 #include "unwind/symbols/symbols.h"

@@ -24,6 +24,7 @@ def produce(queue):
 
 
 name_thread("main")
+multiprocessing.set_start_method("fork")
 results = multiprocessing.Queue()
 child = multiprocessing.Process(target=produce, args=(results,))
 child.start()

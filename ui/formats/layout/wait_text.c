@@ -110,7 +110,7 @@ void add_activity(struct page *page, const struct overview *overview, const stru
     const struct report_wait *wait = node->thread->wait;
 
     if (wait && wait->holders.count == 1 && wait->holders.items->alive && !wait->timed &&
-        wait->kind == WAIT_JOIN) {
+        wait->kind == WAIT_JOIN && !wait->detail) {
         page_add(page, STYLE_PLAIN, "wait%s for ", count == 1 ? "s" : "");
         add_holders(page, overview, node, &wait->holders, "and");
         page_add(page, STYLE_PLAIN, " to exit");

@@ -143,13 +143,13 @@ static bool read_instructions(struct python *python, struct python_bytecode *byt
                                                         : at - distance;
         if (opcode.jump && (target < 0 || target >= size))
             return false;
-        add_instruction(python, bytecode,
-                        (struct python_instruction){
-                            .operation = opcode.operation,
-                            .argument = argument,
-                            .offset = start,
-                            .target = opcode.jump ? (int)target : NO_INSTRUCTION,
-                            .handler = NO_INSTRUCTION });
+        add_instruction(
+            python, bytecode,
+            (struct python_instruction){ .operation = opcode.operation,
+                                         .argument = argument,
+                                         .offset = start,
+                                         .target = opcode.jump ? (int)target : NO_INSTRUCTION,
+                                         .handler = NO_INSTRUCTION });
         start = at;
         argument = 0;
     }
@@ -197,7 +197,10 @@ bool python_decode(struct python *python, struct python_bytecode *bytecode)
     bytecode->names = python_code_names(python, bytecode->code);
     bytecode->local_names = python_code_local_names(python, bytecode->code);
     if (python->layout->minor <= 10)
-        bytecode->first_cell = python_elements(python, python_word(python, bytecode->code->address + python->layout->code_local_names)).count;
+        bytecode->first_cell =
+            python_elements(python, python_word(python, bytecode->code->address +
+                                                            python->layout->code_local_names))
+                .count;
     if (bytecode->code->size > LARGEST_DECODED || !read_instructions(python, bytecode)) {
         bytecode->instructions.count = 0;
         return false;

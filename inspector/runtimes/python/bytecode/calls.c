@@ -59,11 +59,13 @@ static bool find_call(const struct python_bytecode *bytecode, struct python_call
     return false;
 }
 
-static void add_call(struct python *python, const struct python_bytecode *bytecode, int first, const char *names, struct python_calls *ret)
+static void add_call(struct python *python, const struct python_bytecode *bytecode, int first,
+                     const char *names, struct python_calls *ret)
 {
     struct python_call call = { .first = first, .last = first, .next = NO_INSTRUCTION };
 
-    while (call.last < first + LONGEST_RUN && loads_attribute(operation_of(bytecode, call.last + 1)))
+    while (call.last < first + LONGEST_RUN &&
+           loads_attribute(operation_of(bytecode, call.last + 1)))
         call.last++;
     call.name = name_loaded(bytecode, call.last);
     if (!string_matches(call.name, names))
@@ -82,7 +84,8 @@ static void add_call(struct python *python, const struct python_bytecode *byteco
         list_add(python->arena, ret, call);
 }
 
-const struct python_calls *python_calls_named(struct python *python, struct python_bytecode *bytecode, const char *names)
+const struct python_calls *python_calls_named(struct python *python,
+                                              struct python_bytecode *bytecode, const char *names)
 {
     struct python_calls *calls = python_recall(python, names, bytecode->code->address);
 

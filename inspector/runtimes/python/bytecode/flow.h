@@ -10,7 +10,8 @@ struct python_lock_call {
 };
 struct python_lock_calls LIST_OF(struct python_lock_call);
 
-/* What a frame has done to the lock so far. A set of these has one for each way that it may have come. */
+/* What a frame has done to the lock so far. A set of these has one for each way that it may have
+ * come. */
 enum python_lock_state {
     LOCK_UNTOUCHED = 1, /* or it has released what it acquired */
     LOCK_ACQUIRED = 2,

@@ -21,7 +21,7 @@ enum python_operation {
     PY_LOAD_METHOD,
     PY_LOAD_CONSTANT,
     PY_CALL,
-    PY_CALL_NAMED, /* a tuple of the keywords follows its arguments */
+    PY_CALL_NAMED,    /* a tuple of the keywords follows its arguments */
     PY_CALL_UNPACKED, /* f(*arguments, **keywords) */
     PY_IF_TRUE,
     PY_IF_FALSE,

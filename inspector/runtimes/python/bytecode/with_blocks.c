@@ -55,9 +55,9 @@ static void add_if_with(struct python *python, const struct python_frame *frame,
     size_t body = find_body(python, bytecode, target);
     uint64_t manager = find_manager(python, frame, depth);
     if (manager && body >= 2)
-        list_add(python->arena, ret,
-                 (struct python_with){ manager, python_code_line(python, frame->code, body - 2),
-                                       body });
+        list_add(
+            python->arena, ret,
+            (struct python_with){ manager, python_code_line(python, frame->code, body - 2), body });
 }
 
 struct python_withs python_with_blocks(struct python *python, const struct python_frame *frame)

@@ -12,9 +12,10 @@ struct waiting_method {
     enum wait_purpose purpose; /* if it has no timeout */
 };
 
-static const struct waiting_method condition_wait = {
-    .kind = WAIT_CONDVAR, .noun = "Condition", .waking_methods = "notify*", .evidence = "would notify it"
-};
+static const struct waiting_method condition_wait = { .kind = WAIT_CONDVAR,
+                                                      .noun = "Condition",
+                                                      .waking_methods = "notify*",
+                                                      .evidence = "would notify it" };
 
 static const struct waiting_method methods[] = {
     { "*/queue.py", "get", "Queue", "for an item", "put put_nowait", "would put one", WAIT_CONDVAR,
@@ -36,7 +37,8 @@ static const struct waiting_method *const queue_get = &methods[0], *const event_
 static const struct waiting_method event_users[] = {
     { "*/multiprocessing/pool.py", "wait", "AsyncResult", NULL, NULL, NULL, WAIT_CONDVAR,
       AWAITS_RESULT },
-    { "*/threading.py", "start", "Thread", "for it to start", NULL, NULL, WAIT_CONDVAR, AWAITS_RESULT },
+    { "*/threading.py", "start", "Thread", "for it to start", NULL, NULL, WAIT_CONDVAR,
+      AWAITS_RESULT },
 };
 
 static const struct waiting_method *find_method(const struct python_frames *frames, size_t index,
@@ -51,7 +53,8 @@ static const struct waiting_method *find_method(const struct python_frames *fram
 static bool wait_in_method(struct thread *thread, const struct waiting_method *method,
                            uint64_t object)
 {
-    struct resource *resource = wait_for(thread, method->kind, hash_word((uintptr_t)method, object));
+    struct resource *resource =
+        wait_for(thread, method->kind, hash_word((uintptr_t)method, object));
     bool is_main = thread->tid == thread->process->snapshot->pid;
 
     /* A timeout is most often the period of a loop, and AWAITS_WORK says more of a main thread. */

@@ -93,15 +93,11 @@ static const struct map *index_tasks(const struct process *process)
     return places;
 }
 
-static struct holder runner_of(const struct task_place *place)
-{
-    return frame_holder(place->runner, place->frame, "runs its task", (struct source_site){ 0 });
-}
-
 static void add_task(struct resource *resource, const struct task_place *place)
 {
     if (place->runner) {
-        list_add(&resource->process->scene->arena, &resource->analysis.wakers, inferred_holder(place->runner, "runs one of the tasks"));
+        list_add(&resource->process->scene->arena, &resource->analysis.wakers,
+                 inferred_holder(place->runner, "runs one of the tasks"));
     } else if (!resource->analysis.queued_behind.count) {
         resource_queue_behind(resource, &place->pool->workers, (struct source_site){ 0 });
         /* The next submit() would start another worker. */
@@ -121,7 +117,8 @@ static bool any_may_serve(const struct resource *resource, const struct holder_l
     return false;
 }
 
-/* A program may hand its serving loops to a pool, and then wait for them for as long as it lives. */
+/* A program may hand its serving loops to a pool, and then wait for them for as long as it lives.
+ */
 static void mark_unless_serving(struct resource *resource)
 {
     if (any_may_serve(resource, &resource->analysis.holders) ||
@@ -144,8 +141,12 @@ static void wait_for_one(const struct sleeper *sleeper, uint64_t future)
         return;
     resource->analysis.never_idle = true;
     resource->conclude = mark_unless_serving;
+    resource->detail = running ? "running" : place ? "queued" : NULL;
+    resource->hint =
+        running ? "do not wait for a task while holding what it needs in order to finish" : NULL;
     if (running)
-        resource_add_holder(resource, runner_of(place));
+        resource_add_holder(resource, frame_holder(place->runner, place->frame, "runs its task",
+                                                   (struct source_site){ 0 }));
     else if (place)
         add_task(resource, place);
     else
@@ -156,8 +157,8 @@ static void wait_for_several(const struct sleeper *sleeper, const struct python_
 {
     struct python *python = sleeper->python;
     struct thread *thread = sleeper->thread;
-    uint64_t unfinished =
-        python_frame_local(python, frame, "pending") ?: python_frame_local(python, frame, "not_done");
+    uint64_t unfinished = python_frame_local(python, frame, "pending")
+                              ?: python_frame_local(python, frame, "not_done");
     struct python_objects futures = python_elements(python, unfinished);
     struct resource *resource = wait_for(thread, WAIT_CONDVAR, frame->address);
 

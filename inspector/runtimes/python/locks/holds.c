@@ -1,4 +1,5 @@
-/* Frames are read from the innermost out, since an inner one may have let go of an outer one's lock. */
+/* Frames are read from the innermost out, since an inner one may have let go of an outer one's
+ * lock. */
 #include "inspector/runtimes/python/locks/holds.h"
 
 #include "inspector/runtimes/python/bytecode/memo.h"
@@ -114,7 +115,8 @@ static void examine_calls(struct survey *survey, const struct place *place,
                           const struct lock_use *use)
 {
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
-    unsigned states = python_lock_states(place->bytecode, &use->calls, 0, LOCK_UNTOUCHED, place->here);
+    unsigned states =
+        python_lock_states(place->bytecode, &use->calls, 0, LOCK_UNTOUCHED, place->here);
     const bool *ahead = python_reachable(place->bytecode, place->here, &scratch);
     const struct python_call *release = first_release(use, ahead);
 
@@ -223,10 +225,11 @@ const struct python_claims *thread_claims(const struct thread *thread)
     for (; survey.index < survey.frames.count; survey.index++) {
         const struct python_frame *frame = &survey.frames.items[survey.index];
         /* It has released the Condition's lock, though the `with` around it goes on. */
-        if (frame_is(&survey.frames, survey.index, "*/threading.py */multiprocessing/synchronize.py",
-                     "wait") &&
+        if (frame_is(&survey.frames, survey.index,
+                     "*/threading.py */multiprocessing/synchronize.py", "wait") &&
             python_is(python, frame_self(python, frame), "Condition"))
-            give_up(&survey, method_lock_effect(python, frame_self(python, frame), "__enter__").lock);
+            give_up(&survey,
+                    method_lock_effect(python, frame_self(python, frame), "__enter__").lock);
         else
             examine_frame(&survey, frame, 0, NULL);
     }

@@ -3,8 +3,8 @@
 #include "inspector/runtimes/python/locks/private.h"
 
 static const char import_files[] = "*importlib._bootstrap> */importlib/_bootstrap.py";
-static const char import_hint[] =
-    "do not wait for another thread while a module is being imported: move the work into a function";
+static const char import_hint[] = "do not wait for another thread while a module is being "
+                                  "imported: move the work into a function";
 
 /* Its waiters sleep on a Lock that is only a signal. The owner is in the _ModuleLock. */
 static bool recognise_module_lock(const struct sleeper *sleeper, uint64_t lock)
@@ -17,7 +17,8 @@ static bool recognise_module_lock(const struct sleeper *sleeper, uint64_t lock)
 
     if (!resource)
         return true;
-    resource_entitle(resource, resource_printf(resource, "the import lock of %s", module ?: "a module"));
+    resource_entitle(resource,
+                     resource_printf(resource, "the import lock of %s", module ?: "a module"));
     resource->hint = import_hint;
     resource->analysis.may_change = true;
     if (!python_int(python, python_attribute(python, lock, "owner"), &ident))
@@ -59,10 +60,12 @@ static void add_global_holder(struct resource *resource, struct python *python)
 /* It is no Python object. These functions call _imp.acquire_lock, and nothing else that sleeps. */
 static bool recognise_global_lock(const struct sleeper *sleeper)
 {
-    if (sleeper->object || !frame_is(&sleeper->frames, 0, import_files, "_get_module_lock cb __enter__"))
+    if (sleeper->object ||
+        !frame_is(&sleeper->frames, 0, import_files, "_get_module_lock cb __enter__"))
         return false;
 
-    struct resource *resource = wait_for(sleeper->thread, WAIT_MUTEX, sleeper->parked_on ?: sleeper->semaphore);
+    struct resource *resource =
+        wait_for(sleeper->thread, WAIT_MUTEX, sleeper->parked_on ?: sleeper->semaphore);
     if (!resource)
         return true;
     resource_entitle(resource, "Python's import lock");
@@ -78,6 +81,7 @@ bool recognise_import(const struct sleeper *sleeper)
         return recognise_global_lock(sleeper);
 
     uint64_t lock = frame_self(sleeper->python, sleeper->frames.items);
-    return sleeper->object && python_attribute(sleeper->python, lock, "wakeup") == sleeper->object &&
+    return sleeper->object &&
+           python_attribute(sleeper->python, lock, "wakeup") == sleeper->object &&
            recognise_module_lock(sleeper, lock);
 }

@@ -49,7 +49,8 @@ static bool is_daemon(const struct thread *thread)
     struct python *python = process_python(thread->process);
     uint64_t daemon;
 
-    return !python_int(python, python_attribute(python, thread_object(thread), "_daemonic"), &daemon) ||
+    return !python_int(python, python_attribute(python, thread_object(thread), "_daemonic"),
+                       &daemon) ||
            daemon;
 }
 
@@ -104,6 +105,7 @@ bool recognise_join(const struct sleeper *sleeper)
     struct resource *resource = sleeper->thread->wait.resource;
     resource->conclude = mark_joiners;
     if (frame_is(&sleeper->frames, 0, threading_file, "_shutdown"))
-        resource->detail = "Python waits at exit for each thread that is not a daemon";
+        resource->analysis.holder_note =
+            "Python waits at exit for each thread that is not a daemon";
     return true;
 }

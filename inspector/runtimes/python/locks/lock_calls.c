@@ -17,8 +17,8 @@ static const struct python_code *function_code(struct python *python, uint64_t f
     const struct python_code *code = NULL;
 
     for (uint64_t i = 0; i < LEADING_WORDS && !code; i++)
-        code =
-            python_code(python, python_word(python, function + python->layout->object_size + 8 * i));
+        code = python_code(python,
+                           python_word(python, function + python->layout->object_size + 8 * i));
     return code;
 }
 
@@ -69,8 +69,8 @@ static struct lock_uses find_uses(struct python *python, const struct python_cod
     if (calls->count > (depth ? MOST_IN_WRAPPER : MOST_IN_FRAME))
         return uses;
     list_each(call, calls) {
-        struct lock_effect effect =
-            effect_of(python, python_evaluate_callee(python, bytecode, call, scope), call->name, depth);
+        struct lock_effect effect = effect_of(
+            python, python_evaluate_callee(python, bytecode, call, scope), call->name, depth);
         if (!effect.lock)
             continue;
         struct lock_use *use = use_of(python, &uses, effect.lock);
@@ -90,8 +90,8 @@ struct lock_effect method_lock_effect(struct python *python, uint64_t object, co
 {
     uint64_t function = python_attribute(python, object, method);
 
-    return effect_of(python,
-                     (struct python_callee){ object,
-                                             python_is(python, function, "function") ? function : 0 },
-                     method, 0);
+    return effect_of(
+        python,
+        (struct python_callee){ object, python_is(python, function, "function") ? function : 0 },
+        method, 0);
 }

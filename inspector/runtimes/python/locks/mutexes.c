@@ -1,6 +1,7 @@
 /*
  * Lock, RLock and multiprocessing's locks. Any thread may release a plain Lock, and programs use
- * that to signal. So it is a mutex only if exactly one thread's frames claim it, and else a semaphore.
+ * that to signal. So it is a mutex only if exactly one thread's frames claim it, and else a
+ * semaphore.
  */
 #include "inspector/runtimes/python/locks/holds.h"
 #include "inspector/runtimes/python/locks/private.h"
@@ -31,7 +32,9 @@ static struct holder holder_from(const struct python_claim *claim)
     struct holder waker = inferred_holder(claim->thread, "would release it");
 
     waker.site = claim->site;
-    return claim->kind == CLAIM_RELEASE ? waker : frame_holder(claim->thread, claim->frame, "took it", claim->site);
+    return claim->kind == CLAIM_RELEASE
+               ? waker
+               : frame_holder(claim->thread, claim->frame, "took it", claim->site);
 }
 
 static bool recognise_reentrant(const struct sleeper *sleeper)
@@ -77,7 +80,8 @@ static bool sleeps_on(const struct thread *thread, const struct python *python, 
             peek64(thread, futex.address - 8) == field);
 }
 
-/* To wait for a signal, a thread acquires a lock twice. Only one that locks itself out is a holder. */
+/* To wait for a signal, a thread acquires a lock twice. Only one that locks itself out is a holder.
+ */
 static bool acquires_twice_on_purpose(const struct python_claim *claim)
 {
     const struct thread *thread = claim->thread;
@@ -116,7 +120,8 @@ static bool is_lost_in_fork(const struct sleeper *sleeper)
 {
     struct process *process = sleeper->thread->process;
 
-    if (!process->snapshot->forked_without_exec || process_never_had_threads(process) || !sleeper->python->budget)
+    if (!process->snapshot->forked_without_exec || process_never_had_threads(process) ||
+        !sleeper->python->budget)
         return false;
     list_each(thread, &process->threads)
         if (thread_is_alive(*thread) && !sleeps_on(*thread, sleeper->python, sleeper->object))
@@ -126,15 +131,16 @@ static bool is_lost_in_fork(const struct sleeper *sleeper)
 
 static void wait_for_lost_lock(const struct sleeper *sleeper)
 {
-    struct resource *resource = wait_for_object(sleeper->thread, WAIT_MUTEX, sleeper->object, "Lock");
+    struct resource *resource =
+        wait_for_object(sleeper->thread, WAIT_MUTEX, sleeper->object, "Lock");
 
     if (!resource)
         return;
     resource->analysis.lost_in_fork = true;
-    resource_add_holder(resource,
-                        (struct holder){ .confidence = CONFIDENCE_INFERRED,
-                                         .evidence = "no frame of this forked process has the lock, "
-                                                     "and no thread is left to release it" });
+    resource_add_holder(
+        resource, (struct holder){ .confidence = CONFIDENCE_INFERRED,
+                                   .evidence = "no frame of this forked process has the lock, "
+                                               "and no thread is left to release it" });
 }
 
 static void wait_for_unowned(const struct sleeper *sleeper, const struct python_claims *claims,
@@ -157,7 +163,8 @@ static void wait_for_unowned(const struct sleeper *sleeper, const struct python_
     }
     list_each(claim, claims) {
         if (claim->kind == CLAIM_RELEASE)
-            list_add(&thread->process->scene->arena, &resource->analysis.wakers, holder_from(claim));
+            list_add(&thread->process->scene->arena, &resource->analysis.wakers,
+                     holder_from(claim));
         else if (!sleeps_on(claim->thread, process_python(claim->thread->process), claim->lock))
             list_add(&thread->process->scene->arena, &resource->analysis.candidates,
                      holder_from(claim));
@@ -186,7 +193,8 @@ static bool wait_by_claims(const struct sleeper *sleeper, const struct python_cl
     }
 
     bool as_mutex = !thread->wait.timed && !has_releaser(claims) &&
-                    awaits_as_mutex(thread, sleeper->object) && !frame_has_acquired(sleeper->python, sleeper->frames.items, sleeper->object);
+                    awaits_as_mutex(thread, sleeper->object) &&
+                    !frame_has_acquired(sleeper->python, sleeper->frames.items, sleeper->object);
     if (as_mutex && is_private && !claims->count && is_lost_in_fork(sleeper)) {
         wait_for_lost_lock(sleeper);
         return true;
@@ -203,7 +211,8 @@ static bool wait_by_claims(const struct sleeper *sleeper, const struct python_cl
 static bool is_same_semaphore(const struct sleeper *sleeper, const struct process *process,
                               uint64_t semaphore)
 {
-    const struct mapping *ours = space_mapping_at(sleeper->thread->process->space, sleeper->semaphore);
+    const struct mapping *ours =
+        space_mapping_at(sleeper->thread->process->space, sleeper->semaphore);
     const struct mapping *theirs = space_mapping_at(process->space, semaphore);
 
     return ours && theirs && ours->shared && ours->inode == theirs->inode &&
@@ -217,7 +226,8 @@ static struct python_claims claims_in_all_processes(const struct sleeper *sleepe
 
     each_thread(thread, scene) {
         struct python *python = process_python(thread->process);
-        const struct python_claims *claims = python ? thread_claims(thread) : &(struct python_claims){ 0 };
+        const struct python_claims *claims =
+            python ? thread_claims(thread) : &(struct python_claims){ 0 };
         list_each(claim, claims) {
             /* A child has the frames that its parent had at the fork, but its count was reset. */
             struct process_lock lock = read_process_lock(python, claim->lock);
@@ -273,8 +283,8 @@ static bool claim_stands(struct python *python, const struct python_claim *claim
     if (claim->kind == CLAIM_RELEASE)
         return false;
     if (python_is(python, claim->lock, REENTRANT_LOCK))
-        return python_thread_of_ident(process, python_word(python, owner_field(python, claim->lock))) ==
-               claim->thread;
+        return python_thread_of_ident(
+                   process, python_word(python, owner_field(python, claim->lock))) == claim->thread;
     if (python_is(python, claim->lock, PROCESS_LOCK)) {
         struct process_lock lock = read_process_lock(python, claim->lock);
         return lock.most == 1 && lock.count > 0;

@@ -12,8 +12,9 @@ enum { DEEPEST = 4, MOST_OBJECTS = 4000, MOST_ELEMENTS = 64, MOST_FRAMES = 24 };
 /* The lock inside one of these goes by the name of the whole. */
 static const char wrappers[] = "Condition SemLock Event Semaphore Barrier";
 /* Their attributes lead to everything, or to nothing. */
-static const char opaque[] = "str bytes int float NoneType function builtin_function_or_method code "
-                             "*_descriptor ModuleSpec *Loader";
+static const char opaque[] =
+    "str bytes int float NoneType function builtin_function_or_method code "
+    "*_descriptor ModuleSpec *Loader";
 
 struct named {
     uint64_t object;
@@ -52,10 +53,12 @@ static void offer(struct name_search *search, struct named named)
     }
 }
 
-static void offer_variables(struct name_search *search, struct python_items variables, bool is_local)
+static void offer_variables(struct name_search *search, struct python_items variables,
+                            bool is_local)
 {
     list_each(item, &variables)
-        if (item->name && !string_starts_with(item->name, "__") && is_worth_naming(search, item->value))
+        if (item->name && !string_starts_with(item->name, "__") &&
+            is_worth_naming(search, item->value))
             offer(search, (struct named){ item->value, item->name, 0, is_local });
 }
 
@@ -70,16 +73,21 @@ static void offer_attributes(struct name_search *search, struct named owner)
     const char *prefix = by_path ? owner.name : class ?: python_type_name(python, owner.object);
 
     if (class)
-        attributes = python_dict_items(python, python_word(python, owner.object + python->layout->type_dict));
+        attributes = python_dict_items(
+            python, python_word(python, owner.object + python->layout->type_dict));
     else if (!by_path && is_worth_naming(search, python_type(python, owner.object)))
-        offer(search, (struct named){ python_type(python, owner.object), prefix, owner.depth, false });
+        offer(search,
+              (struct named){ python_type(python, owner.object), prefix, owner.depth, false });
     list_each(item, &attributes) {
-        if (!item->name || string_matches(item->name, "__* _args _kwargs") || !is_worth_naming(search, item->value))
+        if (!item->name || string_matches(item->name, "__* _args _kwargs") ||
+            !is_worth_naming(search, item->value))
             continue;
         bool is_part = is_wrapper && string_matches(item->name, "_lock _semlock _cond");
-        offer(search, (struct named){ item->value,
-                                      is_part ? prefix : arena_printf(search->arena, "%s.%s", prefix, item->name),
-                                      owner.depth + !is_part, by_path && owner.is_local });
+        offer(search,
+              (struct named){ item->value,
+                              is_part ? prefix
+                                      : arena_printf(search->arena, "%s.%s", prefix, item->name),
+                              owner.depth + !is_part, by_path && owner.is_local });
     }
 }
 
@@ -101,9 +109,11 @@ static void offer_elements(struct name_search *search, struct named owner)
         if (!is_worth_naming(search, element.object))
             continue;
         if (items.items[i].name)
-            element.name = arena_printf(search->arena, "%s['%.40s']", owner.name, items.items[i].name);
+            element.name =
+                arena_printf(search->arena, "%s['%.40s']", owner.name, items.items[i].name);
         else if (python_int(search->python, items.items[i].key, &number))
-            element.name = arena_printf(search->arena, "%s[%" PRId64 "]", owner.name, (int64_t)number);
+            element.name =
+                arena_printf(search->arena, "%s[%" PRId64 "]", owner.name, (int64_t)number);
         else
             element.name = arena_printf(search->arena, "%s[...]", owner.name);
         offer(search, element);
@@ -131,14 +141,16 @@ static void search_queue(struct name_search *search)
     }
 }
 
-static void search_frames(struct name_search *search, const struct python_frames *frames, bool library)
+static void search_frames(struct name_search *search, const struct python_frames *frames,
+                          bool library)
 {
     size_t searched = 0;
 
     list_each(frame, frames) {
         if (python_code_is_library(frame->code) != library || searched++ >= MOST_FRAMES)
             continue;
-        /* A library's `self` or `lock` would say nothing, so only what is reached through it counts. */
+        /* A library's `self` or `lock` would say nothing, so only what is reached through it
+         * counts. */
         const char *local = search->local;
         offer_variables(search, python_frame_locals(search->python, frame), true);
         search->local = library ? local : search->local;

@@ -32,9 +32,9 @@ static const struct owned_lock *owned_lock_at(const struct thread *thread, uint6
     if (python && python->layout->free_threaded)
         type = python_type_name(python, object);
     else if (!references || references > UINT32_MAX ||
-        !memory_read_string(&thread->process->memory,
-                            peek64(thread, peek64(thread, object + OBJECT_TYPE) + TYPE_NAME), buffer,
-                            sizeof buffer))
+             !memory_read_string(&thread->process->memory,
+                                 peek64(thread, peek64(thread, object + OBJECT_TYPE) + TYPE_NAME),
+                                 buffer, sizeof buffer))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(owned_locks); i++)
         if (string_matches(type, owned_locks[i].types))

@@ -31,7 +31,8 @@ bool awaits_own_process(const struct thread *thread)
     return futex_wait_from_call(&thread->snapshot->call, &futex) && !futex.timed && futex.private;
 }
 
-/* The interpreter catches SIGINT by itself, faulthandler the signals of a crash, and glibc its own. */
+/* The interpreter catches SIGINT by itself, faulthandler the signals of a crash, and glibc its own.
+ */
 bool catches_own_signals(const struct process *process)
 {
     const uint64_t orders = SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGTERM) |

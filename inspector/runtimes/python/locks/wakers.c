@@ -19,8 +19,8 @@ struct wake_search {
 
 static struct pending_wakes *wakes_of(const struct wake_search *search, uint64_t object)
 {
-    struct pending_wakes *wakes =
-        map_get(search->by_object, object) ?: arena_new(search->python->arena, struct pending_wakes);
+    struct pending_wakes *wakes = map_get(search->by_object, object)
+                                      ?: arena_new(search->python->arena, struct pending_wakes);
 
     map_put(search->python->arena, search->by_object, object, wakes);
     return wakes;
@@ -101,7 +101,8 @@ void add_wakers(struct resource *resource, uint64_t object, const char *methods,
 
     if (!wakes)
         return;
-    resource->analysis.wakers_doubted |= wakes->on_exception || catches_own_signals(resource->process);
+    resource->analysis.wakers_doubted |=
+        wakes->on_exception || catches_own_signals(resource->process);
     list_each(waker, &wakes->wakers)
         list_add(&resource->process->scene->arena, &resource->analysis.wakers, *waker)->evidence =
             evidence;
