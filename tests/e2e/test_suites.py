@@ -3,18 +3,21 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
 import harness
-from harness import ROOT, Json, hangtrace, report, wait_until
+from harness import PATIENCE, ROOT, TOOL, Json, hangtrace, report, wait_until
 
 SUITES = ROOT / "tests/e2e/suites"
 JARS = Path("/usr/share/java")
 FINDING = ("--confirm", "0.2", "2m")
 IDLE = ("--no-early", "--idle", "2", "2m")
+LIMIT = ("--no-early", "1h")  # SIGALRM brings it forward
 
 
 def line_of(source: str, mark: str) -> int:
@@ -30,13 +33,24 @@ class SuiteCase(harness.TestCase):
         self.source = source
         return program
 
-    def end(self, how: tuple[str, ...], *command: object) -> Json:
-        """The report of a command that hangtrace has to end."""
+    def end(self, how: tuple[str, ...], *command: object, tests: int = 1) -> Json:
+        """The report of a command that hangtrace ends. LIMIT comes once `tests` have begun."""
         folder = self.folder()
-        done = hangtrace("run", "--report-dir", folder, "--junit", folder / "junit.xml", *how,
-                         *command, cwd=SUITES, limit=180, env={"GITHUB_ACTIONS": "true"})
-        self.assertEqual(done.returncode, 124, done.stdout + done.stderr)
-        self.log = done.stderr.splitlines()
+        with open(folder / "log", "w") as log:
+            run = self.spawn(TOOL, "run", "--report-dir", folder, "--junit", folder / "junit.xml",
+                             "--report-budget", "2m", *how, *command, cwd=SUITES, stderr=log,
+                             env=os.environ | {"GITHUB_ACTIONS": "true"})
+        if how == LIMIT:
+            start = time.monotonic()
+            wait_until(lambda: len(report("--tree", "--watch", "0", run.pid)["tests"]) == tests,
+                       "the tests to begin", 120)
+            # A test is stuck once it has rested for half of the run.
+            half = time.monotonic() - start + 1
+            wait_until(lambda: time.monotonic() - start > 2 * half, "the second half", 300)
+            run.send_signal(signal.SIGALRM)
+        status = run.wait(180 * PATIENCE)
+        self.log = (folder / "log").read_text().splitlines()
+        self.assertEqual(status, 124, self.log)
         self.headline = next(line for line in self.log if line.startswith("hangtrace: "))
         self.junit, = ElementTree.parse(folder / "junit.xml").iter("testcase")
         saved, = folder.glob("*.json")
@@ -55,7 +69,7 @@ class SuiteCase(harness.TestCase):
             self.assertIn(name, text)
         self.assertEqual((self.junit.get("name"), Path(self.junit.attrib["file"]).name,
                           self.junit.get("line")), (name, self.source, str(line)))
-        annotation, = (text for text in self.log if text.startswith("::error title=hangtrace%3A te"))
+        annotation, = (text for text in self.log if "title=hangtrace%3A test " in text)
         self.assertIn(f"{self.source},line={line}::", annotation)
 
 
@@ -65,7 +79,8 @@ class Native(SuiteCase):
             shop = self.compile("shop_gtest.cc", "g++", "-g", level, "shop_gtest.cc", "-lgtest",
                                 "-lgtest_main", "-pthread")
             for name, mark, part in (("Shop.Joins", "joins", None), ("Till.Opens", "fixture", None),
-                                     ("Till.Closes", "twin", None), ("Safe.Locks", "set-up", "SetUp"),
+                                     ("Till.Closes", "twin", None),
+                                     ("Safe.Locks", "set-up", "SetUp"),
                                      ("Small/Coins.Count/0", "parameter", None),
                                      ("Prices/0.Add", "typed", None),
                                      ("Any/Taxes/0.Round", "typed pattern", None)):
@@ -74,10 +89,10 @@ class Native(SuiteCase):
                                      part)
         self.assert_hung(self.end(FINDING, shop), "Shop.Refunds_twice", "tail call")
         self.assertIn("the test that hung is", self.headline)
-        for how in (IDLE, ("3",)):
+        for how in (IDLE, LIMIT):
             self.assert_hung(self.end(how, shop, "--gtest_filter=*Sleeps"), "Shop.Sleeps", "sleeps")
 
-        test, = self.end(("3",), shop, "--gtest_filter=*Computes")["tests"]
+        test, = self.end(LIMIT, shop, "--gtest_filter=*Computes")["tests"]
         self.assertFalse(test["hung"])
         self.assertIn("still working; the test under way is Shop.Computes", self.headline)
 
@@ -102,7 +117,8 @@ class Native(SuiteCase):
                                  "plain")
                 self.assert_hung(self.end(IDLE, shop, "--test-threads=2", "joins"),
                                  "tests::joins", "joins")
-                parsed = self.end(("4",), shop, "--test-threads=3", "refunds", "naps", "computes")
+                parsed = self.end(LIMIT, shop, "--test-threads=3", "refunds", "naps", "computes",
+                                  tests=3)
                 self.assert_hung(parsed, long_name, "plain")
                 self.assertIn("tests::naps", [test["name"] for test in parsed["tests"]])
 
@@ -123,10 +139,12 @@ class Python(SuiteCase):
         self.assert_hung(self.end(IDLE, *pytest, "closes"), "shop_pytest.py::test_closes",
                          "tear-down", "teardown")
         test, = self.end(IDLE, *pytest, "awaits")["tests"]
-        self.assertEqual((test["name"], test["hung"]), ("shop_pytest.py::test_awaits", True))
+        self.assertEqual((test["name"], test["hung"], Path(test["file"]).name),
+                         ("shop_pytest.py::test_awaits", True, self.source))
 
         # One worker hangs while the other computes.
-        self.assert_hung(self.end(("20",), *pytest, "counts or computes", "-n2"), method, "method")
+        self.assert_hung(self.end(LIMIT, *pytest, "counts or computes", "-n2", tests=2), method,
+                         "method")
 
     def test_unittest(self) -> None:
         self.source = "shop_unittest.py"
@@ -147,8 +165,8 @@ class Managed(SuiteCase):
     def test_junit(self) -> None:
         self.source = "ShopTest.java"
         classes = self.folder()
-        jars = [jar for pattern in ("junit4", "hamcrest", "junit-jupiter-*[a-z]", "opentest4j*[a-z]",
-                                    "junit-platform-*[a-z]", "apiguardian-api", "picocli",
+        jars = [jar for pattern in ("junit4", "hamcrest", "junit-jupiter-*[a-z]", "picocli",
+                                    "junit-platform-*[a-z]", "apiguardian-api", "opentest4j",
                                     "open-test-reporting-*[a-z]")
                 for jar in JARS.glob(f"{pattern}.jar")]
         path = os.pathsep.join(map(str, [classes, *jars]))
