@@ -155,6 +155,9 @@ struct way_out find_way_out(const struct thread_list *cycle, bool idle)
     list_each(item, cycle) {
         const struct thread *thread = *item;
         const struct process_snapshot *process = thread->process->snapshot;
+        /* Go catches every signal, and yet none reaches a goroutine that is parked. */
+        if (thread->task && !thread->tid && !thread->wait.runs_handlers)
+            continue;
         struct way_out *timer = map_get(&timers, process->pid);
         if (!timer) {
             timer = arena_new(arena, struct way_out);

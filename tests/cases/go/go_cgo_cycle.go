@@ -1,7 +1,7 @@
 // C calls back into Go with a pthread mutex held, and the callback wants a Go mutex. The goroutine
 // that has that one has called C, to lock the pthread mutex.
 // needs: golang-go
-// build: go build -o {exe} {src}
+// build: CGO_ENABLED=1 CC=gcc go build -o {exe} {src}
 // verdict: deadlock
 // wait: main.dispatch mutex main.register
 // wait: main.register mutex main.dispatch

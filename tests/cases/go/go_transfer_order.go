@@ -10,6 +10,7 @@
 // at: main.payRent to.mu.Lock()
 // at: main.refund transfer(landlord, tenant
 // taken: main.payRent from.mu.Lock()
+// never: SIGALRM
 // idle: main.heartbeat
 package main
 

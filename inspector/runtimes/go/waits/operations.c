@@ -30,7 +30,7 @@ static const struct known_function {
     { "sync.(*RWMutex).TryLock", .operation = GO_LOCK },
     { "sync.(*RWMutex).Unlock", .operation = GO_UNLOCK },
     { "sync.(*RWMutex).RLock", GO_READ_LOCK, .word_offset = 16, .may_be_inlined = true },
-    { "sync.(*RWMutex).TryRLock", .operation = GO_READ_LOCK },
+    { "sync.(*RWMutex).TryRLock", GO_READ_LOCK, .word_offset = 16, .may_be_inlined = true },
     { "sync.(*RWMutex).RUnlock", GO_READ_UNLOCK, .word_offset = 16, .may_be_inlined = true },
     { "sync.(*WaitGroup).Add", .operation = GO_DONE },
     { "sync.runtime_notifyListNotifyOne", GO_SIGNAL, .argument_offset = 16 },
