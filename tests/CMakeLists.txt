@@ -35,8 +35,8 @@ foreach(script ${end_to_end_tests})
 endforeach()
 # It builds and starts most of the lock cases a second time.
 set_property(TEST e2e/holds APPEND PROPERTY LABELS heavy)
-# It needs the Go toolchain.
-set_property(TEST e2e/go APPEND PROPERTY LABELS heavy)
+# They need the Go toolchain.
+set_property(TEST e2e/go e2e/go_waits APPEND PROPERTY LABELS heavy)
 # It needs a test framework for each language.
 set_property(TEST e2e/suites APPEND PROPERTY LABELS heavy)
 # It needs the JDK, which comes with the heavy cases.
