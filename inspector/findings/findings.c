@@ -59,6 +59,7 @@ struct suspicion_list find_suspicions(struct scene *scene, const struct look_tim
             find_victims(&search, with_victims);
             with_victims = search.suspicions.count;
         }
+        arena_deinit(&scene->graphs_arena);
     }
     record_tried_mutexes(&search);
     list_each(suspicion, &search.suspicions)

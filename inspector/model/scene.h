@@ -145,6 +145,8 @@ struct scene {
     struct map by_pid;
     struct map ordinary_code; /* mapped files with no runtime, which no other process need open */
 
+    struct arena graphs_arena; /* for one pass of findings/; with many tasks, each graph is large */
+
     /* These last for one look. */
     struct arena arena;
     struct LIST_OF(struct resource *) resources;

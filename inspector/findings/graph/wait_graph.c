@@ -79,11 +79,11 @@ void wait_graph_init(struct wait_graph *ret, struct scene *scene, const struct g
 {
     struct graph *graph = &ret->graph;
 
-    *graph = (struct graph){ .arena = &scene->arena };
+    *graph = (struct graph){ .arena = &scene->graphs_arena };
     add_nodes(graph, scene);
-    ret->released = arena_array(&scene->arena, graph->nodes.count, bool);
-    ret->party_at = arena_array(&scene->arena, graph->nodes.count, struct thread *);
-    ret->resource_at = arena_array(&scene->arena, graph->nodes.count, struct resource *);
+    ret->released = arena_array(graph->arena, graph->nodes.count, bool);
+    ret->party_at = arena_array(graph->arena, graph->nodes.count, struct thread *);
+    ret->resource_at = arena_array(graph->arena, graph->nodes.count, struct resource *);
     ret->released[OUTSIDER_NODE] = true;
     list_each(process, &scene->processes)
         link_process(ret, *process, rules);

@@ -26,7 +26,7 @@ struct wait_graph {
     struct resource **resource_at; /* likewise */
 };
 
-/* Builds it in the scene's arena, and releases all that can be. Nodes are the same in each. */
+/* Builds it for this pass only, and releases all that can be. Nodes are the same in each. */
 void wait_graph_init(struct wait_graph *ret, struct scene *scene, const struct graph_rules *rules);
 
 /* The usual `resource` rule: an edge to each holder, and released if an unknown party may act. */
