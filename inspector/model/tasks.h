@@ -19,7 +19,8 @@ struct task_facts {
     pid_t tid;        /* of the thread that it is on, as we number them; or 0 */
     bool runnable;    /* it waits only for a thread to run on */
     bool housekeeping;
-    uint64_t digest; /* of whatever changes when it runs: this is its progress */
+    bool needs_its_thread; /* it can act only if one thread, which is a party too, goes on */
+    uint64_t digest;       /* of whatever changes when it runs: this is its progress */
     /* As saved by the call in which it parked. `pc` is 0 if it has no native stack. */
     uint64_t pc, sp, frame_pointer, link;
     const struct stack *stack; /* from those, if the runtime has unwound it already; or null */

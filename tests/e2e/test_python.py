@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import harness
@@ -11,11 +12,19 @@ import test_cores
 
 PYTHON = os.environ.get("HANGTRACE_PYTHON") or "/usr/bin/python3"
 SHAPES = "programs/python_tracebacks"
+AWAIT_CHAINS = {"Task-1": ("join", ["serve"]), "sleeper": ("sleep", ["sleep"]),
+                "consumer": ("condvar", ["wait", "produce", "consume"])}
 
 
 def python_frames(frames):
     return [[frame["function"], frame["file"], frame["line"]]
             for frame in frames if frame.get("language") == "python"]
+
+
+def await_chains(process):
+    return {task["name"]: (task["wait"]["kind"],
+                           [f["function"] for f in process["stacks"][task["stack"]]["frames"]])
+            for task in process["tasks"]}
 
 
 class PythonTest(test_cores.CoreTest):
@@ -43,9 +52,15 @@ class EveryVersion(PythonTest):
         self.assertLess(names.index("ffi_call"), names.index("through_c"))
         self.assertNotIn("_PyEval_EvalFrameDefault", names)
 
+    def test_await_chains(self):
+        process, = harness.report(self.start(self.run_by(PYTHON)).pid)["processes"]
+        self.assertEqual(await_chains(process), AWAIT_CHAINS)
+
     def test_core(self):
         target = self.start_dumpable(self.run_by(PYTHON))
-        self.assert_own_tracebacks(target, test_cores.view(self.kernel_dump(target)))
+        parsed = test_cores.view(self.kernel_dump(target))
+        self.assert_own_tracebacks(target, parsed)
+        self.assertEqual(await_chains(parsed["processes"][0]), AWAIT_CHAINS)
 
 
 class Views(PythonTest):
@@ -58,6 +73,22 @@ class Views(PythonTest):
         done = harness.hangtrace("sample", "--duration", "0.1", "--format", "folded",
                                  self.start(SHAPES).pid)
         self.assertIn(";run;traced;in_handler;park;", done.stdout, done.stderr)
+
+
+class Watchdog(PythonTest):
+    def run_case(self, name, *options):
+        return harness.hangtrace("run", *options, "--", *self.build(name).argv)
+
+    def test_ends_a_cycle_of_tasks(self):
+        done = self.run_case("python/asyncio_gather_under_lock", "--confirm", "0.1")
+        self.assertEqual(done.returncode, 124, done.stderr)
+        self.assertIn("a deadlock has stood", done.stderr)
+
+    def test_leaves_a_cycle_beside_a_ticking_task_to_idle(self):
+        done = self.run_case("python/asyncio_lock_order", "--confirm", "0.2", "--idle", "3")
+        self.assertEqual(done.returncode, 124, done.stderr)
+        self.assertNotIn("a deadlock has stood", done.stderr)
+        self.assertIn("stock_lock", done.stderr)
 
 
 class Builds(PythonTest):
@@ -75,6 +106,28 @@ class Builds(PythonTest):
         found = self.assert_own_tracebacks(target, harness.report(target.pid))
         names = harness.functions(found["MainThread"])
         self.assertLess(names.index("<module>"), names.index("main"))
+
+    def test_linked_into_a_program(self):
+        archive = Path(sysconfig.get_config_var("LIBPL"), sysconfig.get_config_var("LIBRARY"))
+        host = self.build_c("""
+            #include <Python.h>
+            __attribute__((noinline)) static PyObject *host_wait(PyObject *self, PyObject *none)
+            {
+                puts("ready");
+                fflush(stdout);
+                return PyLong_FromLong(pause());
+            }
+            int main(void)
+            {
+                static PyMethodDef method = { "wait", host_wait, METH_NOARGS };
+                Py_Initialize();
+                PySys_SetObject("wait", PyCFunction_New(&method, NULL));
+                return PyRun_SimpleString("import sys; sys.wait()") + 1;
+            }""", f"-I{sysconfig.get_path('include')} -no-pie -rdynamic {archive} -lm -lz -lexpat")
+        thread, = harness.threads(harness.report(self.start(host).pid))
+        wanted = ["host_wait", "<module>", "main"]
+        self.assertEqual([name for name in harness.functions(thread)
+                          if name in wanted or "Py" in name], wanted)
 
     def test_in_namespaces_where_its_file_is_hidden_from_us(self):
         if os.geteuid():

@@ -1,5 +1,7 @@
 #include "inspector/findings/graph/wait_graph.h"
 
+#include "inspector/model/tasks.h"
+
 /* Like process_node, less the parties whose wait is `also_itself`. */
 static size_t others_node(const struct process *process)
 {
@@ -45,6 +47,7 @@ static void link_process(struct wait_graph *waits, const struct process *process
     list_each(item, &process->parties) {
         const struct thread *thread = *item;
         if (thread->helper || !thread_is_alive(thread) ||
+            (thread->task && thread->task->facts.needs_its_thread) ||
             rules->thread(thread, rules->context) == LEFT_OUT)
             continue;
         graph_add_edge(&waits->graph, process_node(process), party_node(thread));

@@ -1,8 +1,37 @@
 #include "inspector/runtimes/python/stack.h"
 
+#include "base/strings.h"
 #include "inspector/model/thread_stack.h"
 #include "inspector/model/thread_view.h"
 #include "inspector/runtimes/python/objects/process.h"
+#include "unwind/dwarf/source.h"
+
+static bool shares_module(const struct process *process)
+{
+    const struct python_process *state = process_runtime(process, &python_runtime)->state;
+
+    return state->shares_module;
+}
+
+/* Without a line, only a name that CPython does not reserve can be the program's. */
+static bool is_host_code(const struct source_frame *source)
+{
+    if (source->file)
+        return !string_matches(source->file, "*Python/*.? *Objects/*.? *Modules/*.? *Include/*.h");
+    return source->function && !string_matches(source->function, "Py* _Py*");
+}
+
+enum frame_kind python_classify_frame(const struct process *process, struct module *module,
+                                      const struct source_frame *source)
+{
+    if (module != process_runtime(process, &python_runtime)->module ||
+        (source && shares_module(process) && is_host_code(source)))
+        return FRAME_UNKNOWN;
+    /* These stay in the stack, since no Python frame shows that the thread asks for the GIL. */
+    return source && string_matches(source->function, "PyEval_RestoreThread PyGILState_Ensure")
+               ? FRAME_LIBRARY
+               : FRAME_INTERPRETER;
+}
 
 static bool is_interpreter_frame(const struct thread *party, size_t index)
 {
@@ -77,7 +106,8 @@ void python_managed_frames(const struct thread *party, struct arena *scratch,
                                          .library = python_code_is_library(frame->code),
                                          .native = innermost });
     /* Unwinding again is needed only where other code lies between the interpreter's frames. */
-    if (next_frame(party, next_frame(party, innermost, false), true) < party->stack->count)
+    if (shares_module(party->process) ||
+        next_frame(party, next_frame(party, innermost, false), true) < party->stack->count)
         place_among_extensions(party, &frames, ret->items);
 }
 

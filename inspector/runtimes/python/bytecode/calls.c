@@ -100,17 +100,58 @@ const struct python_calls *python_calls_named(struct python *python,
     return calls;
 }
 
+/* Its place differs between versions, but no other code object is among these words. */
+const struct python_code *python_function_code(struct python *python, uint64_t function)
+{
+    enum { LEADING_WORDS = 5 };
+    const struct python_code *code = NULL;
+
+    for (uint64_t i = 0; function && i < LEADING_WORDS && !code; i++)
+        code = python_code(python,
+                           python_word(python, function + python->layout->object_size + 8 * i));
+    return code;
+}
+
+struct python_objects python_function_closure(struct python *python, uint64_t function)
+{
+    struct python_objects cells =
+        python_elements(python, python_attribute(python, function, "__closure__"));
+
+    list_each(cell, &cells)
+        *cell = python_word(python, *cell + python->layout->cell_contents);
+    return cells;
+}
+
 static uint64_t evaluate_variable(struct python *python, const struct python_bytecode *bytecode,
                                   int index, const struct python_scope *scope)
 {
     const struct python_instruction *load = &bytecode->instructions.items[index];
 
     if (load->operation == PY_LOAD_GLOBAL)
-        return python_dict_get(python, scope->frame ? scope->frame->globals : scope->globals,
+        return python_dict_get(python,
+                               scope->frame
+                                   ? scope->frame->globals
+                                   : python_attribute(python, scope->function, "__globals__"),
                                name_loaded(bytecode, index));
     if (scope->frame)
         return python_frame_slot(python, scope->frame, load->argument);
+
+    /* Free variables have the last slots. */
+    struct python_objects closure = python_function_closure(python, scope->function);
+    size_t index_in_closure = load->argument + closure.count - bytecode->code->local_count;
+    if (index_in_closure < closure.count)
+        return closure.items[index_in_closure];
     return load->argument == 0 ? scope->self : 0;
+}
+
+struct python_callee python_callee(struct python *python, uint64_t receiver, uint64_t callable)
+{
+    uint64_t bound_to = python_method_self(python, callable);
+
+    if (bound_to)
+        return (struct python_callee){ bound_to, python_attribute(python, callable, "__func__") };
+    return (struct python_callee){ receiver,
+                                   python_is(python, callable, "function") ? callable : 0 };
 }
 
 struct python_callee python_evaluate_callee(struct python *python,
@@ -124,12 +165,5 @@ struct python_callee python_evaluate_callee(struct python *python,
         callee.receiver = callee.function;
         callee.function = python_attribute(python, callee.receiver, name_loaded(bytecode, i));
     }
-
-    uint64_t bound_to = python_method_self(python, callee.function);
-    if (bound_to)
-        return (struct python_callee){ bound_to,
-                                       python_attribute(python, callee.function, "__func__") };
-    if (!python_is(python, callee.function, "function"))
-        callee.function = 0;
-    return callee;
+    return python_callee(python, callee.receiver, callee.function);
 }

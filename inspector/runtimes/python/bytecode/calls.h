@@ -21,13 +21,20 @@ const struct python_calls *python_calls_named(struct python *python,
 /* What a function's variables are. */
 struct python_scope {
     const struct python_frame *frame; /* null if it has not been called */
-    uint64_t self, globals;           /* for one that has not */
+    uint64_t self, function;          /* for one that has not */
 };
 
 struct python_callee {
     uint64_t receiver; /* what precedes the last dot, or 0 */
     uint64_t function; /* 0 if it is unknown, or is a method written in C of the receiver's type */
 };
+
+/* Takes a bound method apart. `receiver` is what the callable is an attribute of, or 0. */
+struct python_callee python_callee(struct python *python, uint64_t receiver, uint64_t callable);
+/* Null unless it is a function written in Python. */
+const struct python_code *python_function_code(struct python *python, uint64_t function);
+/* The values of its free variables. */
+struct python_objects python_function_closure(struct python *python, uint64_t function);
 
 /* What the call would call, with the values that the variables have now. */
 struct python_callee python_evaluate_callee(struct python *python,

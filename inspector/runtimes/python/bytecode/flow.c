@@ -39,13 +39,14 @@ static unsigned after_release(unsigned states)
            (states & ~LOCK_ACQUIRED ? LOCK_GIVEN_UP : 0);
 }
 
-/* With arguments, acquire() may fail. Then only a test of its result tells. */
-static void pass_acquire(struct flow *flow, const struct python_call *call, unsigned before)
+/* If it may fail, only a test of its result tells. */
+static void pass_acquire(struct flow *flow, const struct python_lock_call *acquire, unsigned before)
 {
+    const struct python_call *call = acquire->call;
     enum python_operation next = call->next == NO_INSTRUCTION
                                      ? PY_OTHER
                                      : flow->bytecode->instructions.items[call->next].operation;
-    unsigned failed = call->has_arguments ? before : 0;
+    unsigned failed = acquire->may_fail ? before : 0;
 
     if (next == PY_IF_TRUE)
         go_on(flow, call->next, LOCK_ACQUIRED, failed);
@@ -87,7 +88,7 @@ unsigned python_lock_states(const struct python_bytecode *bytecode,
 
         reach(&flow, instruction->handler, states);
         if (call && !call->releases) {
-            pass_acquire(&flow, call->call, states);
+            pass_acquire(&flow, call, states);
             continue;
         }
         if (call)

@@ -7,6 +7,7 @@
 struct python_lock_call {
     const struct python_call *call;
     bool releases;
+    bool may_fail; /* it can return without having acquired it */
 };
 struct python_lock_calls LIST_OF(struct python_lock_call);
 

@@ -66,8 +66,9 @@ static bool wait_in_method(struct thread *thread, const struct waiting_method *m
     resource->noun = method->noun;
     resource->detail = method->detail;
     resource->analysis.never_idle = method->purpose == AWAITS_RESULT;
-    /* Event().wait() is how a program sleeps for ever on purpose. */
-    if (method != event_wait)
+    if (method->purpose == AWAITS_RESULT)
+        resource->conclude = method->waking_methods ? unmark_if_waker_sleeps : unmark_if_pool_works;
+    else if (method != event_wait) /* which is how a program sleeps for ever on purpose */
         resource->conclude = mark_if_alone;
     if (method->waking_methods)
         add_wakers(resource, object, method->waking_methods, method->evidence);

@@ -19,6 +19,15 @@ uint64_t frame_self(struct python *python, const struct python_frame *frame)
     return python_frame_local(python, frame, "self");
 }
 
+uint64_t timer_callback(struct python *python, const struct python_frames *frames)
+{
+    /* Timer.run calls Event.wait, which calls Condition.wait. */
+    uint64_t self =
+        frame_is(frames, 2, "*/threading.py", "run") ? frame_self(python, &frames->items[2]) : 0;
+
+    return python_is(python, self, "Timer") ? python_attribute(python, self, "function") : 0;
+}
+
 struct source_site user_site(struct python *python, const struct python_frames *frames,
                              size_t index, const struct python_frame *frame, int line)
 {

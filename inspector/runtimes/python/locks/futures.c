@@ -107,6 +107,18 @@ static void add_task(struct resource *resource, const struct task_place *place)
     }
 }
 
+void add_future_runners(struct resource *resource, uint64_t future)
+{
+    const struct task_place *place = map_get(index_tasks(resource->process), future);
+
+    if (place && place->runner)
+        resource_add_holder(resource, frame_holder(place->runner, place->frame, "runs its task",
+                                                   (struct source_site){ 0 }));
+    else if (place)
+        list_each(worker, &place->pool->workers)
+            resource_add_holder(resource, inferred_holder(*worker, "its pool has the task queued"));
+}
+
 static bool any_may_serve(const struct resource *resource, const struct holder_list *runners)
 {
     list_each(runner, runners) {
@@ -124,9 +136,9 @@ static void mark_unless_serving(struct resource *resource)
     if (any_may_serve(resource, &resource->analysis.holders) ||
         (!resource->analysis.queued_behind.count &&
          any_may_serve(resource, &resource->analysis.wakers)))
-        list_each(waiter, &resource->waiters)
-            if (!is_in_test(*waiter))
-                (*waiter)->wait.purpose = PURPOSE_UNKNOWN;
+        unmark_waiters(resource);
+    else if (!resource->analysis.holders.count && !resource->analysis.wakers.count)
+        unmark_if_pool_works(resource);
 }
 
 static void wait_for_one(const struct sleeper *sleeper, uint64_t future)
@@ -145,8 +157,7 @@ static void wait_for_one(const struct sleeper *sleeper, uint64_t future)
     resource->hint =
         running ? "do not wait for a task while holding what it needs in order to finish" : NULL;
     if (running)
-        resource_add_holder(resource, frame_holder(place->runner, place->frame, "runs its task",
-                                                   (struct source_site){ 0 }));
+        add_future_runners(resource, future);
     else if (place)
         add_task(resource, place);
     else

@@ -197,7 +197,7 @@ static void examine_frame(struct survey *survey, const struct python_frame *fram
 {
     struct place place = { .frame = frame,
                            .bytecode = python_bytecode(survey->python, frame->code),
-                           .uses = frame_lock_uses(survey->python, frame),
+                           .uses = frame_lock_uses(survey->python, frame, thread_lock_of),
                            .entered_at = entered_at };
     struct python_withs withs = python_with_blocks(survey->python, frame);
 
@@ -207,6 +207,15 @@ static void examine_frame(struct survey *survey, const struct python_frame *fram
     if (place.here != NO_INSTRUCTION)
         list_each(use, &place.uses)
             examine_calls(survey, &place, use);
+}
+
+static void examine_timer(struct survey *survey)
+{
+    uint64_t lock = lock_released_by(
+        survey->python, timer_callback(survey->python, &survey->frames), thread_lock_of);
+
+    if (lock)
+        add_claim(survey, lock, CLAIM_RELEASE, (struct source_site){ 0 });
 }
 
 const struct python_claims *thread_claims(const struct thread *thread)
@@ -222,6 +231,7 @@ const struct python_claims *thread_claims(const struct thread *thread)
         return survey.claims;
     survey.claims = arena_new(python->arena, struct python_claims);
     python_remember(python, &subject, (uintptr_t)thread, survey.claims);
+    examine_timer(&survey);
     for (; survey.index < survey.frames.count; survey.index++) {
         const struct python_frame *frame = &survey.frames.items[survey.index];
         /* It has released the Condition's lock, though the `with` around it goes on. */
@@ -269,7 +279,7 @@ static bool will_release(struct python *python, const struct python_frame *frame
 {
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
     const struct python_bytecode *bytecode = python_bytecode(python, frame->code);
-    struct lock_uses uses = frame_lock_uses(python, frame);
+    struct lock_uses uses = frame_lock_uses(python, frame, thread_lock_of);
     int here = python_instruction_at(bytecode, frame->offset);
 
     list_each(use, &uses)
@@ -298,7 +308,7 @@ bool awaits_as_mutex(const struct thread *thread, uint64_t lock)
 bool frame_has_acquired(struct python *python, const struct python_frame *frame, uint64_t lock)
 {
     const struct python_bytecode *bytecode = python_bytecode(python, frame->code);
-    struct lock_uses uses = frame_lock_uses(python, frame);
+    struct lock_uses uses = frame_lock_uses(python, frame, thread_lock_of);
 
     list_each(use, &uses)
         if (use->lock == lock)

@@ -11,13 +11,21 @@ struct lock_use {
 };
 struct lock_uses LIST_OF(struct lock_use);
 
+/* The lock, of one kind, whose own method the callee is; or 0. */
+typedef uint64_t lock_finder(struct python *python, struct python_callee callee);
+/* For the locks of threads and processes. */
+lock_finder thread_lock_of;
+
 /* With the values that the frame's variables have now. */
-struct lock_uses frame_lock_uses(struct python *python, const struct python_frame *frame);
+struct lock_uses frame_lock_uses(struct python *python, const struct python_frame *frame,
+                                 lock_finder *lock_of);
 
 struct lock_effect {
     uint64_t lock; /* 0 if it has none that we see */
-    bool releases;
+    bool releases, may_fail;
 };
 
 /* What that method of the object, such as __enter__, leaves acquired or released. */
 struct lock_effect method_lock_effect(struct python *python, uint64_t object, const char *method);
+/* The lock that a timer's callback would release without acquiring it, or 0. */
+uint64_t lock_released_by(struct python *python, uint64_t callback, lock_finder *lock_of);

@@ -7,5 +7,8 @@ bool python_recognise_futex(struct thread *thread, const struct futex_wait *fute
 /* For a waiter whose timeout has just run out. On a busy machine it waits there long for a CPU. */
 bool recognise_woken_gil_waiter(struct thread *thread);
 
+/* Makes a holder of the thread that runs a concurrent Future's task, or of each that could. */
+void add_future_runners(struct resource *resource, uint64_t future);
+
 void python_list_holds(struct thread *party);
 bool python_name_object(const struct thread *party, uint64_t object, const char **ret);

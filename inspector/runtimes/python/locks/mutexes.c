@@ -61,12 +61,13 @@ static bool recognise_reentrant(const struct sleeper *sleeper)
     return true;
 }
 
-static bool is_only_thread(const struct thread *thread)
+/* Whether no other thread and no signal handler could release a lock for it. */
+static bool is_on_its_own(const struct thread *thread)
 {
     list_each(other, &thread->process->threads)
         if (*other != thread && thread_is_alive(*other))
             return false;
-    return true;
+    return !catches_own_signals(thread->process);
 }
 
 /* Whether the thread, as far as its frames tell, is waiting for this very lock. */
@@ -92,7 +93,7 @@ static bool acquires_twice_on_purpose(const struct python_claim *claim)
 
     bool in_one_frame = frame_has_acquired(python, party_python_frames(thread).items, claim->lock);
     return !awaits_as_mutex(thread, claim->lock) ||
-           ((claim->kind == CLAIM_BARE || in_one_frame) && !is_only_thread(thread));
+           ((claim->kind == CLAIM_BARE || in_one_frame) && !is_on_its_own(thread));
 }
 
 /* The one claim that makes a holder, or null. */

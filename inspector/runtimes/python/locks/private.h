@@ -31,6 +31,8 @@ bool frame_is(const struct python_frames *frames, size_t index, const char *file
               const char *functions);
 /* Its `self`. */
 uint64_t frame_self(struct python *python, const struct python_frame *frame);
+/* If the frames are those of a threading.Timer that is not yet due, its function; else 0. */
+uint64_t timer_callback(struct python *python, const struct python_frames *frames);
 /* `line` of `frame`, which is at `index`; but for library code, the user's line that led there. */
 struct source_site user_site(struct python *python, const struct python_frames *frames,
                              size_t index, const struct python_frame *frame, int line);
@@ -62,3 +64,8 @@ bool awaits_own_process(const struct thread *thread);
 bool catches_own_signals(const struct process *process);
 /* A `conclude` for a wait that idle programs have too, unless nothing is left to end it. */
 void mark_if_alone(struct resource *resource);
+/* Takes back AWAITS_RESULT, except in a test. */
+void unmark_waiters(const struct resource *resource);
+/* Each is a `conclude` that does so if the result is only slow in coming. */
+void unmark_if_pool_works(struct resource *resource);
+void unmark_if_waker_sleeps(struct resource *resource);

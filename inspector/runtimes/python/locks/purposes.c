@@ -57,3 +57,64 @@ void mark_if_alone(struct resource *resource)
             (*waiter)->wait.purpose = AWAITS_RESULT;
     }
 }
+
+void unmark_waiters(const struct resource *resource)
+{
+    list_each(waiter, &resource->waiters)
+        if (!is_in_test(*waiter))
+            (*waiter)->wait.purpose = PURPOSE_UNKNOWN;
+}
+
+static bool is_in_pool_task(const struct thread *thread)
+{
+    struct python_frames frames = party_python_frames(thread);
+
+    for (size_t i = 0; i < frames.count; i++)
+        if (frame_is(&frames, i, "*/multiprocessing/pool.py */concurrent/futures/process.py",
+                     "worker _process_worker"))
+            return !frame_is(&frames, i - 1, "*/queues.py */queue.py", "get") &&
+                   thread->wait.purpose != AWAITS_WORK;
+    return false;
+}
+
+/* A child that we have not read may be a worker too. */
+static bool has_slow_pool_task(const struct process *process)
+{
+    struct child_list children = process_children(process);
+
+    list_each(child, &children)
+        if (!scene_process(process->scene, child->pid))
+            return true;
+    each_thread(thread, process->scene)
+        if (may_serve(thread) && is_in_pool_task(thread))
+            return true;
+    return false;
+}
+
+void unmark_if_pool_works(struct resource *resource)
+{
+    static const char subject;
+    struct scene *scene = resource->process->scene;
+    /* Thousands of threads may each wait for a result of their own. */
+    uint64_t key = hash_word((uintptr_t)&subject, (uintptr_t)resource->process);
+    bool *works = map_get(&scene->resources_by_key, key);
+
+    if (!works) {
+        works = arena_new(&scene->arena, bool);
+        *works = has_slow_pool_task(resource->process);
+        map_put(&scene->arena, &scene->resources_by_key, key, works);
+    }
+    if (*works)
+        unmark_waiters(resource);
+}
+
+void unmark_if_waker_sleeps(struct resource *resource)
+{
+    list_each(waker, &resource->analysis.wakers) {
+        const struct thread *thread = holder_party(resource->process->scene, waker);
+        if (thread && thread->wait.resource && thread->wait.resource->kind == WAIT_SLEEP) {
+            unmark_waiters(resource);
+            return;
+        }
+    }
+}

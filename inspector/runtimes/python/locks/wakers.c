@@ -76,6 +76,16 @@ static void search_frame(const struct wake_search *search, size_t index)
         add_wake(search, index, with->manager, with->line);
 }
 
+static void search_timer(const struct wake_search *search)
+{
+    struct python *python = search->python;
+    struct python_callee callee = python_callee(python, 0, timer_callback(python, &search->frames));
+    const struct python_code *code = python_function_code(python, callee.function);
+
+    if (code && string_matches(code->name, search->methods))
+        add_wake(search, 0, callee.receiver, python_frame_line(python, search->frames.items));
+}
+
 static const struct map *index_wakes(const struct process *process, const char *methods)
 {
     struct python *python = process_python(process);
@@ -88,6 +98,7 @@ static const struct map *index_wakes(const struct process *process, const char *
     list_each(thread, &process->threads) {
         search.thread = *thread;
         search.frames = party_python_frames(*thread);
+        search_timer(&search);
         for (size_t i = 0; i < search.frames.count; i++)
             search_frame(&search, i);
     }

@@ -71,5 +71,7 @@ struct python_items python_attributes(struct python *python, uint64_t object);
 uint64_t python_attribute(struct python *python, uint64_t object, const char *name);
 /* The object that a bound method, written in Python or in C, is bound to. */
 uint64_t python_method_self(struct python *python, uint64_t method);
+/* The name of a method that is written in C. */
+const char *python_builtin_name(struct python *python, uint64_t method);
 /* What a weak reference refers to. */
 uint64_t python_referent(struct python *python, uint64_t reference);

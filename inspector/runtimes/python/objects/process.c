@@ -45,6 +45,8 @@ void python_process_init(struct runtime_instance *instance)
 
     state->runtime = exported(module, "_PyRuntime");
     state->type_type = exported(module, "PyType_Type");
+    /* The linker takes CPython's own main() from the archive only for a program that calls it. */
+    state->shares_module = !module_exports(module, "Py_BytesMain");
     /* Before 3.11 the version is only in a string. Each of these functions came with its own. */
     if (version_address && memory_read_u32(&instance->process->memory, version_address, &version))
         state->minor = version >> 24 == 3 ? (int)(version >> 16 & 0xff) : 0;

@@ -9,7 +9,8 @@ extern const struct runtime python_runtime;
 
 struct python_process {
     uint64_t runtime, type_type;
-    int minor; /* 0 for a version too old to tell */
+    int minor;          /* 0 for a version too old to tell */
+    bool shares_module; /* it is linked into a program that has other code too */
 
     /* These last for one look. */
     struct arena arena;

@@ -174,6 +174,19 @@ uint64_t python_method_self(struct python *python, uint64_t method)
     return 0;
 }
 
+const char *python_builtin_name(struct python *python, uint64_t method)
+{
+    /* Its first field is a PyMethodDef, which starts with the name. */
+    uint64_t definition = python_word(python, method + python->layout->object_size);
+    char name[32];
+
+    return python_is(python, method, "builtin_function_or_method") &&
+                   memory_read_string(python->memory, python_word(python, definition), name,
+                                      sizeof name)
+               ? arena_copy(python->arena, name, strlen(name) + 1)
+               : NULL;
+}
+
 uint64_t python_referent(struct python *python, uint64_t reference)
 {
     if (!python_is(python, reference, "weakref weakref.ReferenceType"))
