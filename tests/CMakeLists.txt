@@ -37,6 +37,8 @@ endforeach()
 set_property(TEST e2e/holds APPEND PROPERTY LABELS heavy)
 # They need the Go toolchain.
 set_property(TEST e2e/go e2e/go_waits APPEND PROPERTY LABELS heavy)
+# It needs Go and the JDK.
+set_property(TEST e2e/tui_runtimes APPEND PROPERTY LABELS heavy)
 # It needs a test framework for each language.
 set_property(TEST e2e/suites APPEND PROPERTY LABELS heavy)
 # It needs the JDK, which comes with the heavy cases.

@@ -22,6 +22,13 @@ class ViewCase(harness.TestCase):
         terminal.run(*args, before=before)
         return terminal
 
+    def line(self, target, text):
+        """A pattern for the place of the one line of the target's source that has `text`."""
+        source = target.program.case.source
+        [number] = [number for number, line in enumerate(source.read_text().splitlines(), 1)
+                    if text in line and not line.startswith(("#", "//"))]
+        return re.escape(f"{source.name}:{number}")
+
 
 class TwoCycles(ViewCase):
     """This one also runs in the arm64 guest."""
@@ -30,7 +37,7 @@ class TwoCycles(ViewCase):
         target = self.start("locks/two_cycles_with_bystanders")
         view = self.open(target.pid)
         view.expect(r"\A DEADLOCK in \d+", r"And 1 more finding",
-                    r"^>!db-left +\d+ +mutex index_lock +db-right .* play ",
+                    r"^>!db-left +\d+ +mutex index_lock +db-right .*bystanders.c:\d+$",
                     r"^ !net-right +\d+ +mutex socket_lock +net-left",
                     r"^ \+queued0 +×20 +mutex table_lock +db-left", r"Culprit: db-left",
                     r"#\d+ +play +two_cycles_with_bystanders.c:\d+", r"\? help +q quit")
@@ -52,8 +59,51 @@ class TwoCycles(ViewCase):
         view.expect(r"Behind them: 20 threads", r"Hint: ")
         view.press("q", "?")
         view.expect(r"jump to the holder")
-        view.press("q", "q")
+        view.press("q")
+        view.expect(r"╔▶ db-left", r"q back")
+        view.press("q")
+        view.expect(r"Stuck: 20 threads", r"q quit")
+        view.press("q")
         view.expect(r"^status=1$")
+
+
+class FirstScreen(ViewCase):
+    """Who, on which line, waiting for what, held since where, and what to try: with no key."""
+
+    def test_unnamed_threads_and_long_templates(self):
+        target = self.start("programs/sharded_store")
+        taken, waits = self.line(target, "the first shard"), self.line(target, "the second shard")
+        saved = self.folder() / "report.json"
+        harness.hangtrace("dump", "-o", saved, target.pid)
+        one, other = json.loads(saved.read_text())["findings"][0]["threads"]
+        everywhere = [rf"^>!prog +{one} +mutex \S+ +{other} .*{waits}$",
+                      rf"^ !prog +{other} +mutex \S+ +{one} .*{waits}$",
+                      rf"^ +prog +{target.pid} .* to exit +({one}|{other}) ",
+                      rf"took it at {taken}", rf"holds \S+, taken at {taken}",
+                      r"\d library frames under", r"#\d+ +\S*move_entries_to",
+                      r"> +\d+ +std::lock_guard<std::mutex> theirs", r"^ Hint: .*same order"]
+
+        self.open("view", saved).expect(*everywhere, absent=r"#0 ")
+        self.open("view", saved, size=(110, 24)).expect(rf"^>!.* …\S*move_entries_to {waits}$")
+        view = self.open("view", saved, size=(200, 50))
+        view.expect(*everywhere, rf"╔▶ prog \({one}\).*{taken}", rf"╚▶ prog \({other}\).*{taken}",
+                    r"─ 14 threads .*hot\S+, with 56 more behind", absent=r"#0 ")
+        view.press("t")
+        view.expect(r"└─ 4 threads .*sessions\[3\]", absent=r"more behind")
+
+    def test_a_lead(self):
+        target = self.start("leads/async_destructor_before_stop")
+        self.open(target.pid).expect(
+            r"\A NO HANG PROVEN", r"^>\?flusher .*stop\.changed +waker main .*stop\.cc:\d+$",
+            r"main \(\d+\) would signal it at", r"> +\d+ +stop\.changed\.wait", r"^ Hint: ",
+            absent=r"^.!")
+
+    def test_python(self):
+        target = self.start("python/account_transfer")
+        waits = self.line(target, "with target.balance_lock")
+        self.open(target.pid).expect(
+            rf"^>!Thread-\d \(pay\) +\d+ .*balance_lock\S* +\d+ .*{waits}$",
+            rf"took it at {self.line(target, 'with self.balance_lock')}", r"^ Hint: ")
 
 
 class Live(ViewCase):

@@ -1,9 +1,24 @@
-/* The verdict at the top of the screen, and the keys at the bottom. */
+/* The verdict at the top of the screen, and the hint and the keys at the bottom. */
 #include <string.h>
 #include <sys/param.h>
 
 #include "inspector/report/labels.h"
 #include "ui/tui/state.h"
+
+/* Wraps the page. What is left after `most` lines is cut off the last of them. */
+static int wrap_at_most(struct page *page, int width, size_t most)
+{
+    page_wrap(page, width);
+
+    /* A line starts with its style, and the rest of a wrapped one is indented. */
+    const char *rest = most && page->lines.count > most ? page->lines.items[most].text + 1 : "";
+    if (*rest == ' ') {
+        struct line *last = &page->lines.items[most - 1];
+        last->text =
+            arena_printf(&page->arena, "%s %s%*s", last->text, rest + strspn(rest, " "), width, "");
+    }
+    return (int)MIN(page->lines.count, most);
+}
 
 void draw_banner(const struct tui *tui, struct area *screen)
 {
@@ -23,11 +38,36 @@ void draw_banner(const struct tui *tui, struct area *screen)
                                       ? "finding"
                                       : "lead",
                                   plural(more));
-    if (most > 1)
-        page_wrap(&page, screen->width - 1);
-    for (size_t i = 0; i < page.lines.count && i < most; i++)
+
+    int height = wrap_at_most(&page, screen->width - 1, most);
+    for (int i = 0; i < height; i++)
         draw_line(take_top(screen, 1), page.lines.items[i].text,
                   banner_look(tui->overview.verdict, tui->overview.has_leads));
+}
+
+static void add_advice(struct page *page, const char *label, const char *text)
+{
+    if (!text)
+        return;
+    page_add(page, STYLE_WARNING, " %s: ", label);
+    page_put(page, STYLE_PLAIN, text);
+    page_end_line(page);
+}
+
+void draw_hint(const struct tui *tui, struct area *screen)
+{
+    CLEANUP(page_deinit) struct page page = { 0 };
+    const struct row *row = rows_selected(&tui->rows);
+    const struct cause *cause = row ? row->group.members.items[0]->cause : NULL;
+
+    if (!cause)
+        return;
+    add_advice(&page, "Hint", cause->finding->hint);
+    add_advice(&page, "Possible way out", cause->finding->way_out);
+    add_advice(&page, "Situation", cause->finding->situation);
+
+    struct area area = take_bottom(screen, wrap_at_most(&page, screen->width, LINES / 10));
+    draw_page(area, &page, &(struct scroller){ 0 }, 0);
 }
 
 static void add_key(struct page *page, int width, const char *key, const char *action)
@@ -43,9 +83,9 @@ static void add_keys(struct page *page, const struct tui *tui, int width)
 {
     const char *keys[][2] = {
         { "?", "help" },
-        { "q", "quit" },
+        { "q", tui->focus == PANE_THREADS ? "quit" : "back" },
         { "w", "holder" },
-        { tui->jump_count ? "b" : NULL, "back" },
+        { tui->jump_count ? "b" : NULL, "jump back" },
         { "t", "tree" },
         { "c", "cause" },
         { "/", "search" },

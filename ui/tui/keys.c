@@ -156,7 +156,9 @@ static void toggle_pager(struct tui *tui, int pager)
 
 static void leave(struct tui *tui, int at_once)
 {
-    tui->done = at_once || !tui->pager;
+    tui->done = at_once || (!tui->pager && tui->focus == PANE_THREADS);
+    if (!tui->pager)
+        tui->focus = PANE_THREADS;
     tui->pager = PAGER_NONE;
 }
 
@@ -213,7 +215,11 @@ static const struct binding {
     { { 's' }, save, 0, "s  S", "save as JSON; save as .txt, .json, .html, .dot or .folded" },
     { { 'S' }, ask, PROMPT_SAVE, NULL, NULL },
     { { '?', KEY_F(1) }, toggle_pager, PAGER_HELP, "?", "this help" },
-    { { 'q', KEY_F(10) }, leave, false, "q  Q", "close this page or quit; quit" },
+    { { 'q', KEY_F(10) },
+      leave,
+      false,
+      "q  Q",
+      "go back to the list, and from there quit; quit at once" },
     { { 'Q', KEY_INTERRUPT }, leave, true, NULL, NULL },
 };
 

@@ -14,7 +14,7 @@ static void add_help(struct page *page)
     page_add(page, STYLE_PLAIN, ", then the rest.");
     page_end_line(page);
     page_add_line(page, 1, STYLE_PLAIN, "",
-                  "A + is a group with equal stacks. The target runs freely while you read.");
+                  "A ? marks a lead, and + a group. The target runs freely while you read.");
     page_end_line(page);
     add_key_help(page);
 }

@@ -6,14 +6,30 @@
 #include "inspector/report/labels.h"
 #include "ui/formats/layout/grouping.h"
 
+static uint64_t name_key(const struct node *node)
+{
+    return hash_string(0, thread_name(node->thread));
+}
+
 void rows_init(struct rows *rows, struct overview *overview, const struct thread_filter *filter)
 {
+    struct map seen = { 0 };
+
     *rows = (struct rows){
         .overview = overview,
         .shown = select_groups(overview, &(struct render_options){ .filter = *filter }),
         .open = arena_array(&overview->arena, overview->nodes.count, bool),
         .of_node = arena_array(&overview->arena, overview->nodes.count, size_t),
     };
+    list_each(node, &overview->nodes) {
+        uint64_t key = name_key(node);
+        map_put(&overview->arena, map_get(&seen, key) ? &rows->shared_names : &seen, key, node);
+    }
+}
+
+bool rows_name_is_shared(const struct rows *rows, const struct node *node)
+{
+    return map_get(&rows->shared_names, name_key(node));
 }
 
 void rows_deinit(struct rows *rows)

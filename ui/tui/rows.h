@@ -26,6 +26,7 @@ struct rows {
     struct LIST_OF(struct row) all;
     size_t *of_node; /* one more than the row that has the thread; 0 if it is filtered out */
     struct scroller scroller;
+    struct map shared_names; /* has the hash of each name that several threads have */
 };
 
 void rows_init(struct rows *rows, struct overview *overview, const struct thread_filter *filter);
@@ -33,6 +34,9 @@ void rows_deinit(struct rows *rows);
 
 /* Call it after any choice has changed. The selection stays if it can. */
 void rows_arrange(struct rows *rows, const struct row_choices *choices);
+
+/* Whether another thread or task has the same name, so that only its id tells it apart. */
+bool rows_name_is_shared(const struct rows *rows, const struct node *node);
 
 /* Null if there are no rows. */
 const struct row *rows_selected(const struct rows *rows);

@@ -6,7 +6,7 @@
 enum {
     LEAST_FOR_TWO_PANES = 9,
     LEAST_FOR_GRAPH = 22,  /* rows below the list */
-    LEAST_FOR_SOURCE = 12, /* rows that it shares with the stack */
+    LEAST_FOR_SOURCE = 10, /* rows that it shares with the stack */
     WIDE = 150,            /* from here on, the source stands beside the stack */
 };
 
@@ -24,8 +24,9 @@ static void draw_stack_and_source(struct tui *tui, struct area area)
     const struct report_frame *frame = update_detail(tui, area.width);
     if (load_source(&tui->source_file, frame) && (beside || area.height >= LEAST_FOR_SOURCE)) {
         int spare = area.height - 1 - (int)tui->detail.page.lines.count;
+        int most = area.height - 1 - tui->detail_essentials;
         if (!beside)
-            source = take_bottom(&area, MAX(area.height / 3, spare));
+            source = take_bottom(&area, most < 2 ? 0 : MIN(MAX(area.height / 3, spare), most));
         draw_source(&tui->source_file, frame, source);
     }
     draw_detail(tui, area);
@@ -46,11 +47,11 @@ static void draw_panes(struct tui *tui, struct area area)
 
     bool has_graph = area.height >= LEAST_FOR_GRAPH && graph_height > 1;
     if (tui->focus == PANE_GRAPH && (!has_graph || graph_height > area.height / 3)) {
-        draw_graph(tui, area);
+        draw_graph(tui, &area, area.height);
         return;
     }
     if (has_graph)
-        draw_graph(tui, take_top(&area, MIN(graph_height, area.height / 3)));
+        draw_graph(tui, &area, area.height / 3);
     draw_stack_and_source(tui, area);
 }
 
@@ -64,6 +65,7 @@ void draw_screen(struct tui *tui)
         draw_pager(tui, screen);
     } else {
         draw_banner(tui, &screen);
+        draw_hint(tui, &screen);
         draw_panes(tui, screen);
     }
     if (tui->prompt)

@@ -21,9 +21,11 @@ struct sheet {
 
 struct graph_pane {
     struct sheet sheet;
+    struct sheet outline; /* for a pane that is too short for the whole tree */
     struct wait_tree tree;
     struct map vertex_at;          /* by line */
     size_t *line_of;               /* by the vertex's index */
+    size_t *outline_line_of;       /* the same, but every vertex has its root's line */
     const struct vertex *followed; /* the cursor moves when the selection leaves it */
 };
 
@@ -49,6 +51,7 @@ struct tui {
     struct rows rows;
     bool fold_library;
     struct sheet detail, pager_sheet;
+    int detail_essentials; /* its lines up to the end of the user's own frame */
     struct graph_pane graph;
     struct source_file source_file;
 
@@ -94,6 +97,8 @@ void draw_screen(struct tui *tui);
 
 /* bars.c */
 void draw_banner(const struct tui *tui, struct area *screen);
+/* What to try for the selected thread's finding or lead. It takes its rows off `screen`. */
+void draw_hint(const struct tui *tui, struct area *screen);
 void draw_key_bar(const struct tui *tui, struct area area);
 
 /* thread_pane.c */
@@ -102,6 +107,9 @@ void draw_threads(struct tui *tui, struct area area);
 /* detail_pane.c: the first lays out the selected row, and gives the selected frame or null. */
 const struct report_frame *update_detail(struct tui *tui, int width);
 void draw_detail(struct tui *tui, struct area area);
+/* Where the one holder of what `waiter` waits for took it; or null. */
+const struct report_frame *find_holder_site(const struct overview *overview,
+                                            const struct node *waiter);
 
 /* source_pane.c: the first says whether there is a line to show. */
 bool load_source(struct source_file *file, const struct report_frame *frame);
@@ -110,7 +118,8 @@ void draw_source(const struct source_file *file, const struct report_frame *fram
 
 /* graph_pane.c */
 void build_graph(struct tui *tui);
-void draw_graph(struct tui *tui, struct area area);
+/* It takes as many rows as it needs off the top of `screen`, up to `most`. */
+void draw_graph(struct tui *tui, struct area *screen, int most);
 /* Selects the thread that the pane's cursor is on. */
 void follow_graph_cursor(struct tui *tui);
 

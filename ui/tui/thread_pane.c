@@ -1,4 +1,5 @@
 /* The list of threads. Only the rows on the screen are looked at, so their number costs nothing. */
+#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -6,11 +7,17 @@
 #include "inspector/report/labels.h"
 #include "ui/formats/layout/grouping.h"
 #include "ui/formats/layout/wait_text.h"
+#include "ui/tui/fit.h"
 #include "ui/tui/state.h"
 
 enum column { THREAD, ID, PROCESS, WAIT, HOLDER, IDLE, WHERE, COLUMN_COUNT };
 
-enum { MARKER_WIDTH = 2, MEASURED_ROWS = 64, NARROWEST = 7 };
+enum {
+    MARKER_WIDTH = 2,
+    MEASURED_ROWS = 64,
+    NARROWEST = 7,
+    HOLDER_SHARE = 8, /* a holder's name may take one part in so many of the width */
+};
 
 static const char *const headings[COLUMN_COUNT] = {
     "THREAD", "ID", "PROCESS", "WAITS FOR", "HELD BY", "IDLE", "WHERE",
@@ -18,31 +25,53 @@ static const char *const headings[COLUMN_COUNT] = {
 
 struct cells {
     const char *text[COLUMN_COUNT];
+    const char *function, *source; /* the two parts of WHERE */
 };
 
-static const char *holder_cell(struct arena *arena, const struct overview *overview,
-                               const struct node *node)
+static const char *id_cell(struct arena *arena, const struct node *node)
 {
+    return arena_printf(arena, "%s%lld", node->thread->task ? "task " : "", node_id(node));
+}
+
+/* Its name if that is short and its own, and otherwise what the ID column has. */
+static const char *name_holder(struct arena *arena, const struct tui *tui,
+                               const struct node *waiter, const struct report_holder *holder)
+{
+    if (!holder->alive)
+        return "(gone)";
+    if (holder_is_process(holder))
+        return holder->pid == waiter->process->pid ? "own process"
+                                                   : arena_printf(arena, "pid %d", holder->pid);
+
+    const struct node *node = overview_holder(&tui->overview, waiter, holder);
+    if (!node)
+        return holder->task ? "a task" : arena_printf(arena, "tid %d", holder->tid);
+
+    const char *name = text_printable(arena, thread_name(node->thread));
+    bool names_it = name && *name && text_columns(name) <= COLS / HOLDER_SHARE &&
+                    !rows_name_is_shared(&tui->rows, node);
+    return names_it ? name : id_cell(arena, node);
+}
+
+static const char *holder_cell(struct arena *arena, const struct tui *tui,
+                               const struct group *group)
+{
+    const struct node *node = group->members.items[0];
     const struct report_wait *wait = node->thread->wait;
 
-    if (!wait || !wait->holders.count)
-        return wait && (wait->candidates.count || wait_kind_is_lock(wait->kind)) ? "unknown" : "";
+    if (!wait)
+        return "";
+    if (!group->same_wait)
+        return wait->holders.count ? "several" : "";
 
-    const struct report_holder *holder = wait->holders.items;
-    const struct node *thread =
-        holder_is_process(holder) ? NULL : overview_holder(overview, node, holder);
-    const char *name = arena_printf(arena, "%s %d", holder->tid ? "tid" : "pid",
-                                    holder->tid ? holder->tid : holder->pid);
-    if (!holder->alive)
-        name = "(gone)";
-    else if (holder_is_process(holder) && holder->pid == node->process->pid)
-        name = "own process";
-    else if (thread && thread_name(thread->thread))
-        name = thread_name(thread->thread);
-    else if (holder->task)
-        name = "a task";
-    return wait->holders.count > 1 ? arena_printf(arena, "%s +%zu", name, wait->holders.count - 1)
-                                   : name;
+    const struct report_holder_list *holders = wait->holders.count ? &wait->holders : &wait->wakers;
+    if (!holders->count)
+        return wait->candidates.count || wait_kind_is_lock(wait->kind) ? "unknown" : "";
+
+    const char *name = name_holder(arena, tui, node, holders->items);
+    if (holders->count > 1)
+        name = arena_printf(arena, "%s +%zu", name, holders->count - 1);
+    return wait->holders.count ? name : arena_printf(arena, "waker %s", name);
 }
 
 static const char *wait_cell(struct arena *arena, const struct group *group)
@@ -72,31 +101,31 @@ static const char *process_cell(struct arena *arena, const struct overview *over
     return group->processes ? group->processes : name_processes(arena, overview, &group->members);
 }
 
-static struct cells fill_cells(struct arena *arena, const struct overview *overview,
-                               const struct row *row)
+static struct cells fill_cells(struct arena *arena, const struct tui *tui, const struct row *row)
 {
     const struct group *group = &row->group;
     const struct node *node = group->members.items[0];
-    const struct report_frame *frame = stack_telling_frame(node->stack);
+    const struct report_frame *frame = group->folded ? NULL : stack_telling_frame(node->stack);
     const char *name = thread_name(node->thread) ? thread_name(node->thread) : "";
     size_t count = group->members.count;
-    struct cells cells = { {
-        [THREAD] = row->is_member ? arena_printf(arena, "  %s", name) : name,
-        [ID] = count > 1 ? arena_printf(arena, "%s%zu", glyph("×", "x"), count)
-                         : arena_printf(arena, "%s%lld", node->thread->task ? "task " : "",
-                                        node_id(node)),
-        [PROCESS] = process_cell(arena, overview, group),
-        [WAIT] = wait_cell(arena, group),
-        [HOLDER] = group->same_wait ? holder_cell(arena, overview, node) : "",
-        [IDLE] = group->idle_seconds < 0 ? "" : seconds_brief(arena, group->idle_seconds),
-        [WHERE] = frame ? arena_printf(arena, "%s %s", frame_brief_name(arena, frame),
-                                       frame_source(arena, frame))
-                        : "",
-    } };
+    struct cells cells = {
+        .function = frame ? text_printable(arena, frame_brief_name(arena, frame)) : "",
+        .source = frame ? text_printable(arena, frame_source(arena, frame)) : "",
+        .text = {
+            [THREAD] = row->is_member ? arena_printf(arena, "  %s", name) : name,
+            [ID] = count > 1 ? arena_printf(arena, "%s%zu", glyph("×", "x"), count)
+                             : id_cell(arena, node),
+            [PROCESS] = process_cell(arena, &tui->overview, group),
+            [WAIT] = wait_cell(arena, group),
+            [HOLDER] = holder_cell(arena, tui, group),
+            [IDLE] = group->idle_seconds < 0 ? "" : seconds_brief(arena, group->idle_seconds),
+        },
+    };
 
+    cells.text[WHERE] = fit_place(arena, cells.function, cells.source, INT_MAX);
     if (group->folded) {
         cells.text[THREAD] = "(housekeeping)";
-        cells.text[WAIT] = cells.text[HOLDER] = cells.text[WHERE] = "";
+        cells.text[WAIT] = cells.text[HOLDER] = "";
     }
     if (group->moved_count)
         cells.text[IDLE] = "moved";
@@ -105,55 +134,50 @@ static struct cells fill_cells(struct arena *arena, const struct overview *overv
     return cells;
 }
 
-static void widen(int *widths, const struct tui *tui, size_t first, size_t count)
+/* Raises each column's width to what these rows need, and `least` to what must not be cut. */
+static void widen(int *widths, int *least, const struct tui *tui, size_t first, size_t count)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
 
     for (size_t i = first; i < tui->rows.all.count && i < first + count; i++) {
-        struct cells cells = fill_cells(&arena, &tui->overview, &tui->rows.all.items[i]);
+        const struct row *row = &tui->rows.all.items[i];
+        struct cells cells = fill_cells(&arena, tui, row);
         for (size_t column = 0; column < COLUMN_COUNT; column++)
             if (*cells.text[column])
                 widths[column] = MAX(widths[column], MAX(text_columns(cells.text[column]),
                                                          text_columns(headings[column])));
+        if (row->group.members.items[0]->place->own)
+            least[WHERE] = MAX(least[WHERE], MIN(text_columns(cells.source), COLS / 3));
     }
+    least[ID] = widths[ID];
+    least[HOLDER] = MIN(widths[HOLDER], COLS / 6);
 }
 
 /* A column with nothing in it gets no room. The widest give way until all fit. */
 static void fit_columns(int *widths, const struct tui *tui, struct area area)
 {
+    int least[COLUMN_COUNT] = { 0 };
     int excess = MARKER_WIDTH - area.width - 1;
     int gaps = 0;
 
-    widen(widths, tui, 0, MEASURED_ROWS);
-    widen(widths, tui, tui->rows.scroller.top, area.height);
+    widen(widths, least, tui, 0, MEASURED_ROWS);
+    widen(widths, least, tui, tui->rows.scroller.top, area.height);
     for (size_t i = 0; i < COLUMN_COUNT; i++) {
         widths[i] = MIN(widths[i], area.width);
         gaps += widths[i] > 0;
         excess += widths[i];
     }
     for (excess += gaps; excess > 0; excess--) {
-        int *widest = widths;
+        int *widest = NULL;
         for (size_t i = 0; i < COLUMN_COUNT; i++)
-            widest = widths[i] >= *widest ? &widths[i] : widest;
-        if (*widest <= NARROWEST)
+            if (widths[i] > MAX(least[i], NARROWEST) && (!widest || widths[i] >= *widest))
+                widest = &widths[i];
+        if (!widest)
             return;
         --*widest;
     }
     for (size_t i = 0; excess + gaps <= 0 && i < WHERE; i++)
         widths[i] += widths[i] > 0;
-}
-
-/* What a lock is called ends in its most telling part. */
-static const char *keep_end(struct arena *arena, const char *text, int width)
-{
-    int excess = text_columns(text) - width;
-    unsigned code = 0;
-
-    if (excess <= 0)
-        return text;
-    for (; excess >= 0 && *text; excess--)
-        text += text_decode(text, &code);
-    return arena_printf(arena, "%s%s", glyph("…", "~"), text);
 }
 
 static void draw_cells(struct area area, const int *widths, const char *const *texts,
@@ -174,7 +198,7 @@ static void draw_row(const struct tui *tui, struct area area, const int *widths,
     CLEANUP(arena_deinit) struct arena arena = { 0 };
     const struct row *row = &tui->rows.all.items[index];
     const struct node *node = row->group.members.items[0];
-    struct cells cells = fill_cells(&arena, &tui->overview, row);
+    struct cells cells = fill_cells(&arena, tui, row);
     bool selected = index == tui->rows.scroller.cursor;
     attr_t name = node_is_blamed(node) ? style_look(STYLE_ALARM) : 0;
     attr_t looks[COLUMN_COUNT] = {
@@ -187,9 +211,12 @@ static void draw_row(const struct tui *tui, struct area area, const int *widths,
 
     if (row->group.members.count > 1)
         marker[1] = rows_is_open(&tui->rows, row) ? '-' : '+';
+    else if (node->role == ROLE_CULPRIT && node->cause->finding->lead)
+        marker[1] = '?';
     for (size_t i = 0; selected && tui->focus == PANE_THREADS && i < COLUMN_COUNT; i++)
         looks[i] = A_REVERSE | (name & A_BOLD);
-    cells.text[WAIT] = keep_end(&arena, cells.text[WAIT], widths[WAIT]);
+    cells.text[WAIT] = fit_object(&arena, cells.text[WAIT], widths[WAIT]);
+    cells.text[WHERE] = fit_place(&arena, cells.function, cells.source, widths[WHERE]);
     draw_line(area, marker, looks[THREAD]);
     draw_cells(area, widths, cells.text, looks);
 }

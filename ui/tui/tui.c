@@ -12,9 +12,6 @@
 /* A signal that comes just before we sleep is noticed this much later. */
 #define LONGEST_SLEEP (250 * MILLISECOND)
 
-/* With fewer rows, library frames would push the user's own out of sight. */
-enum { SHORT_SCREEN = 30 };
-
 void tui_say(struct tui *tui, const char *format, ...)
 {
     va_list arguments;
@@ -38,7 +35,8 @@ bool sheet_is_stale(struct sheet *sheet, uint64_t subject, int width)
 
 static void forget_reports(struct tui *tui)
 {
-    struct sheet *sheets[] = { &tui->detail, &tui->pager_sheet, &tui->graph.sheet };
+    struct sheet *sheets[] = { &tui->detail, &tui->pager_sheet, &tui->graph.sheet,
+                               &tui->graph.outline };
 
     for (size_t i = 0; i < COUNT_OF(sheets); i++) {
         page_deinit(&sheets[i]->page);
@@ -105,12 +103,12 @@ struct error *tui_run(const struct tui_source *source, const struct render_optio
 {
     struct tui tui = { .source = source,
                        .options = options,
+                       .fold_library = true,
                        .choices.ungrouped = options->ungrouped };
     struct error *error = terminal_start(options->color);
 
     if (error)
         return error;
-    tui.fold_library = LINES < SHORT_SCREEN;
     if (source->inspect)
         error = live_look(&tui);
     else
