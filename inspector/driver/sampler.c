@@ -26,6 +26,16 @@ static bool wait_until(const struct sampler_options *options, const struct profi
     return false;
 }
 
+static struct inspector *create_inspector(const struct inspect_options *options,
+                                          const struct pid_list *targets)
+{
+    struct inspector *inspector = inspector_create(options);
+
+    list_each(id, targets)
+        inspector_add_target(inspector, *id);
+    return inspector;
+}
+
 static struct error *inspect_into(struct inspector *inspector, struct report *last)
 {
     struct report report = { 0 };
@@ -65,11 +75,10 @@ static struct error *take_samples(const struct sampler_options *options,
 /* One look accuses healthy threads, so either the findings are watched or there are none. */
 static void settle_findings(const struct sampler_options *options, struct report *last)
 {
-    struct inspector *inspector = inspector_create(&options->inspect);
+    struct inspector *inspector = create_inspector(&options->inspect, &options->targets);
 
     last->findings.count = last->leads.count = 0;
     last->verdict = VERDICT_HEALTHY;
-    inspector_add_target(inspector, options->target);
 
     CLEANUP(error_cleanup) struct error *error = inspect_into(inspector, last);
     if (error)
@@ -86,8 +95,7 @@ struct error *sampler_run(const struct sampler_options *options, struct profile 
 
     one_look.watch = 0;
 
-    struct inspector *inspector = inspector_create(&one_look);
-    inspector_add_target(inspector, options->target);
+    struct inspector *inspector = create_inspector(&one_look, &options->targets);
     struct error *error = take_samples(options, inspector, profile, &last);
     inspector_destroy(inspector);
     if (!profile->rounds)
@@ -95,7 +103,9 @@ struct error *sampler_run(const struct sampler_options *options, struct profile 
     if (error)
         list_add(&profile->arena, &profile->notes,
                  arena_printf(&profile->arena, "sampling ended early: %s",
-                              error->code == ESRCH ? "the process exited" : error->message));
+                              error->code != ESRCH          ? error->message
+                              : profile->most_processes > 1 ? "the processes exited"
+                                                            : "the process exited"));
     error_destroy(error);
     if (last_ret) {
         settle_findings(options, &last);

@@ -1,11 +1,11 @@
-/* Inspects one process again and again, into a profile. */
+/* Inspects processes again and again, into a profile. */
 #pragma once
 
 #include "inspector/driver/inspect.h"
 #include "inspector/report/profile.h"
 
 struct sampler_options {
-    pid_t target;
+    struct pid_list targets;
     int64_t duration;               /* nanoseconds; 0 is no limit */
     int64_t interval;               /* the mean time from one sample to the next */
     struct inspect_options inspect; /* its `watch` is for the last report */

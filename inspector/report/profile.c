@@ -295,6 +295,17 @@ static void add_notes(struct profile *profile, const struct string_list *notes)
             list_add(&profile->arena, &profile->notes, intern(profile, *note));
 }
 
+static void note_skipped(struct profile *profile, const struct report *report)
+{
+    size_t count = report->skipped.count;
+
+    if (count)
+        list_add(&profile->arena, &profile->notes,
+                 arena_printf(&profile->arena, "%zu process%s could not be sampled%s: %s", count,
+                              count == 1 ? "" : "es", count == 1 ? "" : "; the first",
+                              report->skipped.items->reason));
+}
+
 static void index_party(struct arena *arena, const struct report_process *process,
                         const struct report_thread *party, struct map *ret)
 {
@@ -346,6 +357,7 @@ void profile_add(struct profile *profile, const struct report *report)
 {
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
     struct map holders = { 0 };
+    size_t processes = 0;
 
     index_holders(&scratch, report, &holders);
     list_each(group, &profile->groups)
@@ -360,7 +372,11 @@ void profile_add(struct profile *profile, const struct report *report)
         }
         add_notes(profile, &process->notes);
         add_parties(profile, &holders, process);
+        processes++;
     }
+    if (!profile->rounds)
+        note_skipped(profile, report);
+    profile->most_processes = MAX(profile->most_processes, processes);
     profile->longest_pause = MAX(profile->longest_pause, report->paused_seconds);
     profile->rounds++;
 }

@@ -1,4 +1,5 @@
-/* Many reports of one program, added up. Its size depends on the code that ran, not on the time. */
+/* Many reports of the same targets, added up. Its size depends on the code that ran, not on the
+ * time. */
 #pragma once
 
 #include "base/map.h"
@@ -67,7 +68,8 @@ struct profile {
     uint64_t rounds;
     struct sample_count samples;
     double seconds, longest_pause;
-    pid_t pid;
+    size_t most_processes; /* in one sample */
+    pid_t pid;             /* of the first target, as is `command` */
     struct string_list command;
     struct string_list notes;
 

@@ -127,6 +127,12 @@ class Selecting(harness.TestCase):
         view.press("q")
         view.expect("^status=1$")
 
+    def test_sample_selects_as_dump_does(self):
+        for options, roots in [(["--name", "^idler$"], {"idler", "sleeper"}),
+                               (["--all"], {"idler", "sleeper", "sleep", "left", "right", "main"})]:
+            done = hangtrace("sample", "-d", "1ms", "-f", "folded", *options, under=self.inside)
+            self.assertEqual({row.split(";")[0] for row in done.stdout.splitlines()}, roots)
+
     def test_name(self):
         self.assertEqual(names(report("--name", "^idl|^sleep$", under=self.inside)),
                          ["idler", "sleep"])

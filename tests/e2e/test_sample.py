@@ -47,6 +47,35 @@ class Sample(harness.TestCase):
         self.assertEqual(count(r"waiter;.*;look_up;.*pthread_mutex_lock.*"), 3 * rounds)
         self.assertEqual(count(r"main;.*;main;.*pause.*"), rounds)
 
+    def test_several_processes_are_added_up_and_one_that_is_gone_is_noted(self):
+        crawl, other = self.start("programs/crawl"), self.start("locks/abba")
+        gone = self.spawn("true")
+        gone.wait()
+        text = self.sample(other, f"{crawl.pid},{gone.pid}")
+        self.assertRegex(text, r"\A\d+ \(\S+\) and up to 1 more process: ")
+        self.assertRegex(text, r"3\.00  mutex table_lock\n +100%  held by hog")
+        self.assertRegex(text, r"1\.00  mutex lock_a\n +100%  held by left")
+        self.assertRegex(text, rf"Note: 1 process could not be sampled: .*{gone.pid}")
+
+    def test_tree_takes_in_a_child_that_starts_later(self):
+        crawl = self.build("programs/crawl").path
+        shell = self.spawn("sh", "-c", f"read go; {crawl}; exit", stdin=subprocess.PIPE)
+        self.addCleanup(shell.stdin.close)
+        wait_until(lambda: harness.state_of(shell.pid) == "S", "the shell to read")
+        before = blockings(shell.pid)
+        sampler = self.spawn(TOOL, "sample", "--tree", "--stop-all", "-d", 0, "-f", "folded",
+                             shell.pid, stdout=subprocess.PIPE)
+        wait_until(lambda: blockings(shell.pid) > before, "the first sample")
+        os.write(shell.stdin.fileno(), b"\n")
+        [hog] = wait_until(lambda: [
+            tid for tid, status in harness.hang_cases.session_threads(shell.pid).items()
+            if status["Name"] == "hog"], "the child")
+        before = blockings(hog)
+        wait_until(lambda: blockings(hog) > before + 5, "samples of the child")
+        sampler.terminate()
+        roots = {stack.split(";")[0] for stack in folded(sampler.communicate()[0].decode())}
+        self.assertLessEqual({"sh", "hog"}, roots)
+
     def test_callgrind_annotate_reads_it(self):
         self.need("callgrind_annotate")
         path = self.folder() / "callgrind.out.1"
@@ -123,7 +152,7 @@ class Sample(harness.TestCase):
         gone = self.spawn("true")
         gone.wait()
         self.assert_refused(hangtrace("sample", gone.pid), str(gone.pid))
-        self.assert_refused(hangtrace("sample"), "one process id")
+        self.assert_refused(hangtrace("sample"), "no target")
         self.assert_refused(hangtrace("sample", "--rate", "0", gone.pid), "--rate", "1000")
         self.assert_refused(hangtrace("sample", "--format", "dot", gone.pid), "callgrind")
         self.assert_refused(hangtrace("sample", "--view", gone.pid), "terminal")

@@ -2,22 +2,20 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <string.h>
 
 #include "base/clock.h"
-#include "inspector/capture/proc/selection.h"
 #include "inspector/report/series.h"
 #include "ui/cli/command.h"
 #include "ui/cli/interruption.h"
 #include "ui/cli/progress_line.h"
 #include "ui/commands/inspect_settings.h"
 #include "ui/commands/output.h"
+#include "ui/commands/targets.h"
 #include "ui/tui/tui.h"
 
 struct dump {
     struct inspect_options inspect;
-    struct process_selection selection;
-    bool all;
+    struct target_settings chosen;
     int repeat;
     int64_t interval;
     struct output output;
@@ -33,38 +31,6 @@ static void dump_deinit(struct dump *dump)
         inspector_destroy(dump->inspector);
     output_deinit(&dump->output);
     arena_deinit(&dump->arena);
-}
-
-/* One operand may hold several ids, as "$(pgrep -d, db)" and "$(pidof db)" do. */
-static struct error *add_operand(struct dump *dump, const char *operand)
-{
-    for (char *rest = arena_strdup(&dump->arena, operand), *word;
-         (word = strsep(&rest, ", \t\r\n"));) {
-        pid_t id;
-        if (!word[0])
-            continue;
-        CLEANUP(error_cleanup) struct error *error = parse_process_id(word, &id);
-        if (error)
-            return error_create(EINVAL,
-                                "%s; --name selects by name, and 'hangtrace view' opens files",
-                                error->message);
-        list_add(&dump->arena, &dump->targets, id);
-    }
-    return NULL;
-}
-
-static struct error *find_targets(struct dump *dump, struct operands operands)
-{
-    for (size_t i = 0; i < operands.count; i++) {
-        struct error *error = add_operand(dump, operands.items[i]);
-        if (error)
-            return error;
-    }
-    if (dump->all || dump->selection.name || dump->selection.cgroup)
-        return select_processes(&dump->arena, &dump->selection, &dump->targets);
-    if (!dump->targets.count)
-        return error_create(EINVAL, "no target; give a process id, --name, --cgroup or --all");
-    return NULL;
 }
 
 /* Has the type of `tui_source.inspect`. */
@@ -165,7 +131,8 @@ static int run(int argc, char **argv, bool may_explore)
 {
     CLEANUP(dump_deinit)
     struct dump dump = { .inspect = default_inspect_options(), .repeat = 1, .interval = -1 };
-    struct error *error = find_targets(&dump, command_parse(&dump_command, argc, argv, &dump));
+    struct operands operands = command_parse(&dump_command, argc, argv, &dump);
+    struct error *error = find_targets(&dump.chosen, operands, &dump.arena, &dump.targets);
     enum verdict verdict = VERDICT_HEALTHY;
 
     if (!error && dump.interval >= 0 && dump.repeat == 1)
@@ -174,6 +141,7 @@ static int run(int argc, char **argv, bool may_explore)
         return fail(error);
     if (dump.interval < 0)
         dump.interval = SECOND;
+    dump.inspect.tree = dump.chosen.tree;
 
     bool explore = may_explore && dump.repeat == 1 && output_is_interactive(&dump.output);
     output_settle(&dump.output);
@@ -199,18 +167,6 @@ static int run_dump(int argc, char **argv)
 
 #define FIELD(name) offsetof(struct dump, name)
 
-static const struct option_row target_rows[] = {
-    { "tree", 0, NULL, "add each target's descendants", option_flag, FIELD(inspect.tree) },
-    { "name", 0, "REGEX", "add the processes whose name matches", option_pattern,
-      FIELD(selection.name) },
-    { "cgroup", 0, "PATH",
-      "add the processes in and below a cgroup; with --name, those that fit both", option_text,
-      FIELD(selection.cgroup) },
-    { "all", 0, NULL, "add every user process but hangtrace and its ancestors", option_flag,
-      FIELD(all) },
-    { 0 },
-};
-
 static const struct option_row time_rows[] = {
     { "watch", 0, "DURATION",
       "how long an unproven suspicion must stand (default 1s); 0 takes one look", option_duration,
@@ -235,7 +191,7 @@ const struct command dump_command = {
                 "  hangtrace dump --repeat 5 --interval 2s 4821\n",
     .options =
         (const struct option_group[]){
-            { "Targets", target_rows, 0 },
+            { "Targets", target_option_rows, FIELD(chosen) },
             { "Looking", time_rows, 0 },
             { NULL, stop_option_rows, FIELD(inspect) },
             { NULL, symbol_option_rows, FIELD(inspect) },

@@ -1,7 +1,6 @@
 #include "ui/commands/inspect_settings.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,15 +54,4 @@ struct inspect_options default_inspect_options(void)
         .watch = SECOND,
         .debug_directories = directories && directories[0] ? directories : NULL,
     };
-}
-
-struct error *parse_process_id(const char *text, pid_t *ret)
-{
-    char *end;
-    long id = strtol(text, &end, 10);
-
-    if (end[strspn(end, " \t\r\n")] || id < 1 || id > INT_MAX)
-        return error_create(EINVAL, "'%s' is not a process id", text);
-    *ret = (pid_t)id;
-    return NULL;
 }

@@ -9,6 +9,3 @@ extern const struct option_row stop_option_rows[];   /* --no-stop, --stop-all */
 
 /* What holds before any option is read: a watch of 1 s, and HANGTRACE_DEBUG_DIR. */
 struct inspect_options default_inspect_options(void);
-
-/* Reads a TARGET operand. */
-struct error *parse_process_id(const char *text, pid_t *ret) MUST_CHECK;

@@ -12,6 +12,7 @@
 #include "ui/cli/progress_line.h"
 #include "ui/commands/inspect_settings.h"
 #include "ui/commands/output.h"
+#include "ui/commands/targets.h"
 #include "ui/samples/samples.h"
 #include "ui/tui/tui.h"
 
@@ -32,6 +33,7 @@ static const struct sample_format formats[] = {
 };
 
 struct sample_settings {
+    struct target_settings chosen;
     struct sampler_options sampler;
     const struct sample_format *format;
     const char *output;
@@ -72,7 +74,7 @@ static struct error *option_rate(const char *text, void *field)
 
 static const struct option_row sample_rows[] = {
     { "duration", 'd', "DURATION",
-      "how long to sample (5s); 0 is until Ctrl-C or the target's exit", option_duration,
+      "how long to sample (5s); 0 is until Ctrl-C or the targets' exit", option_duration,
       FIELD(sampler.duration) },
     { "rate", 'r', "HZ", "samples a second, on average (50)", option_rate,
       FIELD(sampler.interval) },
@@ -157,23 +159,25 @@ static struct error *sample_and_show(const struct sample_settings *settings)
                    &(enum verdict){ VERDICT_HEALTHY });
 }
 
-static struct error *check(struct sample_settings *settings, struct operands operands)
+static struct error *check(struct sample_settings *settings, struct operands operands,
+                           struct arena *arena)
 {
-    if (operands.count != 1)
-        return error_create(EINVAL, "give one process id: hangtrace sample 4821");
     if (settings->view && !tui_available())
         return error_create(EINVAL, "--view needs a terminal; `-o FILE.json` saves what it shows");
-    return parse_process_id(operands.items[0], &settings->sampler.target);
+    settings->sampler.inspect.tree = settings->chosen.tree;
+    return find_targets(&settings->chosen, operands, arena, &settings->sampler.targets);
 }
 
 static int sample(int argc, char **argv)
 {
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
     struct sample_settings settings = {
         .sampler = { .duration = 5 * SECOND,
                      .interval = SECOND / 50,
                      .inspect = default_inspect_options() },
     };
-    struct error *error = check(&settings, command_parse(&sample_command, argc, argv, &settings));
+    struct error *error =
+        check(&settings, command_parse(&sample_command, argc, argv, &settings), &arena);
 
     if (!error)
         error = sample_and_show(&settings);
@@ -183,17 +187,19 @@ static int sample(int argc, char **argv)
 const struct command sample_command = {
     .name = "sample",
     .summary = "sample the stacks of a process that spins or crawls",
-    .usage = "[OPTION]... TARGET",
+    .usage = "[OPTION]... [TARGET]...",
     .description =
         "Takes the stacks of all threads again and again, blocked ones too, and says\n"
         "where the time goes, which locks are waited for, and who holds them. Ctrl-C or\n"
-        "the target's exit ends it early, and keeps the samples. Exits with 0, or with 2\n"
+        "the targets' exit ends it early, and keeps the samples. Exits with 0, or with 2\n"
         "if it could not look.\n",
     .examples = "  hangtrace sample 4821\n"
+                "  hangtrace sample --tree --name '^gunicorn$'\n"
                 "  hangtrace sample --duration 1m --format folded 4821 | flamegraph.pl > wall.svg\n"
                 "  hangtrace sample -o callgrind.out.4821 4821\n",
     .options =
         (const struct option_group[]){
+            { "Targets", target_option_rows, FIELD(chosen) },
             { "Options", sample_rows, 0 },
             { "Inspecting", symbol_option_rows, FIELD(sampler.inspect) },
             { NULL, stop_option_rows, FIELD(sampler.inspect) },

@@ -129,8 +129,12 @@ void samples_write_summary(FILE *out, const struct profile *profile)
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
 
-    fprintf(out, "%d (%s): %s. On average %.2f threads ran and %.2f waited.\n", profile->pid,
-            profile->command.count ? text_printable(&arena, profile->command.items[0]) : "?",
+    fprintf(out, "%d (%s)", profile->pid,
+            profile->command.count ? text_printable(&arena, profile->command.items[0]) : "?");
+    if (profile->most_processes > 1)
+        fprintf(out, " and up to %zu more process%s", profile->most_processes - 1,
+                profile->most_processes == 2 ? "" : "es");
+    fprintf(out, ": %s. On average %.2f threads ran and %.2f waited.\n",
             describe_sampling(&arena, profile), threads(profile, profile->samples.running),
             threads(profile, profile->samples.all - profile->samples.running));
     fputs("Each figure is a number of threads: 1.00 is one thread, all of the time.\n", out);
