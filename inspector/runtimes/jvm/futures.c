@@ -91,31 +91,40 @@ static bool is_main(const struct thread *thread)
     return string_ends_with(frames->items[frames->count - 1].function, ".main");
 }
 
-/* A CompletableFuture does not record its task, so any such task may be the one. */
-static bool has_sleeping_async_task(const struct vm *vm)
+/* It waits for time to pass, or for a command. */
+static bool is_slow(const struct thread *thread)
+{
+    enum { WAIT_DEPTH = 8 };
+
+    return thread && thread->wait.resource &&
+           (thread->wait.timed || thread->wait.resource->kind == WAIT_CHILD ||
+            jvm_has_frame(thread, WAIT_DEPTH, "java.lang.ProcessImpl.waitFor"));
+}
+
+/* A CompletableFuture does not record what will complete it, so any of these may. */
+static bool has_slow_completer(const struct vm *vm)
 {
     struct vm_cache *cache = vm->cache;
 
-    for (size_t i = 0; !cache->async_known && i < cache->threads.count; i++) {
+    for (size_t i = 0; !cache->completers_known && i < cache->threads.count; i++) {
         const struct thread *thread = cache->threads.items[i].thread;
-        cache->async_sleeps |=
-            thread->wait.resource && thread->wait.resource->kind == WAIT_SLEEP &&
-            jvm_has_frame(thread, SIZE_MAX, "java.util.concurrent.CompletableFuture$Async*.run");
+        cache->has_slow_completer |=
+            is_slow(thread) && (string_matches(thread->snapshot->name, "CompletableFutu") ||
+                                jvm_has_frame(thread, SIZE_MAX,
+                                              "java.util.concurrent.CompletableFuture$Async*.run "
+                                              "java.util.concurrent.DelayScheduler.loop"));
     }
-    cache->async_known = true;
-    return cache->async_sleeps;
+    cache->completers_known = true;
+    return cache->has_slow_completer;
 }
 
 /* A task that sleeps is only slow. A server's main thread may await a future for its shutdown. */
 static void excuse_waiters(struct resource *future)
 {
-    const struct holder_list *wakers = &future->analysis.wakers;
-    const struct thread *runner = wakers->count && !future->analysis.queued_behind.count
-                                      ? holder_party(future->process->scene, wakers->items)
-                                      : NULL;
-    bool slow = runner ? runner->wait.resource && runner->wait.resource->kind == WAIT_SLEEP
-                       : has_sleeping_async_task(process_vm(future->process));
+    bool slow = !future->analysis.wakers.count && has_slow_completer(process_vm(future->process));
 
+    list_each(waker, &future->analysis.wakers)
+        slow |= is_slow(holder_party(future->process->scene, waker));
     list_each(waiter, &future->waiters)
         if (slow || (is_main(*waiter) && is_server(future->process)))
             (*waiter)->wait.purpose = PURPOSE_UNKNOWN;

@@ -105,6 +105,15 @@ static bool is_started_by_vm(const struct thread *thread)
     return false;
 }
 
+/* The first thread of `java` starts the one that runs main, and then only joins it. */
+static bool is_launcher(const struct thread *thread)
+{
+    enum { JOIN_DEPTH = 8 };
+
+    return thread->tid == thread->process->snapshot->pid && !thread->snapshot->running &&
+           thread_has_frame(thread, JOIN_DEPTH, "JLI_Launch");
+}
+
 bool jvm_is_housekeeping(const struct vm *vm, const struct thread *thread)
 {
     /* As the kernel has them, cut to 15 bytes, since these can be read under any collector. */
@@ -118,7 +127,8 @@ bool jvm_is_housekeeping(const struct vm *vm, const struct thread *thread)
         "Safepoint* StrDedup StringDedup* JFR* AsyncLog* Native*Heap* ArchiveWorker*";
 
     if (!jvm_thread_of(vm, thread))
-        return string_matches(thread->snapshot->name, native_names) && is_started_by_vm(thread);
+        return (string_matches(thread->snapshot->name, native_names) && is_started_by_vm(thread)) ||
+               (vm && is_launcher(thread));
     if (!string_matches(thread->snapshot->name, java_names))
         return false;
     /* Finalizers and cleaners are the program's code. */

@@ -25,7 +25,7 @@ struct vm_cache {
     struct map monitors; /* by object, for those that a thread is entering */
     bool monitors_known;
     struct map queued_tasks; /* to their pools; see futures.c */
-    bool pools_known, async_known, async_sleeps;
+    bool pools_known, completers_known, has_slow_completer;
 };
 
 /* A copy with another `memory` reads the same VM at another time. */

@@ -64,6 +64,11 @@ static void wait_for_class(const struct vm *vm, const struct java_thread *thread
         class->analysis.unknown_party = true;
 }
 
+static bool is_in_test(const struct thread *thread)
+{
+    return jvm_has_frame(thread, SIZE_MAX, "org.junit.* junit.framework.* org.testng.*");
+}
+
 /* Thread.join is a wait on the Thread, which is notified as it exits. */
 static void wait_for_notify(const struct vm *vm, const struct java_thread *thread,
                             const struct blocker *blocker)
@@ -76,6 +81,12 @@ static void wait_for_notify(const struct vm *vm, const struct java_thread *threa
 
     if (!joined) {
         jvm_wait_for(vm, thread, blocker, WAIT_CONDVAR, "a notify on");
+        return;
+    }
+    /* Thread.currentThread().join() is how many a server's main method stays alive. */
+    if (joined == thread && jvm_has_frame(thread->thread, SIZE_MAX, "*.main") &&
+        !is_in_test(thread->thread)) {
+        wait_simply(thread->thread, WAIT_CONDVAR, "an interrupt, having joined itself");
         return;
     }
 
@@ -106,7 +117,7 @@ static enum wait_purpose guess_purpose(const struct thread *thread)
 
     if (wait_kind_is_lock(kind) || kind == WAIT_SLEEP)
         return PURPOSE_UNKNOWN;
-    if (jvm_has_frame(thread, SIZE_MAX, "org.junit.* junit.framework.* org.testng.*"))
+    if (is_in_test(thread))
         return AWAITS_RESULT;
     return jvm_has_frame(thread, QUEUE_DEPTH, "java.util.concurrent.*.take* java.util.*.poll*")
                ? AWAITS_WORK

@@ -20,6 +20,28 @@ var ways = map[string]func(done chan struct{}){
 	"timer":    func(chan struct{}) { <-time.After(time.Hour) },
 	"sleep":    func(chan struct{}) { time.Sleep(time.Hour) },
 	"function": func(done chan struct{}) { time.AfterFunc(time.Hour, func() { close(done) }); <-done },
+	"function that unlocks": func(chan struct{}) {
+		gate := new(sync.Mutex)
+		time.AfterFunc(time.Hour, gate.Unlock)
+		gate.Lock()
+		gate.Lock()
+	},
+	"function that stops reading": func(chan struct{}) {
+		lease := new(sync.RWMutex)
+		lease.RLock()
+		time.AfterFunc(time.Hour, func() { lease.RUnlock() })
+		lease.Lock()
+	},
+	"function that calls Done": func(chan struct{}) {
+		pending := new(sync.WaitGroup)
+		pending.Add(1)
+		time.AfterFunc(time.Hour, pending.Done)
+		pending.Wait()
+	},
+	"function that receives": func(done chan struct{}) {
+		time.AfterFunc(time.Hour, func() { <-done })
+		done <- struct{}{}
+	},
 	"context": func(chan struct{}) {
 		outer, cancel := context.WithTimeout(context.Background(), time.Hour)
 		defer cancel()

@@ -18,7 +18,9 @@ static void conclude_lock(const struct go_object *object, enum go_wait wait)
     lock->plain_mutex = wait == GO_WAITS_FOR_MUTEX;
     if (wait != GO_WAITS_FOR_MUTEX && wait != GO_WAITS_FOR_ONCE)
         lock->detail = wait == GO_WAITS_TO_READ ? "to read" : "to write";
-    if (wait == GO_WAITS_FOR_READERS) {
+    if (lock->waiters.items[0]->wait.timed) {
+        analysis->holder_note = "the function of a timer will unlock it";
+    } else if (wait == GO_WAITS_FOR_READERS) {
         analysis->holders = object->readers;
         analysis->needs_all = true;
     } else if (next_writer) {
@@ -35,7 +37,7 @@ static void conclude_lock(const struct go_object *object, enum go_wait wait)
     /* A forgotten Unlock looks the same as one that another goroutine is meant to make. */
     analysis->unknown_party = true;
     analysis->wakers = object->releasers;
-    if (analysis->candidates.count || analysis->wakers.count)
+    if (analysis->candidates.count || analysis->wakers.count || analysis->holder_note)
         return;
     analysis->holder_note = "no goroutine was found that will unlock it: look for a path that "
                             "leaves it locked, such as an early return";
@@ -53,7 +55,7 @@ static void conclude_group(struct go_look *look, struct resource *group, bool co
     if (group->analysis.wakers.count || !complete)
         return;
     list_each(waiter, &group->waiters)
-        if (!may_serve || !go_stack_of(look, *waiter)->in_main)
+        if (!(*waiter)->wait.timed && (!may_serve || !go_stack_of(look, *waiter)->in_main))
             (*waiter)->wait.purpose = AWAITS_RESULT;
 }
 
@@ -62,7 +64,7 @@ static void conclude_senders(struct go_look *look, struct resource *channel)
 {
     list_each(waiter, &channel->waiters) {
         const struct go_stack *stack = go_stack_of(look, *waiter);
-        if (stack->walked && !stack->generates && !(*waiter)->helper) {
+        if (stack->walked && !stack->generates && !(*waiter)->helper && !(*waiter)->wait.timed) {
             (*waiter)->wait.purpose = AWAITS_RESULT;
             channel->analysis.never_idle = true;
         }

@@ -58,7 +58,7 @@ struct go_look {
     } offsets;
 
     bool timers_known, timers_may_wake;
-    struct map timer_channels;
+    struct map timer_targets; /* by address, what a timer will send on, unlock or wake */
     bool listens, awaits_signal_channel;
     bool timer_awaited; /* a goroutine is parked on a timer's channel */
     bool walked;

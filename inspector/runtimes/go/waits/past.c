@@ -48,6 +48,7 @@ struct past_path {
     struct path path;
     struct acquire_sites held;
     uint64_t last_event;
+    bool has_helper; /* it has started a goroutine, which may be meant to unlock */
 };
 
 static struct value made_up(uint64_t seed)
@@ -86,7 +87,8 @@ static void apply_event(struct past_path *path, struct go_event event)
     struct acquire_sites *held = &path->held;
     struct acquire_site site = { .code = path->path.emulator.pc - 1,
                                  .lock = event.object.known ? event.object.bits : 0,
-                                 .reading = go_is_reading(event.operation) };
+                                 .reading = go_is_reading(event.operation),
+                                 .shared = path->has_helper };
     unsigned bit = GO_BIT(event.operation), released = held->count;
 
     /* An exclusive load that is tried again is still one operation. */
@@ -107,7 +109,7 @@ static void apply_event(struct past_path *path, struct go_event event)
     else if (bit & GO_ACQUIRES && held->count < COUNT_OF(held->items))
         held->items[held->count++] = site;
 
-    uint64_t state = 0;
+    uint64_t state = path->has_helper;
     for (unsigned i = 0; i < held->count; i++)
         state = hash_word(state, held->items[i].code);
     path->path.variant = (uint8_t)state;
@@ -191,6 +193,7 @@ static enum call_choice on_call(struct invocation *invocation, struct path *path
         return END_PATH;
     for (unsigned i = 0; i < own->held.count; i++)
         own->held.items[i].shared |= !cannot_pass_lock_on(call);
+    own->has_helper |= call->callee && string_is(call->callee->name, "runtime.newproc");
     if (!event.operation && call->callee) {
         unsigned mask =
             go_callee_operations(process, call->callee->address) & (GO_ACQUIRES | GO_RELEASES);

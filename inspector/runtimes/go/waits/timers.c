@@ -1,10 +1,11 @@
-/* The timers of every P: which channels they feed, and whether they can start anything else. */
+/* The timers of every P: which waits they will end, and whether they can start anything else. */
 #include "base/strings.h"
 #include "inspector/runtimes/go/records/types.h"
+#include "inspector/runtimes/go/waits/future.h"
 #include "inspector/runtimes/go/waits/look.h"
 #include "unwind/go/go_code.h"
 
-enum { MOST_TIMERS = 1 << 20 };
+enum { MOST_TIMERS = 1 << 20, STEPS_PER_LOOK = 200 * 1000 };
 
 struct timer_layout {
     int heap, status, state, function, argument;
@@ -31,13 +32,28 @@ static bool is_stopped(const struct go_look *look, const struct timer_layout *la
            go_read_word(look, timer, layout->state) & ZOMBIE;
 }
 
-static void add_channel(struct go_look *look, uint64_t channel)
+static void add_target(struct go_look *look, uint64_t object)
 {
-    if (channel)
-        map_put(look->arena, &look->timer_channels, channel, look);
+    if (object)
+        map_put(look->arena, &look->timer_targets, object, look);
 }
 
-static void read_timer(struct go_look *look, const struct timer_layout *layout, uint64_t timer)
+/* What the function given to time.AfterFunc would unlock or wake. */
+static void add_function_targets(struct go_look *look, uint64_t closure, struct step_budget *budget)
+{
+    struct thread_view view = { .process = look->process, .memory = look->process->memory };
+    struct go_walker walker = { .program = look->program, .view = &view, .budget = budget };
+    struct go_balances locks = go_walk_closure(&walker, closure).locks;
+
+    for (unsigned i = 0; i < locks.count; i++)
+        if (locks.items[i].released)
+            add_target(look, locks.items[i].lock);
+    list_each(wake, &walker.wakes)
+        add_target(look, wake->object);
+}
+
+static void read_timer(struct go_look *look, const struct timer_layout *layout, uint64_t timer,
+                       struct step_budget *budget)
 {
     /* In a cancelCtx: the parent, a Mutex, and the type of the interface that has the channel. */
     enum { DONE_CHANNEL = 32 };
@@ -45,17 +61,20 @@ static void read_timer(struct go_look *look, const struct timer_layout *layout, 
     uint64_t argument = go_read_word(look, timer, layout->argument + 8);
 
     if (string_is(function, "time.sendTime")) {
-        add_channel(look, argument);
+        add_target(look, argument);
         return;
     }
-    if (string_is(function, "time.goFunc")) {
+    bool runs_closure = string_is(function, "time.goFunc");
+    if (runs_closure)
         function = closure_name(look, argument);
-        if (string_starts_with(function, "context.WithDeadline"))
-            add_channel(look, go_read_word(look, go_read_word(look, argument, 8), DONE_CHANNEL));
-    }
     /* The first only panics, when the test's time is up. */
-    look->timers_may_wake |=
-        !string_matches(function, "testing.(*M).startAlarm.func1 runtime.(*scavengerState).*");
+    if (string_matches(function, "testing.(*M).startAlarm.func1 runtime.(*scavengerState).*"))
+        return;
+    look->timers_may_wake = true;
+    if (string_starts_with(function, "context.WithDeadline"))
+        add_target(look, go_read_word(look, go_read_word(look, argument, 8), DONE_CHANNEL));
+    else if (runs_closure && budget->left > 0)
+        add_function_targets(look, argument, budget);
 }
 
 void go_read_timers(struct go_look *look)
@@ -69,6 +88,7 @@ void go_read_timers(struct go_look *look)
         .argument = go_field_offset(program, "runtime.timer", "arg"),
         .entry_size = 16,
     };
+    struct step_budget budget = { STEPS_PER_LOOK };
     uint64_t left = MOST_TIMERS;
 
     /* Before Go 1.23, the heap was a plain slice of pointers. */
@@ -87,7 +107,7 @@ void go_read_timers(struct go_look *look)
         for (uint64_t i = 0; i < slice[1]; i++) {
             uint64_t timer = go_read_word(look, slice[0] + i * layout.entry_size, 0);
             if (!is_stopped(look, &layout, timer))
-                read_timer(look, &layout, timer);
+                read_timer(look, &layout, timer, &budget);
         }
     }
     look->timers_known = program->processors.count;

@@ -32,6 +32,7 @@ static struct resource *wait_for_go_object(struct go_look *look, struct thread *
 {
     struct resource *resource = wait_for(goroutine, objects[wait].kind, hash_word(wait, address));
 
+    goroutine->wait.timed |= map_get(&look->timer_targets, address) != NULL;
     if (!resource)
         return NULL;
 
@@ -85,7 +86,7 @@ static void recognise_channels(struct go_look *look, struct thread *goroutine, e
     for (; waiter && count < MOST_CASES; count++) {
         channel = go_read_word(look, waiter, look->offsets.channel);
         key = hash_word(key, channel);
-        goroutine->wait.timed |= map_get(&look->timer_channels, channel) != NULL;
+        goroutine->wait.timed |= map_get(&look->timer_targets, channel) != NULL;
         for_signal |= string_is(element_type(look, channel), "os.Signal");
         waiter = go_read_word(look, waiter, look->offsets.next_waiting);
     }
