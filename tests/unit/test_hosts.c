@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -112,6 +113,27 @@ TEST(a_search_that_was_cut_short_is_not_complete_and_says_why)
     live_host_destroy(host);
 }
 
-RUN_TESTS(cmocka_unit_test(a_search_that_was_cut_short_is_not_complete_and_says_why),
+TEST(a_fresh_read_sees_what_a_heap_has_grown_into_and_touches_no_other_page)
+{
+    static struct live_memory memory;
+    size_t page = getpagesize();
+    char *reserved = mmap(NULL, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), byte = 0;
+    uintptr_t start = (uintptr_t)reserved;
+    struct mapping before = { .start = start, .end = start + 2 * page, .path = "" };
+    struct mapping_list mappings = { .items = &before, .count = 1 };
+
+    live_memory_init(&memory, &mappings);
+    assert_true(live_memory_open(&memory, getpid()));
+    assert_int_equal(mprotect(reserved, page, PROT_READ | PROT_WRITE), 0);
+    *reserved = 7;
+    assert_true(live_memory_read_fresh(&memory, start, &byte, 1));
+    assert_int_equal(byte, 7);
+    assert_false(live_memory_read_fresh(&memory, start + page, &byte, 1));
+    live_memory_deinit(&memory);
+    munmap(reserved, 2 * page);
+}
+
+RUN_TESTS(cmocka_unit_test(a_fresh_read_sees_what_a_heap_has_grown_into_and_touches_no_other_page),
+          cmocka_unit_test(a_search_that_was_cut_short_is_not_complete_and_says_why),
           cmocka_unit_test(a_read_that_never_returns_ends_with_status_2),
           cmocka_unit_test(without_kcmp_a_fork_is_not_taken_for_a_vfork))

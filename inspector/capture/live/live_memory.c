@@ -104,20 +104,24 @@ static size_t resident_size(const struct live_memory *memory, uint64_t address, 
     return end > address ? MIN(size, end - address) : 0;
 }
 
+static size_t read_mapping(const struct live_memory *memory, const struct mapping *mapping,
+                           uint64_t address, void *buffer, size_t size)
+{
+    size = MIN(size, mapping->end - address);
+    last_resort_begin(memory->path);
+    if (must_not_fault(mapping) || !(mapping->readable || mapping->executable))
+        size = resident_size(memory, address, size);
+    ssize_t got = pread(memory->file, buffer, size, (off_t)address);
+    last_resort_end();
+    return got < 0 ? 0 : (size_t)got;
+}
+
 size_t live_memory_read_now(const struct live_memory *memory, uint64_t address, void *buffer,
                             size_t size)
 {
     const struct mapping *mapping = readable_mapping(memory, address);
 
-    if (!mapping)
-        return 0;
-    size = MIN(size, mapping->end - address);
-    last_resort_begin(memory->path);
-    if (must_not_fault(mapping))
-        size = resident_size(memory, address, size);
-    ssize_t got = pread(memory->file, buffer, size, (off_t)address);
-    last_resort_end();
-    return got < 0 ? 0 : (size_t)got;
+    return mapping ? read_mapping(memory, mapping, address, buffer, size) : 0;
 }
 
 static void fill(const struct live_memory *memory, struct cached_page *page)
@@ -207,5 +211,11 @@ bool live_memory_read(void *context, uint64_t address, void *buffer, size_t size
 
 bool live_memory_read_fresh(void *context, uint64_t address, void *buffer, size_t size)
 {
-    return live_memory_read_now(context, address, buffer, size) == size;
+    const struct live_memory *memory = context;
+    const struct mapping *mapping = mapping_at(memory->mappings, address);
+
+    /* A heap grows into what it has reserved, and may have since the mappings were read. */
+    if (mapping && !mapping->readable && !mapping->inode && !maps_device(mapping))
+        return read_mapping(memory, mapping, address, buffer, size) == size;
+    return live_memory_read_now(memory, address, buffer, size) == size;
 }
