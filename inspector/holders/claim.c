@@ -63,93 +63,6 @@ struct question {
     bool waits;
 };
 
-/* What the thread has yet to do. */
-struct future {
-    struct claim claim;
-    bool acquires;    /* some frame does so before the release, or there is no release */
-    bool unseen;      /* as in struct pending_unlock, for all the frames up to the release */
-    bool conditional; /* there are other paths, which acquire first or do not release */
-};
-
-static bool surely_acquires(const struct pending_unlock *result)
-{
-    return result->acquires_itself || (result->acquires && !result->returns);
-}
-
-static void note_doubts(struct future *future, const struct pending_unlock *result, bool waits)
-{
-    future->claim.unsettled |= result->may_release;
-    future->claim.cut_short |= result->cut_short;
-    future->unseen |= result->unseen;
-    future->acquires |= !waits && result->acquires;
-    future->conditional |= !waits && result->acquires && !surely_acquires(result);
-    /* What follows a call that does not return may be unrelated code. */
-    future->conditional |= result->dead_end;
-}
-
-/*
- * Visits the frames in the order in which the thread will return to them. A release that follows an
- * acquire, be it the one that a waiter is in or a later one, only undoes that acquire. The first
- * release that has no such acquire is of a hold that the thread has now.
- */
-static struct future find_future(const struct question *question, bool thorough,
-                                 struct step_budget *budget)
-{
-    const struct thread *thread = question->thread;
-    const struct ownerless_lock *lock = question->lock;
-    const struct frames *frames = &question->view->frames;
-    enum {
-        NOTHING,
-        ACQUIRING,
-        MAYBE_RELEASED
-    } ahead = question->waits && !lock->waiter_keeps ? ACQUIRING : NOTHING;
-    CLEANUP(frame_return_deinit) struct frame_return left = { 0 };
-    struct future future = { 0 };
-    uint64_t released_in = 0;
-    bool may_acquire = false;
-
-    for (size_t i = 0, walked = 0; i < frames->count; i++) {
-        const struct frame *frame = &frames->items[i];
-        if (frame->signal_return)
-            ahead = NOTHING;
-        if (!is_walked(thread, frames, i, lock))
-            continue;
-        if (walked++ == MOST_FRAMES_WALKED) {
-            future.claim.cut_short = true;
-            break;
-        }
-
-        struct pending_unlock result =
-            walk_next_frame(question->view, frame, &lock->target, thorough, &left, budget);
-        note_doubts(&future, &result, question->waits);
-
-        enum strength twice =
-            ahead == ACQUIRING ? find_second_release(question->view, budget, frame, lock, &result)
-                               : CLAIM_NONE;
-        if (twice != CLAIM_NONE)
-            return (struct future){ .claim = { .strength = twice, .frame = i } };
-        if (result.releases && ahead == ACQUIRING) {
-            ahead = result.returns ? MAYBE_RELEASED : NOTHING;
-            released_in = function_start(thread, frame);
-        } else if (result.releases) {
-            /* A function that may return with the lock can leave the release to its caller. */
-            bool paired = ahead == MAYBE_RELEASED && function_start(thread, frame) != released_in;
-            /* A guessed frame may be what is left of a call that has long returned. */
-            bool doubtful = result.acquires_itself || paired || frame->guessed || may_acquire;
-            future.claim =
-                (struct claim){ .strength = doubtful ? CLAIM_DOUBTFUL : CLAIM_CLEAR, .frame = i };
-            future.conditional |= result.returns || result.skips_release || result.acquires;
-            break;
-        } else if (!question->waits && surely_acquires(&result)) {
-            ahead = ACQUIRING;
-        }
-        /* The lock's address may be in one of the registers that a thread read in place lacks. */
-        may_acquire |= !question->waits && result.may_acquire &&
-                       !thread_has_registers(thread->snapshot, thread->process->arch);
-    }
-    return future;
-}
-
 /* In the frame that will release the lock, or in one that it was handed up or down from. */
 static enum past_acquire find_past(const struct question *question, size_t releasing,
                                    struct step_budget *budget)
@@ -193,6 +106,110 @@ static struct step_budget take_share(struct step_budget *budget)
 
     budget->left -= share.left;
     return share;
+}
+
+/* Whether a frame took the lock on every way to where it is, and still has it. */
+static bool surely_took(const struct question *question, size_t frame, struct step_budget *budget)
+{
+    struct step_budget share = take_share(budget);
+    bool took = find_past_acquire(question->view, &question->view->frames.items[frame],
+                                  &question->lock->target, &share) == PAST_EVERY_PATH &&
+                !has_let_go(question, frame, &share);
+
+    budget->left += share.left;
+    return took;
+}
+
+/* What the thread has yet to do. */
+struct future {
+    struct claim claim;
+    bool acquires;    /* some frame does so before the release, or there is no release */
+    bool unseen;      /* as in struct pending_unlock, for all the frames up to the release */
+    bool conditional; /* there are other paths, which acquire first or do not release */
+};
+
+static bool surely_acquires(const struct pending_unlock *result)
+{
+    return result->acquires_itself || (result->acquires && !result->returns);
+}
+
+static void note_doubts(struct future *future, const struct pending_unlock *result, bool waits)
+{
+    future->claim.unsettled |= result->may_release;
+    future->claim.cut_short |= result->cut_short;
+    future->unseen |= result->unseen;
+    future->acquires |= !waits && result->acquires;
+    future->conditional |= !waits && result->acquires && !surely_acquires(result);
+    /* What follows a call that does not return may be unrelated code. */
+    future->conditional |= result->dead_end;
+}
+
+/*
+ * Visits the frames in the order in which the thread will return to them. A release that follows an
+ * acquire, be it the one that a waiter is in or a later one, only undoes that acquire. The first
+ * release that has no such acquire is of a hold that the thread has now.
+ */
+static struct future find_future(const struct question *question, bool thorough,
+                                 struct step_budget *budget)
+{
+    const struct thread *thread = question->thread;
+    const struct ownerless_lock *lock = question->lock;
+    const struct frames *frames = &question->view->frames;
+    enum {
+        NOTHING,
+        ACQUIRING,
+        MAYBE_RELEASED
+    } ahead = question->waits && !lock->waiter_keeps ? ACQUIRING : NOTHING;
+    CLEANUP(frame_return_deinit) struct frame_return left = { 0 };
+    struct future future = { 0 };
+    uint64_t released_in = 0;
+    bool may_acquire = false, may_skip_acquire = false;
+
+    for (size_t i = 0, walked = 0; i < frames->count; i++) {
+        const struct frame *frame = &frames->items[i];
+        if (frame->signal_return)
+            ahead = NOTHING;
+        if (!is_walked(thread, frames, i, lock))
+            continue;
+        if (walked++ == MOST_FRAMES_WALKED) {
+            future.claim.cut_short = true;
+            break;
+        }
+
+        struct pending_unlock result =
+            walk_next_frame(question->view, frame, &lock->target, thorough, &left, budget);
+        note_doubts(&future, &result, question->waits);
+
+        enum strength twice =
+            ahead == ACQUIRING ? find_second_release(question->view, budget, frame, lock, &result)
+                               : CLAIM_NONE;
+        if (twice != CLAIM_NONE)
+            return (struct future){ .claim = { .strength = twice, .frame = i } };
+        /* An acquire that the thread may never come to does not explain this release. */
+        if (result.releases && ahead == ACQUIRING && may_skip_acquire &&
+            surely_took(question, i, budget))
+            ahead = NOTHING;
+        if (result.releases && ahead == ACQUIRING) {
+            ahead = result.returns ? MAYBE_RELEASED : NOTHING;
+            released_in = function_start(thread, frame);
+        } else if (result.releases) {
+            /* A function that may return with the lock can leave the release to its caller. */
+            bool paired = ahead == MAYBE_RELEASED && function_start(thread, frame) != released_in;
+            /* A guessed frame may be what is left of a call that has long returned. */
+            bool doubtful = result.acquires_itself || paired || frame->guessed || may_acquire;
+            future.claim =
+                (struct claim){ .strength = doubtful ? CLAIM_DOUBTFUL : CLAIM_CLEAR, .frame = i };
+            future.conditional |= result.returns || result.skips_release || result.acquires;
+            break;
+        } else if (!question->waits && surely_acquires(&result)) {
+            may_skip_acquire = result.returns;
+            ahead = ACQUIRING;
+        }
+        /* The lock's address may be in one of the registers that a thread read in place lacks. */
+        may_acquire |= !question->waits && result.may_acquire &&
+                       !thread_has_registers(thread->snapshot, thread->process->arch);
+    }
+    return future;
 }
 
 static bool is_certain(const struct future *future)

@@ -26,7 +26,7 @@ struct __shared_mutex_base {
 std::__shared_mutex_base table;
 static volatile bool building;
 
-NOINLINE static int read_table() {
+static int read_table() {
     building = true;
     while (!(table.__state_ >> 31)) usleep(1000);
     say_ready();
