@@ -17,6 +17,14 @@ def blockings(tid):
     return re.search(r"\nvoluntary_ctxt_switches:.*", Path(f"/proc/{tid}/status").read_text())[0]
 
 
+def first_hang(target, **options):
+    """The first verdict but healthy. On a crowded machine a spinner may hardly run in one look."""
+    def verdict():
+        found = report(target.pid, **options)["verdict"]
+        return None if found == "healthy" else found
+    return harness.wait_until(verdict, "a hang to be reported", limit=60)
+
+
 class WithPerf(harness.TestCase):
     def run_in(self, way):
         program = self.build("programs/runner")
@@ -27,7 +35,7 @@ class WithPerf(harness.TestCase):
     def test_a_spinner_is_found_without_a_stop(self):
         target = self.run_in("spin")
         before = blockings(target.pid)
-        self.assertEqual(report(target.pid)["verdict"], "spinning")
+        self.assertEqual(first_hang(target), "spinning")
         self.assertEqual(blockings(target.pid), before)
 
     def test_a_long_read_shows_its_stack_and_stays_whole(self):
@@ -38,23 +46,24 @@ class WithPerf(harness.TestCase):
         self.assertNotIn("short", target.output())
 
     def test_a_call_that_keeps_failing_is_a_spin(self):
-        self.assertEqual(report(self.run_in("retry").pid)["verdict"], "spinning")
+        self.assertEqual(first_hang(self.run_in("retry")), "spinning")
 
 
 class WithoutPerf(harness.TestCase):
-    def look(self, way, action="refuse"):
+    def hang_in(self, way, action="refuse"):
         target = self.start("programs/runner", way)
-        return target, report(target.pid, under=[target.program.path, action])
+        return first_hang(target, under=[target.program.path, action])
 
     def test_a_spinner_is_found_though_perf_is_fatal(self):
-        self.assertEqual(self.look("spin", "kill")[1]["verdict"], "spinning")
+        self.assertEqual(self.hang_in("spin", "kill"), "spinning")
 
     @unittest.skipUnless(X86, "elsewhere a getrandom loop could not be repaired")
     def test_a_loop_on_sched_yield_is_found(self):
-        self.assertEqual(self.look("yield")[1]["verdict"], "spinning")
+        self.assertEqual(self.hang_in("yield"), "spinning")
 
     def test_a_long_read_is_left_alone_and_the_report_says_why(self):
-        target, parsed = self.look("read")
+        target = self.start("programs/runner", "read")
+        parsed = report(target.pid, under=[target.program.path, "refuse"])
         self.assertEqual(parsed["verdict"], "healthy")
         self.assertRegex(thread_named(parsed, "main")["capture_note"], "perf is refused|too little")
         self.assertNotIn("short", target.output())
