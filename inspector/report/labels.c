@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "base/strings.h"
 #include "unwind/elf/libc_names.h"
 
@@ -43,14 +44,31 @@ const char *frame_name(struct arena *arena, const struct report_frame *frame)
                                    : frame->function;
 }
 
-const char *frame_brief_name(struct arena *arena, const struct report_frame *frame)
+/* The length of an "operator<<" or a "->" at the start of `text`, whose brackets pair with none. */
+static size_t operator_length(const char *text)
 {
-    const char *name = frame_name(arena, frame);
+    static const char *const operators[] = { "operator<=>", "operator<<", "operator>>",
+                                             "operator<",   "operator>",  "->" };
+
+    for (size_t i = 0; (*text == 'o' || *text == '-') && i < COUNT_OF(operators); i++)
+        if (string_starts_with(text, operators[i]))
+            return strlen(operators[i]);
+    return 0;
+}
+
+static const char *without_template_arguments(struct arena *arena, const char *name)
+{
     char *brief = arena_alloc(arena, strlen(name) + 1, strlen("<..."));
     char *end = brief;
     int depth = 0;
 
     for (const char *at = name; *at; at++) {
+        size_t length = operator_length(at);
+        if (length) {
+            end = mempcpy(end, at, depth ? 0 : length);
+            at += length - 1;
+            continue;
+        }
         depth -= *at == '>';
         if (depth < 0)
             return name;
@@ -59,8 +77,19 @@ const char *frame_brief_name(struct arena *arena, const struct report_frame *fra
         if (*at == '<' && !depth++)
             end = stpcpy(end, "...");
     }
-    /* Brackets that do not pair are an operator's; Rust's "<T as Trait>::f" is all brackets. */
+    /* Rust's "<T as Trait>::f" is all brackets. */
     return depth || *name == '<' || strlen(brief) >= strlen(name) ? name : brief;
+}
+
+const char *frame_brief_name(struct arena *arena, const struct report_frame *frame)
+{
+    const char *name = frame_name(arena, frame);
+
+    if (strchr(name, '<'))
+        name = without_template_arguments(arena, name);
+    if (string_matches(name, "*{lambda*}::operator()"))
+        return arena_strndup(arena, name, strlen(name) - strlen("::operator()"));
+    return name;
 }
 
 const char *frame_address(struct arena *arena, const struct report_frame *frame)
@@ -106,15 +135,66 @@ const struct report_frame *stack_mpi_call(const struct report_stack *stack)
     return call;
 }
 
+/* It came with a package: the system's, or one that a language's package manager fetched. */
+static bool is_packaged(const struct report_frame *frame)
+{
+    if (string_matches(frame->file, "/usr/local/include/* */.cargo/registry/* */pkg/mod/*"))
+        return true;
+    return !frame->language &&
+           string_matches(frame->module, "/lib/* /lib64/* /usr/lib/* /usr/lib64/* /usr/libexec/* "
+                                         "/bin/* /sbin/* /usr/bin/* /usr/sbin/* "
+                                         "/usr/local/lib*.so* */site-packages/*");
+}
+
+enum ownership {
+    OWN_NOT,
+    OWN_PACKAGED_UNNAMED,
+    OWN_PACKAGED,
+    OWN_PACKAGED_WITH_SOURCE,
+    OWN_UNPACKAGED,
+    OWN_WITH_SOURCE,
+};
+
+/* No list has every library, and the user's own program may be packaged too: so this only ranks. */
+static enum ownership rank_ownership(const struct report_frame *frame)
+{
+    if (frame->library || frame->signal_return || string_is(frame->function, "_start"))
+        return OWN_NOT;
+    if (!is_packaged(frame))
+        return frame->file ? OWN_WITH_SOURCE : OWN_UNPACKAGED;
+    return frame->file       ? OWN_PACKAGED_WITH_SOURCE
+           : frame->function ? OWN_PACKAGED
+                             : OWN_PACKAGED_UNNAMED;
+}
+
 const struct report_frame *stack_own_frame(const struct report_stack *stack)
 {
-    const struct report_frame *mpi = stack_mpi_call(stack);
+    const struct report_frame *mpi = stack_mpi_call(stack), *own = NULL;
+    enum ownership best = OWN_NOT;
+    bool managed = false;
 
-    list_each(frame, &stack->frames)
-        if ((!mpi || frame > mpi) && !frame->library && !frame->signal_return &&
-            !string_is(frame->function, "_start"))
-            return frame;
-    return NULL;
+    list_each(frame, &stack->frames) {
+        /* A guessed frame may be a stale one, so it never displaces another. */
+        if (best == OWN_WITH_SOURCE || (own && frame->guessed))
+            break;
+        enum ownership rank = mpi && frame <= mpi ? OWN_NOT : rank_ownership(frame);
+        managed |= frame->language != NULL;
+        if (rank > best) {
+            best = rank;
+            own = frame;
+        }
+    }
+    /* An offset in an interpreter's extension says less than the library code that called it. */
+    return managed && best == OWN_PACKAGED_UNNAMED ? NULL : own;
+}
+
+/* The frames through which every goroutine or Java thread goes to sleep. */
+static bool is_parking(const struct report_frame *frame)
+{
+    return frame->language &&
+           string_matches(frame->function,
+                          "runtime.* internal/* sync.* jdk.internal.misc.* java.lang.Object.wait* "
+                          "java.util.concurrent.locks.* *.ForkJoinPool.*anagedBlock");
 }
 
 const struct report_frame *stack_telling_frame(const struct report_stack *stack)
@@ -127,7 +207,7 @@ const struct report_frame *stack_telling_frame(const struct report_stack *stack)
     list_each(frame, &stack->frames) {
         if (!frame->function || frame->inlined || string_is(frame->function, "_start"))
             continue;
-        if (!frame_in_libc(frame))
+        if (!frame_in_libc(frame) && !is_parking(frame))
             return frame;
         innermost = innermost ? innermost : frame;
     }
@@ -163,14 +243,31 @@ const char *count_parties(struct arena *arena, size_t threads, size_t tasks)
                         plural(tasks));
 }
 
+const char *process_title(const struct report_process *process)
+{
+    const char *first = process->command.count ? process->command.items[0] : "";
+
+    return *first != '/' && *first != '.' && strchr(first, ' ') ? first : NULL;
+}
+
+uint64_t hash_title(uint64_t key, const char *title)
+{
+    for (const char *at = title ? title : ""; *at; at++)
+        if (*at < '0' || *at > '9')
+            key = hash_word(key, (unsigned char)*at);
+    return key;
+}
+
 const char *process_label(struct arena *arena, const struct report_process *process)
 {
-    enum { LONGEST_PATH = 24 };
+    enum { LONGEST_PATH = 24, LONGEST_TITLE = 100 };
 
     if (!process->command.count)
         return arena_printf(arena, "%d", process->pid);
 
     const char *program = process->command.items[0];
+    if (process_title(process))
+        return arena_printf(arena, "%d (%.*s)", process->pid, LONGEST_TITLE, program);
     return arena_printf(arena, "%d (%s)", process->pid,
                         strlen(program) > LONGEST_PATH ? path_base_name(program) : program);
 }

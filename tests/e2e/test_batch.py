@@ -53,7 +53,7 @@ class Series(harness.TestCase):
 
     def test_text_has_every_look(self):
         text = hangtrace("--repeat", 3, "--interval", "300ms", self.target.pid).stdout
-        self.assertEqual(text.count("sleep_for_ever"), 3)
+        self.assertEqual(len(re.findall(r"#\d+ +sleep_for_ever", text)), 3)
         self.assertIn("2 of 3 threads never moved in 3 looks", text)
         self.assertRegex(text, r"never moved in \d+: prog \(\d+\), sleeper \(\d+\)")
 

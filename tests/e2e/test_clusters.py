@@ -87,7 +87,7 @@ class Merging(harness.TestCase):
         report = rank_report(0, False)
         report["processes"].append(rank_report(1, True)["processes"][0] | {"rank": 0})
         self.assertRegex(hangtrace("view", "-", input=json.dumps(report)).stdout,
-                         r"\AHEALTHY: no hang found in 2 processes\.\n\nsolver ")
+                         r"\AHEALTHY: no hang found in 2 processes\.\n\n  solver ")
 
     def test_each_rank_s_own_note_does_not_bury_the_rest(self):
         reports = [rank_report(rank, False) | {"notes": [f"after {rank} s"]} for rank in range(100)]

@@ -44,8 +44,8 @@ TEST(recursion_is_folded_unless_ungrouped)
 
     const char *text = as_text(&report, false);
     assert_contains(text, "#3 to #1000: the 2 frames above, 499 more times\n  #1001 ping");
-    assert_int_equal(occurrences(text, "pong"), 1);
-    assert_int_equal(occurrences(as_text(&report, true), "pong"), 500);
+    assert_int_equal(occurrences(strstr(text, "#0"), "pong"), 1);
+    assert_int_equal(occurrences(strstr(as_text(&report, true), "#0"), "pong"), 500);
 }
 
 TEST(a_nameless_frame_has_an_offset_and_a_long_reason_is_given_once)
@@ -84,6 +84,43 @@ TEST(a_stack_of_library_frames_is_told_by_one_outside_libc)
     }
 }
 
+TEST(the_place_is_the_user_s_frame_and_not_a_library_s)
+{
+    static const char qt[] = "/usr/lib/x86_64-linux-gnu/libQt6Core.so.6";
+    static const struct {
+        struct report_frame inner, outer;
+        const char *place;
+    } cases[] = {
+        { { .function = "QSemaphore::acquire", .module = qt, .file = "qsemaphore.cpp", .line = 3 },
+          { .function = "load", .module = "/home/ann/app" },
+          "in load, inside QSemaphore::acquire at qsemaphore.cpp:3\n" },
+        { { .function = "uv_cond_wait", .module = "/srv/app" },
+          { .function = "load", .module = "/srv/app", .file = "app.c", .line = 7 },
+          "in load at app.c:7, inside uv_cond_wait\n" },
+        { { .module = "/usr/lib/libgc.so.1" },
+          { .function = "load", .module = "/usr/bin/app" },
+          "in load\n" },
+        { { .function = "sqlite3_step", .module = "/lib/libsqlite3.so.0" },
+          { .function = "load", .language = "python", .file = "/srv/app.py", .line = 7 },
+          "in load at app.py:7, inside sqlite3_step\n" },
+        /* A packaged program's libraries may be its own, and a guessed frame may be stale. */
+        { { .function = "flush", .module = "/usr/lib/libapp.so", .file = "flush.c", .line = 3 },
+          { .function = "main", .module = "/usr/bin/app", .file = "app.c", .line = 7 },
+          "in flush at flush.c:3\n" },
+        { { .function = "QSemaphore::acquire", .module = qt },
+          { .function = "load", .module = "/srv/app", .file = "app.c", .line = 7, .guessed = true },
+          "in QSemaphore::acquire\n" },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        CLEANUP(report_deinit) struct report report = { 0 };
+        struct report_stack *stack = start_report(&report);
+        list_add(&report.arena, &stack->frames, cases[i].inner);
+        list_add(&report.arena, &stack->frames, cases[i].outer);
+        assert_contains(as_text(&report, false), cases[i].place);
+    }
+}
+
 TEST(a_candidate_is_not_called_the_holder)
 {
     CLEANUP(report_deinit) struct report report = { 0 };
@@ -111,6 +148,9 @@ TEST(names_lose_only_their_parameters)
         { "(anonymous namespace)::f", "(anonymous namespace)::f", "(anonymous namespace)::f" },
         { "jit (app.js:3)", "jit (app.js:3)", "jit (app.js:3)" },
         { "q<pair<int, long> >::pop()", "q<pair<int, long> >::pop", "q<...>::pop" },
+        { "q<fn() -> u8>::operator<<(int)", "q<fn() -> u8>::operator<<", "q<...>::operator<<" },
+        { "q<long long>::operator->()", "q<long long>::operator->", "q<...>::operator->" },
+        { "f::{lambda()#1}::operator()() const", "f::{lambda()#1}::operator()", "f::{lambda()#1}" },
         { "<Lock as Drop>::drop", "<Lock as Drop>::drop", "<Lock as Drop>::drop" },
     };
     CLEANUP(arena_deinit) struct arena arena = { 0 };
@@ -339,6 +379,7 @@ RUN_TESTS(cmocka_unit_test(kinds_from_a_newer_release_are_shown_and_kept),
           cmocka_unit_test(recursion_is_folded_unless_ungrouped),
           cmocka_unit_test(a_nameless_frame_has_an_offset_and_a_long_reason_is_given_once),
           cmocka_unit_test(a_stack_of_library_frames_is_told_by_one_outside_libc),
+          cmocka_unit_test(the_place_is_the_user_s_frame_and_not_a_library_s),
           cmocka_unit_test(a_candidate_is_not_called_the_holder),
           cmocka_unit_test(names_lose_only_their_parameters),
           cmocka_unit_test(any_report_is_harmless_and_the_same_once_reopened),

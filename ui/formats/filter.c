@@ -24,6 +24,13 @@ bool thread_mentions(const struct report_thread *thread, text_test *test, const 
     return any_fits(texts, COUNT_OF(texts), test, wanted);
 }
 
+bool title_mentions(const struct report_process *process, text_test *test, const void *wanted)
+{
+    const char *title = process_title(process);
+
+    return title && test(wanted, title);
+}
+
 bool stack_mentions(const struct report_stack *stack, text_test *test, const void *wanted)
 {
     list_each(frame, &stack->frames) {
@@ -93,6 +100,7 @@ static struct node_list filter_members(struct arena *arena, const struct group *
     list_each(node, &group->members)
         if (is_named(*node, names) &&
             (all || thread_mentions((*node)->thread, fits_expression, expression) ||
+             title_mentions((*node)->process, fits_expression, expression) ||
              (group->folded && stack_mentions((*node)->stack, fits_expression, expression))))
             list_add(arena, &kept, *node);
     return kept;

@@ -16,4 +16,5 @@ typedef bool text_test(const void *wanted, const char *text);
 
 /* These try the texts that a search looks at. */
 bool thread_mentions(const struct report_thread *thread, text_test *test, const void *wanted);
+bool title_mentions(const struct report_process *process, text_test *test, const void *wanted);
 bool stack_mentions(const struct report_stack *stack, text_test *test, const void *wanted);

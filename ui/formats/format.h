@@ -16,7 +16,7 @@ struct thread_filter {
 /* A zeroed one is the default. Each format uses those that make sense for it. */
 struct render_options {
     bool color;
-    bool ungrouped;  /* each thread on its own, and recursion in full */
+    bool ungrouped;  /* each thread on its own, and recursion and names in full */
     bool cause_only; /* the verdict and findings, without the stacks */
     struct thread_filter filter;
 };
@@ -39,8 +39,8 @@ const struct format *format_named(const char *name);
 const struct format *format_for_path(const char *path);
 
 /*
- * Whether `grep` is a valid expression. It is tried on a thread's name, wait and system call, and
- * on each frame's function, file and module.
+ * Whether `grep` is a valid expression. It is tried on a thread's name, wait and system call, on
+ * its process's title, and on each frame's function, file and module.
  */
 struct error *thread_filter_check(const struct thread_filter *filter) MUST_CHECK;
 

@@ -23,7 +23,7 @@ static const char head[] =
     "--thread:#79c0ff}}\n"
     "body{margin:0 auto;padding:1em 1.5em;max-width:84em;color:var(--ink);background:var(--paper);"
     "font:15px/1.45 system-ui,sans-serif}\n"
-    "h1{font-size:1.35em;font-weight:400}h2{font-size:1.05em;margin:1.6em 0 .5em}\n"
+    "h1{font-size:1.25em;font-weight:400}h2{font-size:1.05em;margin:1.6em 0 .5em}\n"
     "pre,summary,svg,.members{font:13px/1.5 ui-monospace,Menlo,Consolas,monospace}\n"
     "pre{margin:0;padding:.7em 1em;overflow-x:auto;background:var(--card);border-radius:6px}\n"
     "pre.prose{white-space:pre-wrap}.graph{overflow-x:auto}\n"
@@ -131,7 +131,9 @@ static void write_group(FILE *out, const struct overview *overview, const struct
     add_group_title(&page, overview, group, MOST_NAMED);
     if (!group->folded) {
         add_group_state(&page, overview, group);
-        add_stack(&page, first, &(struct stack_options){ .fold_recursion = !options->ungrouped });
+        add_stack(&page, first,
+                  &(struct stack_options){ .fold_recursion = !options->ungrouped,
+                                           .whole_names = options->ungrouped });
     }
 
     fprintf(out, "<details%s><summary>", open ? " open" : "");
@@ -145,6 +147,10 @@ static void write_group(FILE *out, const struct overview *overview, const struct
         list_each(node, &group->members) {
             fputs(node == group->members.items ? "" : ", ", out);
             text_put_markup(out, thread_label(&page.arena, (*node)->thread));
+            if (group->process_count > 1 && process_title((*node)->process)) {
+                fputc(' ', out);
+                text_put_markup(out, process_title((*node)->process));
+            }
         }
         fputs("</p>", out);
     }

@@ -5,8 +5,8 @@
 /* Roots stand in the left column, and each waiter to the right of its holder. */
 enum {
     MOST_BOXES = 200,
-    BOX_CHARACTERS = 46,
-    BOX_WIDTH = 350,
+    BOX_CHARACTERS = 56,
+    BOX_WIDTH = 410,
     BOX_HEIGHT = 62,
     COLUMN_STEP = BOX_WIDTH + 50,
     ROW_STEP = BOX_HEIGHT + 28,
@@ -19,21 +19,34 @@ struct point {
     int x, y;
 };
 
+/* `text` is valid UTF-8. */
+static const char *skip_characters(const char *text, int count)
+{
+    for (unsigned code; count && *text; count--)
+        text += text_decode(text, &code);
+    return text;
+}
+
+/* A text that is too long loses its middle: its end has the thread's id, or the file and line. */
 static void write_text(FILE *out, struct point box, int line, const char *text)
 {
+    enum { KEPT_AT_START = 12 };
     CLEANUP(arena_deinit) struct arena arena = { 0 };
-    size_t length = 0;
-    unsigned code = 0;
 
     if (!text)
         return;
     text = text_printable(&arena, text);
-    for (int i = 0; i < BOX_CHARACTERS; i++)
-        length += text_decode(text + length, &code);
     fprintf(out, "<text x=\"%d\" y=\"%d\" class=\"l%d\">", box.x + 8,
             box.y + 1 + LINE_STEP * (line + 1), line);
-    text_put_markup(out, arena_strndup(&arena, text, length));
-    fputs(text[length] ? "&#8230;</text>" : "</text>", out);
+    if (*skip_characters(text, BOX_CHARACTERS)) {
+        const char *cut = skip_characters(text, KEPT_AT_START);
+        text_put_markup(out, arena_strndup(&arena, text, cut - text));
+        fputs("&#8230;", out);
+        for (text = cut; *skip_characters(text, BOX_CHARACTERS - KEPT_AT_START - 1);)
+            text = skip_characters(text, 1);
+    }
+    text_put_markup(out, text);
+    fputs("</text>", out);
 }
 
 static void write_box(FILE *out, const struct vertex *vertex, struct point at)

@@ -38,7 +38,9 @@ static void write_stack(FILE *out, const struct node *node, const struct render_
 {
     if (!last->node || !prints_alike(last->node, node)) {
         CLEANUP(page_deinit) struct page page = { 0 };
-        add_stack(&page, node, &(struct stack_options){ .fold_recursion = !options->ungrouped });
+        add_stack(&page, node,
+                  &(struct stack_options){ .fold_recursion = !options->ungrouped,
+                                           .whole_names = options->ungrouped });
 
         free(last->text);
         FILE *memory = allocated(open_memstream(&last->text, &last->size));

@@ -133,6 +133,17 @@ static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *die)
     return scope->addr != parent.addr;
 }
 
+/* DWARF has no mark for a closure: it is a class that has no name and can be called. */
+static const char *unnamed_class(Dwarf_Die *class)
+{
+    Dwarf_Die member;
+
+    die_each_child(&member, class)
+        if (string_starts_with(dwarf_diename(&member), "operator()"))
+            return "{lambda}";
+    return "{unnamed type}";
+}
+
 static const char *scope_name(Dwarf_Die *scope)
 {
     switch (dwarf_tag(scope)) {
@@ -141,7 +152,7 @@ static const char *scope_name(Dwarf_Die *scope)
     case DW_TAG_class_type:
     case DW_TAG_structure_type:
     case DW_TAG_union_type:
-        return dwarf_diename(scope) ?: "{unnamed type}";
+        return dwarf_diename(scope) ?: unnamed_class(scope);
     case DW_TAG_enumeration_type:
         return dwarf_hasattr(scope, DW_AT_enum_class) ? dwarf_diename(scope) : NULL;
     case DW_TAG_subprogram:

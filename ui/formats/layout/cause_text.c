@@ -6,10 +6,19 @@
 #include "base/strings.h"
 #include "inspector/report/hung_tests.h"
 #include "inspector/report/labels.h"
+#include "ui/formats/layout/crowd_text.h"
 #include "ui/formats/layout/grouping.h"
 #include "ui/formats/layout/wait_text.h"
 
-enum { INDENT = 2, WIDEST_LABEL = 32, MOST_CULPRITS = 20, MOST_WAITS = 8, MOST_PLACES = 40 };
+enum {
+    INDENT = 2,
+    WIDEST_LABEL = 32,
+    MOST_CULPRITS = 20,
+    MOST_TITLES = 4,
+    MOST_WAITS = 8,
+    MOST_PLACES = 40,
+    MOST_PLACED_VICTIMS = 3, /* waits; with more, their places would push the hint off the screen */
+};
 
 static void add_verdict(struct page *page, enum verdict verdict)
 {
@@ -34,6 +43,13 @@ static void add_scope(struct page *page, const struct overview *overview)
         page_add(page, STYLE_PLAIN, " on %zu hosts", overview->host_count);
 }
 
+/* Its workers are in one place, so only their titles tell them apart. */
+static bool is_crowd_of_processes(const struct cause *cause)
+{
+    return cause->finding->lead == LEAD_CROWD && cause->culprits.count &&
+           cause->culprits.items[cause->culprits.count - 1]->process != cause->process;
+}
+
 static void add_finding_line(struct page *page, const struct overview *overview,
                              const struct cause *cause, bool is_headline)
 {
@@ -47,7 +63,8 @@ static void add_finding_line(struct page *page, const struct overview *overview,
     page_add(page, STYLE_PLAIN, " in ");
     if (cause->repeats.count > (overview->report_count == 1))
         page_put(page, STYLE_PLAIN, name_processes(&page->arena, overview, &cause->repeats));
-    else if (cause->process && (is_lead || verdict_is_hang(cause->finding->kind)))
+    else if (cause->process && (is_lead || verdict_is_hang(cause->finding->kind)) &&
+             (overview->report_count > 1 || !is_crowd_of_processes(cause)))
         page_put(page, STYLE_PLAIN, process_label(&page->arena, cause->process));
     else
         add_scope(page, overview);
@@ -162,68 +179,58 @@ void add_places(struct page *page, const struct overview *overview)
     add_more(page, overview->places.count, MOST_PLACES, "place");
 }
 
-static void add_whereabouts(struct page *page, const struct node *node, size_t indent)
+static uint64_t culprit_key(const struct node *node)
 {
-    const struct report_frame *frame = stack_telling_frame(node->stack);
-    const char *idle = idle_words(&page->arena, node->thread->idle_seconds);
+    return hash_word((uintptr_t)node->group, node_wait_key(node));
+}
 
-    if (!frame && !idle)
-        return;
-    page_pad(page, indent);
-    if (frame) {
-        page_add(page, STYLE_PLAIN, "in ");
-        page_put(page, STYLE_SOURCE, frame_place(&page->arena, frame));
-    }
-    if (idle)
-        page_add(page, STYLE_PLAIN, "%s%s", frame ? ", " : "", idle);
-    page_end_line(page);
+static uint64_t title_key(const struct node *node)
+{
+    return hash_title(1, process_title(node->process));
 }
 
 static void add_culprits(struct page *page, const struct overview *overview,
                          const struct cause *cause, struct map *explained)
 {
-    size_t shown = cause->culprits.count < MOST_CULPRITS ? cause->culprits.count : MOST_CULPRITS;
-    size_t width = 0;
+    bool by_title = is_crowd_of_processes(cause);
+    struct crowd_list crowds =
+        split_into_crowds(&page->arena, &cause->culprits, by_title ? title_key : culprit_key);
+    size_t most = by_title ? MOST_TITLES : MOST_CULPRITS;
+    size_t shown = crowds.count < most ? crowds.count : most;
+    size_t width = 0, told = 0;
 
     for (size_t i = 0; i < shown; i++)
-        width = widen(page, width, thread_label(&page->arena, cause->culprits.items[i]->thread));
+        width = widen(page, width, crowd_label(&page->arena, crowds.items[i]));
     for (size_t i = 0; i < shown; i++) {
-        const struct node *node = cause->culprits.items[i];
+        const struct node_list *crowd = crowds.items[i];
+        const struct node *node = crowd->items[0];
         size_t column = INDENT + width + 2;
         page_pad(page, INDENT);
-        page_put(page, STYLE_THREAD, thread_label(&page->arena, node->thread));
+        page_put(page, STYLE_THREAD, crowd_label(&page->arena, crowd));
         page_pad(page, page->column < column ? column : page->column + 1);
-        add_activity(page, overview, node, 1);
+        add_crowd_activity(page, overview, crowd);
         page_end_line(page);
-        add_whereabouts(page, node, column);
-        if (node->process != cause->process)
-            page_add_line(page, column, STYLE_PLAIN, "in process ",
-                          process_label(&page->arena, node->process));
+        add_whereabouts(page, crowd, column);
+        if (by_title || node->process != cause->process ||
+            crowd->items[crowd->count - 1]->process != node->process)
+            add_crowd_processes(page, overview, crowd, column);
         if (node->thread->situation &&
             !string_contains(cause->finding->situation, node->thread->situation))
             page_add_line(page, column, STYLE_WARNING, "", node->thread->situation);
         add_evidence(page, overview, node, column);
         add_holds(page, node, column);
         map_put(&page->arena, explained, node_wait_key(node), node);
+        told += crowd->count;
     }
-    add_more(page, cause->culprits.count, MOST_CULPRITS, "thread");
+    add_more(page, cause->culprits.count, told, "thread");
 }
 
 /* A line for each thing that `nodes` wait for. Holders that are `explained` are not so again. */
 static void add_waits(struct page *page, const struct overview *overview, const char *label,
                       const struct node_list *nodes, const struct map *explained)
 {
-    struct LIST_OF(struct node_list *) crowds = { 0 };
-    struct map by_wait = { 0 };
+    struct crowd_list crowds = split_into_crowds(&page->arena, nodes, node_wait_key);
 
-    list_each(node, nodes) {
-        struct node_list *crowd = map_get(&by_wait, node_wait_key(*node));
-        if (!crowd) {
-            crowd = *list_add(&page->arena, &crowds, arena_new(&page->arena, struct node_list));
-            map_put(&page->arena, &by_wait, node_wait_key(*node), crowd);
-        }
-        list_add(&page->arena, crowd, *node);
-    }
     for (size_t i = 0; i < crowds.count && i < MOST_WAITS; i++) {
         const struct node_list *crowd = crowds.items[i];
         const struct node *first = crowd->items[0];
@@ -233,8 +240,8 @@ static void add_waits(struct page *page, const struct overview *overview, const 
         page_add(page, STYLE_PLAIN, " ");
         add_activity(page, overview, first, crowd->count);
         page_end_line(page);
-        if (!*label && crowd->count == 1)
-            add_whereabouts(page, first, column + INDENT);
+        if (!*label || crowds.count <= MOST_PLACED_VICTIMS)
+            add_whereabouts(page, crowd, column + INDENT);
         if (!map_get(explained, node_wait_key(first)))
             add_evidence(page, overview, first, column + INDENT);
     }
@@ -267,23 +274,18 @@ static void add_finding_body(struct page *page, const struct overview *overview,
     page_add_line(page, INDENT, STYLE_PLAIN, "Hint: ", finding->hint);
 }
 
-/* When all sleep, every wait may be the lost one. Otherwise only waits for locks are of note. */
 static void add_other_waits(struct page *page, const struct overview *overview)
 {
-    bool asleep = overview->verdict == VERDICT_ASLEEP;
     struct node_list waiters = { 0 };
 
-    list_each(node, &overview->nodes) {
-        const struct report_wait *wait = node->thread->wait;
-        if (node->role == ROLE_OTHER && wait && !node->thread->helper && !node->carries_task &&
-            (asleep || wait_kind_is_lock(wait->kind)))
+    list_each(node, &overview->nodes)
+        if (node->role == ROLE_OTHER && !node->thread->helper && !node->carries_task &&
+            node_awaits_lock(node))
             list_add(&page->arena, &waiters, node);
-    }
     if (!waiters.count || overview->report_count > 1)
         return;
     page_end_line(page);
-    if (!asleep)
-        page_add_line(page, 0, STYLE_STRONG, "", "Waiting for locks, but not found to be stuck:");
+    page_add_line(page, 0, STYLE_STRONG, "", "Waiting for locks, but not found to be stuck:");
     add_waits(page, overview, "", &waiters, &(struct map){ 0 });
 }
 
@@ -316,5 +318,7 @@ void add_causes(struct page *page, const struct overview *overview)
         }
         add_finding_body(page, overview, *cause);
     }
+    if (!verdict_is_hang(overview->verdict) && !overview->has_leads && !has_places(overview))
+        add_occupations(page, overview);
     add_other_waits(page, overview);
 }

@@ -10,5 +10,5 @@ void add_headline(struct page *page, const struct overview *overview);
 /* For several reports, or the ranks of one: which processes are where, odd ones first. */
 void add_places(struct page *page, const struct overview *overview);
 
-/* The headline, the places, each finding, and the waits that belong to none. */
+/* The headline, the places, each finding or else what the threads do, and other waits for locks. */
 void add_causes(struct page *page, const struct overview *overview);

@@ -76,6 +76,15 @@ static bool folds(const struct node *node)
     return node->thread->housekeeping && node->role == ROLE_OTHER;
 }
 
+/* It waits for nobody in particular and has no lock, so a like one adds nothing but its id. */
+static bool is_interchangeable(const struct node *node)
+{
+    const struct report_wait *wait = node->thread->wait;
+
+    return wait && !wait->holders.count && !wait->candidates.count && !wait->wakers.count &&
+           !node->thread->holds.count;
+}
+
 static uint64_t group_key(const struct overview *overview, const struct node *node)
 {
     const struct report_thread *thread = node->thread;
@@ -87,9 +96,10 @@ static uint64_t group_key(const struct overview *overview, const struct node *no
     /* By name where there is one: the same lock has another address in each process. */
     list_each(hold, &thread->holds)
         key = hold->name ? hash_string(key, hold->name) : hash_word(key, hold->address);
-    if (node->role == ROLE_CULPRIT && !node_awaits_ranks(node))
+    if (node->role == ROLE_CULPRIT && !node_awaits_ranks(node) && !is_interchangeable(node))
         key = hash_word(key, node->position);
-    if (node->role == ROLE_VICTIM && overview->report_count == 1)
+    key = hash_title(key, process_title(node->process));
+    if (node->role != ROLE_OTHER && !node_awaits_ranks(node) && overview->report_count == 1)
         key = hash_word(key, (uintptr_t)node->cause);
     key = hash_word(key, thread->wait ? thread->wait->kind : WAIT_KIND_COUNT);
     key = hash_word(hash_word(key, thread->spinning), thread->helper);

@@ -97,6 +97,10 @@ static struct code_place *find_place(struct overview *overview, struct map *plac
     const struct report_frame *own = stack_own_frame(stack);
     size_t depth = own ? (size_t)(own - stack->frames.items) : 0;
     uint64_t key = hash_frames(hash_string(0, depth ? own[-1].function : NULL), stack, depth);
+
+    if (depth && !own[-1].function && own[-1].module && string_is(own[-1].module, own->module))
+        key = hash_word(key, own[-1].offset);
+
     struct code_place *place = map_get(places, key);
 
     if (!place) {
@@ -191,6 +195,21 @@ static void add_nodes(struct overview *overview)
     }
     overview->host_count = hosts.count;
     overview->rank_count = ranks.count;
+}
+
+static void mark_namesakes(struct overview *overview)
+{
+    CLEANUP(arena_deinit) struct arena scratch = { 0 };
+    struct map firsts = { 0 };
+
+    list_each(node, &overview->nodes) {
+        uint64_t key = hash_string(0, thread_name(node->thread));
+        struct node *first = map_get(&firsts, key);
+        if (first)
+            first->has_namesake = node->has_namesake = true;
+        else
+            map_put(&scratch, &firsts, key, node);
+    }
 }
 
 static void assign_role(struct overview *overview, struct cause *cause, enum role role,
@@ -311,6 +330,7 @@ void overview_init(struct overview *overview, const struct report *reports, size
 
     *overview = (struct overview){ .reports = reports, .report_count = count };
     add_nodes(overview);
+    mark_namesakes(overview);
     for (size_t i = 0; i < count; i++) {
         const struct report *report = &reports[i];
         size_t position = 0;

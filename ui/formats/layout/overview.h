@@ -19,6 +19,7 @@ struct node {
     const struct cause *cause; /* the strongest that it has a role in, or null */
     size_t position;           /* among the culprits and then the victims of its report */
     bool carries_task;         /* its wait is that task's, and is told there */
+    bool has_namesake;         /* only its id tells it from another party */
 };
 
 struct node_list LIST_OF(struct node *);
@@ -35,7 +36,7 @@ struct code_place {
     bool own;                  /* it is in the user's code at all */
 };
 
-/* Threads with equal stacks and the same role. Culprits of one report are never grouped. */
+/* Threads with equal stacks and the same role. Culprits in a chain of waits stand alone. */
 struct group {
     struct node_list members;
     size_t moved_count, process_count;
@@ -92,6 +93,11 @@ bool node_is_blamed(const struct node *node);
 
 /* Equal for waits on the same thing with the same holders, in one report. */
 uint64_t node_wait_key(const struct node *node);
+
+static inline bool node_awaits_lock(const struct node *node)
+{
+    return node->thread->wait && wait_kind_is_lock(node->thread->wait->kind);
+}
 
 static inline uint64_t node_key(const struct node *node)
 {

@@ -44,6 +44,8 @@ void add_group_title(struct page *page, const struct overview *overview, const s
         page_add(page, STYLE_PLAIN, " on thread %d", first->thread->tid);
     if (group->process_count > 1) {
         page_add(page, STYLE_PLAIN, " in %s", group->processes);
+        if (process_title(first->process) && !group->folded)
+            page_add(page, STYLE_PLAIN, " (%s)", title_words(&page->arena, members));
     } else if (overview->process_count > 1) {
         page_add(page, STYLE_PLAIN, " in %s", process_label(&page->arena, first->process));
         if (first->process->rank >= 0)
@@ -111,6 +113,7 @@ struct frame_table {
     size_t count;
     const char **sources; /* of each frame */
     size_t screen;        /* its width, or 0 */
+    bool whole_names;
     size_t name_column, source_column;
     size_t address_column; /* 0 if there is no room for addresses beside the sources */
     struct LIST_OF(const struct report_argument *) * arguments; /* of each frame */
@@ -123,7 +126,11 @@ static size_t fit(size_t width, size_t needed, size_t most)
 
 static const char *name_of(const struct frame_table *table, const struct report_frame *frame)
 {
-    return (table->screen ? frame_brief_name : frame_name)(&table->page->arena, frame);
+    struct arena *arena = &table->page->arena;
+    const char *name = frame_name(arena, frame);
+    bool fits = !table->screen && strlen(name) <= WIDEST_NAME && strchr(name, '<');
+
+    return table->whole_names || fits ? name : frame_brief_name(arena, frame);
 }
 
 static void measure(struct frame_table *table)
@@ -264,7 +271,8 @@ void add_stack(struct page *page, const struct node *node, const struct stack_op
     struct frame_table table = { .page = page,
                                  .frames = stack->frames.items,
                                  .count = stack->frames.count,
-                                 .screen = options->width };
+                                 .screen = options->width,
+                                 .whole_names = options->whole_names };
 
     table.sources = arena_array(&page->arena, table.count, const char *);
     table.arguments = arena_alloc(&page->arena, table.count, sizeof *table.arguments);

@@ -6,7 +6,8 @@
 
 struct stack_options {
     bool fold_recursion, fold_library;
-    size_t width; /* of the screen, which the columns then try to fit; 0 if there is none */
+    bool whole_names; /* otherwise a long one loses the arguments of its templates */
+    size_t width;     /* of the screen, which the columns then try to fit; 0 if there is none */
 };
 
 /* One line that names the threads, at most `most_named` of them. */

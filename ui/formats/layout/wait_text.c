@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/strings.h"
 #include "inspector/report/labels.h"
 
 enum { MOST_HOLDERS = 4, MOST_HOLDS = 8 };
@@ -40,6 +41,15 @@ const char *count_nodes(struct arena *arena, const struct node_list *nodes)
     return count_parties(arena, nodes->count - tasks, tasks);
 }
 
+static const char *member_label(struct arena *arena, const struct node *node)
+{
+    const char *name = thread_name(node->thread);
+
+    if (!name || !*name)
+        return arena_printf(arena, "%lld", node_id(node));
+    return node->has_namesake ? arena_printf(arena, "%s %lld", name, node_id(node)) : name;
+}
+
 const char *crowd_label(struct arena *arena, const struct node_list *nodes)
 {
     const struct report_thread *first = nodes->items[0]->thread;
@@ -47,11 +57,22 @@ const char *crowd_label(struct arena *arena, const struct node_list *nodes)
     if (nodes->count == 1)
         return thread_label(arena, first);
 
-    const char *second = thread_name(nodes->items[1]->thread);
-    if (!thread_name(first) || !second)
-        return count_nodes(arena, nodes);
-    return arena_printf(arena, "%s (%s, %s%s)", count_nodes(arena, nodes), thread_name(first),
-                        second, nodes->count > 2 ? ", ..." : "");
+    bool one_name = string_is(thread_name(first), thread_name(nodes->items[1]->thread) ?: "");
+    return arena_printf(arena, "%s (%s, %s%s)", count_nodes(arena, nodes),
+                        member_label(arena, nodes->items[0]),
+                        one_name ? arena_printf(arena, "%lld", node_id(nodes->items[1]))
+                                 : member_label(arena, nodes->items[1]),
+                        nodes->count > 2 ? ", ..." : "");
+}
+
+const char *title_words(struct arena *arena, const struct node_list *nodes)
+{
+    const char *title = process_title(nodes->items[0]->process);
+
+    list_each(node, nodes)
+        if (title && !string_is(process_title((*node)->process), title))
+            return arena_printf(arena, "%s, and the like", title);
+    return title;
 }
 
 const char *state_words(char state)

@@ -11,8 +11,11 @@ const char *holder_label(struct arena *arena, const struct overview *overview,
 /* "40 threads", "2 tasks" or "1 thread and 2 tasks" */
 const char *count_nodes(struct arena *arena, const struct node_list *nodes);
 
-/* "creator (4831)", or "40 threads (leaver0, leaver1, ...)" */
+/* "creator (4831)", "40 threads (leaver0, leaver1, ...)" or "40 threads (db 4831, 4832, ...)" */
 const char *crowd_label(struct arena *arena, const struct node_list *nodes);
+
+/* The title of their processes, which hash_title() must take for equal; null if they have none. */
+const char *title_words(struct arena *arena, const struct node_list *nodes);
 
 /* For a thread that waits for nothing: "running", "stopped". */
 const char *state_words(char state);
