@@ -48,6 +48,13 @@ pkg_check_modules(LZMA REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind-ptrace libunwind-generic)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+# Debian has this header in a folder of its own, and Red Hat does not.
+find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
+file(STRINGS ${IBERTY_INCLUDE_DIR}/demangle.h rust_demangler REGEX rust_demangle_callback)
+if(NOT rust_demangler)
+  message(FATAL_ERROR "The libiberty in ${IBERTY_INCLUDE_DIR} is too old: it has no rust_demangle_callback. "
+    "Install a newer one, put its prefix in CMAKE_PREFIX_PATH, and configure in a new build folder.")
+endif()
 
 # Each top-level folder is a library of all the C files under it.
 function(add_layer folder)
@@ -64,7 +71,8 @@ endfunction()
 
 add_layer(base)
 add_layer(unwind hangtrace_base PkgConfig::CAPSTONE PkgConfig::UNWIND PkgConfig::ELFUTILS PkgConfig::DEFLATE
-  PkgConfig::LZMA ${IBERTY_LIBRARY})
+  PkgConfig::LZMA ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(hangtrace_unwind SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 add_layer(x86_64 hangtrace_unwind PkgConfig::CAPSTONE)
 add_layer(aarch64 hangtrace_unwind)
 add_layer(inspector hangtrace_x86_64 hangtrace_aarch64 Threads::Threads)

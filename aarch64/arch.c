@@ -3,6 +3,8 @@
 #include <elf.h>
 #include <errno.h>
 
+#include "base/linux.h"
+
 /* The kernel's struct user_pt_regs is x0 to x30, sp, pc and pstate. */
 enum { SET_PC = 32, SET_WORDS = 34 };
 enum { CALL_NUMBER_REGISTER = 8 };
@@ -106,7 +108,7 @@ const struct arch aarch64_arch = {
 
     .register_set_size = SET_WORDS * sizeof(uint64_t),
     .thread_pointer_note = NT_ARM_TLS,
-    .signature_mask_note = NT_ARM_PAC_MASK,
+    .signature_mask_note = LINUX_NT_ARM_PAC_MASK,
     .load_registers = load_registers,
     .stopped_call = stopped_call,
     .ended_call = ended_call,

@@ -36,27 +36,20 @@ void require_memory(size_t size)
            size);
 }
 
-bool start_thread_with(pthread_t *ret, pthread_attr_t *attributes, void *(*run)(void *),
-                       void *argument)
+bool start_thread(pthread_t *ret, void *(*run)(void *), void *argument)
 {
     /* The default is the whole of `ulimit -s`. Our threads call nothing deep. */
     enum { STACK_SIZE = 512 << 10 };
+    pthread_attr_t attributes;
 
-    pthread_attr_setstacksize(attributes, STACK_SIZE);
-    int error = pthread_create(ret, attributes, run, argument);
-    pthread_attr_destroy(attributes);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    int error = pthread_create(ret, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
     /* EAGAIN stands both for a stack that could not be mapped and for a limit on threads. */
     if (error)
         require_memory((size_t)2 * STACK_SIZE);
     return !error;
-}
-
-bool start_thread(pthread_t *ret, void *(*run)(void *), void *argument)
-{
-    pthread_attr_t attributes;
-
-    pthread_attr_init(&attributes);
-    return start_thread_with(ret, &attributes, run, argument);
 }
 
 void *alloc_zeroed(size_t count, size_t size)

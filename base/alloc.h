@@ -19,9 +19,6 @@ void require_memory(size_t size);
 
 /* Starts a joinable thread. False if the host allows no more threads; lack of memory exits. */
 bool start_thread(pthread_t *ret, void *(*run)(void *), void *argument);
-/* The same with `attributes`, which it destroys. */
-bool start_thread_with(pthread_t *ret, pthread_attr_t *attributes, void *(*run)(void *),
-                       void *argument);
 
 /* `count` zeroed items. */
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));

@@ -57,7 +57,7 @@ static void open_temporary(struct output_file *file, const struct stat *old)
         return;
     if (old && fchown(descriptor, old->st_uid, old->st_gid) != 0)
         errno = 0;
-    fchmod(descriptor, old ? old->st_mode & ACCESSPERMS : DEFFILEMODE & ~mask);
+    fchmod(descriptor, old ? old->st_mode & 0777 : 0666 & ~mask);
     file->stream = allocated(fdopen(descriptor, "w"));
 }
 

@@ -1,10 +1,10 @@
 /* The words for suspicions about parties that wait for nobody in particular. */
 #include "inspector/explain/leads.h"
 
-#include <signal.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "base/strings.h"
 #include "inspector/report/labels.h"
 
@@ -19,13 +19,8 @@ static const char *list_signals(uint64_t signals, struct arena *arena)
         signals &= signals - 1;
         if (named == MOST_NAMED)
             return arena_printf(arena, "%s or another signal", list);
-        list =
-            arena_printf(arena, "%s%s%s", list,
-                         !named    ? ""
-                         : signals ? ", "
-                                   : " or ",
-                         sigabbrev_np(number) ? arena_printf(arena, "SIG%s", sigabbrev_np(number))
-                                              : arena_printf(arena, "signal %d", number));
+        const char *name = standard_signal_name(number) ?: arena_printf(arena, "signal %d", number);
+        list = arena_printf(arena, "%s%s%s", list, !named ? "" : signals ? ", " : " or ", name);
     }
     return list;
 }

@@ -163,7 +163,7 @@ struct error *github_add_summary(const struct ci *ci, const struct incident_acco
 
     /* One write, so that parallel runs do not mix. */
     CLEANUP(close_descriptor)
-    int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, DEFFILEMODE);
+    int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (file >= 0 && fstat(file, &facts) == 0 && facts.st_size + size > LARGEST_SUMMARY)
         return error_create(EFBIG, "the step summary is full, so this report is only in the log");
     if (file < 0 || write(file, summary, size) != size)

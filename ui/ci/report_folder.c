@@ -18,7 +18,7 @@ struct error *make_folders(const char *path)
     for (size_t end = 0; path[end];) {
         end += 1 + strcspn(path + end + 1, "/");
         const char *part = arena_strndup(&arena, path, end);
-        if (access(part, F_OK) != 0 && mkdir(part, ACCESSPERMS) != 0 && errno != EEXIST)
+        if (access(part, F_OK) != 0 && mkdir(part, 0777) != 0 && errno != EEXIST)
             return error_create(errno, "cannot make the folder %s: %s", path, strerror(errno));
     }
     return NULL;

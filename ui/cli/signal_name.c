@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/signals.h"
+
 /* Negative if it is none. */
 static long realtime_signal(const char *name)
 {
@@ -35,9 +37,11 @@ static long signal_number(const char *text)
         long number = strtol(name, &end, 10);
         return *end ? -1 : number > 128 ? number - 128 : number;
     }
-    for (int number = 1; number < SIGRTMIN; number++)
-        if (sigabbrev_np(number) && strcasecmp(name, sigabbrev_np(number)) == 0)
+    for (int number = 1; number < SIGRTMIN; number++) {
+        const char *known = standard_signal_name(number);
+        if (known && strcasecmp(name, known + strlen("SIG")) == 0)
             return number;
+    }
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
         if (strcasecmp(name, aliases[i].name) == 0)
             return aliases[i].number;

@@ -1,8 +1,8 @@
 #include "ui/commands/report_files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -70,46 +70,60 @@ static struct error *load_file(struct report_files *files, const char *path)
     return file < 0 ? unreadable(path, errno) : load_json(&files->set, file, path);
 }
 
-static int compare_names(const FTSENT **a, const FTSENT **b)
+/* Copies from macOS come with a hidden "._" twin of each file. */
+static int is_visible(const struct dirent *entry)
 {
-    return strverscmp((*a)->fts_name, (*b)->fts_name);
+    return entry->d_name[0] != '.';
 }
 
-/* Hidden files are skipped: copies from macOS come with a "._" twin of each. */
-static struct error *load_entry(struct report_files *files, FTS *walk, FTSENT *entry)
+static struct error *load_entries(struct report_files *files, const char *folder);
+
+/* A link is followed to a file but not to a folder, so the walk cannot loop. */
+static struct error *load_entry(struct report_files *files, const char *path)
 {
     struct stat status;
 
-    if (entry->fts_level && entry->fts_name[0] == '.') {
-        fts_set(walk, entry, FTS_SKIP);
+    if (lstat(path, &status) != 0)
+        return unreadable(path, errno);
+    if (S_ISDIR(status.st_mode))
+        return load_entries(files, path);
+    if (format_for_path(path) != &json_format)
         return NULL;
+    if (stat(path, &status) != 0)
+        return unreadable(path, errno);
+    return S_ISREG(status.st_mode) ? load_file(files, path) : NULL;
+}
+
+/* Fails only if the folder cannot be listed; an entry that fails is left out. */
+static struct error *load_entries(struct report_files *files, const char *folder)
+{
+    struct arena *arena = &files->set.arena;
+    const char *slash = string_ends_with(folder, "/") ? "" : "/";
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_visible, versionsort);
+
+    if (count < 0)
+        return unreadable(folder, errno);
+    for (int i = 0; i < count; i++) {
+        CLEANUP(error_cleanup)
+        struct error *error =
+            load_entry(files, arena_printf(arena, "%s%s%s", folder, slash, entries[i]->d_name));
+        if (error)
+            list_add(arena, &files->left_out, arena_strdup(arena, error->message));
+        free(entries[i]);
     }
-    if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
-        return unreadable(entry->fts_path, entry->fts_errno);
-    if (format_for_path(entry->fts_name) != &json_format)
-        return NULL;
-    if (stat(entry->fts_path, &status) != 0)
-        return unreadable(entry->fts_path, errno);
-    return S_ISREG(status.st_mode) ? load_file(files, entry->fts_path) : NULL;
+    free(entries);
+    return NULL;
 }
 
 static struct error *load_folder(struct report_files *files, const char *path)
 {
-    struct arena *arena = &files->set.arena;
     size_t reports_before = files->set.reports.count;
     size_t failures_before = files->left_out.count;
-    FTS *walk = fts_open((char *[]){ (char *)path, NULL },
-                         FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
+    struct error *error = load_entries(files, path);
 
-    if (!walk)
-        return unreadable(path, errno);
-    for (FTSENT *entry; (entry = fts_read(walk));) {
-        CLEANUP(error_cleanup) struct error *error = load_entry(files, walk, entry);
-        if (error)
-            list_add(arena, &files->left_out, arena_strdup(arena, error->message));
-    }
-    fts_close(walk);
-
+    if (error)
+        return error;
     if (files->set.reports.count > reports_before)
         return NULL;
     if (files->left_out.count > failures_before)

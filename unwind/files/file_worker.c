@@ -1,5 +1,6 @@
 #include "unwind/files/file_worker.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -216,6 +217,27 @@ static void answer(int socket, struct exchange *exchange)
     sendmsg(socket, &message.header, MSG_NOSIGNAL);
 }
 
+/* As closefrom() does in glibc 2.34. It allocates nothing, since we were forked from threads. */
+static void close_all_but_stdin(void)
+{
+    struct dirent entries[16];
+    long size;
+
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY);
+    while ((size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < size;) {
+            const struct dirent *entry = (void *)((char *)entries + at);
+            int descriptor = (int)strtol(entry->d_name, NULL, 10);
+            if (descriptor > STDIN_FILENO && descriptor != folder)
+                close(descriptor);
+            at += entry->d_reclen;
+        }
+    }
+    close(folder);
+}
+
 static _Noreturn void serve(int socket, struct exchange *exchange)
 {
     sigset_t all;
@@ -226,7 +248,7 @@ static _Noreturn void serve(int socket, struct exchange *exchange)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* If we get stuck, whoever reads hangtrace's output must still see it end. */
     dup2(socket, STDIN_FILENO);
-    closefrom(STDIN_FILENO + 1);
+    close_all_but_stdin();
     while (read(STDIN_FILENO, &byte, 1) == 1)
         answer(STDIN_FILENO, exchange);
     _exit(0);

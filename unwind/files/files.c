@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -15,6 +14,7 @@
 
 #include "base/alloc.h"
 #include "base/attributes.h"
+#include "base/linux.h"
 #include "unwind/files/file_worker.h"
 #include "unwind/files/mounts.h"
 
@@ -36,11 +36,11 @@ int reopen_regular(int handle, uint64_t inode)
 
 int open_handle(int root, const char *path, uint64_t resolve)
 {
-    struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = resolve };
+    struct linux_open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = resolve };
 
     if (root != AT_FDCWD)
-        how.resolve |= RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS;
-    int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+        how.resolve |= LINUX_RESOLVE_IN_ROOT | LINUX_RESOLVE_NO_MAGICLINKS;
+    int handle = (int)syscall(LINUX_OPENAT2, root, path, &how, sizeof how);
     /* Before Linux 5.6, and under seccomp filters of that age, a link can lead out of the root. */
     if (handle < 0 && !resolve && (errno == ENOSYS || errno == EPERM))
         handle =
@@ -50,17 +50,17 @@ int open_handle(int root, const char *path, uint64_t resolve)
 
 bool identify_handle(int handle, struct file_identity *ret)
 {
-    struct statx cached;
+    struct linux_statx cached;
     struct stat status;
 
     /* DONT_SYNC keeps the server out of it, so this mostly works even if that is dead. */
-    if (statx(handle, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO | STATX_SIZE,
-              &cached) == 0) {
-        *ret = (struct file_identity){ makedev(cached.stx_dev_major, cached.stx_dev_minor),
-                                       cached.stx_ino, (int64_t)cached.stx_size, cached.stx_mode };
+    if (syscall(SYS_statx, handle, "", AT_EMPTY_PATH | LINUX_AT_STATX_DONT_SYNC,
+                LINUX_STATX_TYPE | LINUX_STATX_INO | LINUX_STATX_SIZE, &cached) == 0) {
+        *ret = (struct file_identity){ makedev(cached.device_major, cached.device_minor),
+                                       cached.inode, (int64_t)cached.size, cached.mode };
         return true;
     }
-    /* Before Linux 4.11 there is no statx, and glibc's stand-in rejects that flag. */
+    /* Before Linux 4.11 there is no statx. */
     if (fstat(handle, &status) != 0)
         return false;
     *ret = (struct file_identity){ status.st_dev, status.st_ino, status.st_size, status.st_mode };
@@ -79,11 +79,11 @@ static int look_up_without_blocking(const struct file_request *request)
     int root = request->root ? folder : AT_FDCWD;
     if (folder < 0)
         return -1;
-    int handle = open_handle(root, request->path, RESOLVE_CACHED);
+    int handle = open_handle(root, request->path, LINUX_RESOLVE_CACHED);
     if (handle >= 0 || errno == ENOENT)
         return handle;
     if (descriptor_is_local(folder))
-        handle = open_handle(root, request->path, RESOLVE_NO_XDEV);
+        handle = open_handle(root, request->path, LINUX_RESOLVE_NO_XDEV);
     if (handle < 0 && errno != ENOENT)
         errno = EAGAIN;
     return handle;

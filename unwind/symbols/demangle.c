@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+#include <demangle.h>
 
 #include "base/strings.h"
 

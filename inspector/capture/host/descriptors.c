@@ -6,10 +6,10 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/linux.h"
 #include "base/strings.h"
 #include "inspector/capture/host/live_host.h"
 #include "inspector/capture/proc/procfs.h"
@@ -78,8 +78,8 @@ const struct descriptor *live_descriptor(struct host *host, const struct process
 int borrow_descriptor(const struct descriptor *descriptor)
 {
     CLEANUP(close_descriptor)
-    int process = (int)syscall(SYS_pidfd_open, descriptor->process->pid, 0);
-    int copy = process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, descriptor->number, 0);
+    int process = (int)syscall(LINUX_PIDFD_OPEN, descriptor->process->pid, 0);
+    int copy = process < 0 ? -1 : (int)syscall(LINUX_PIDFD_GETFD, process, descriptor->number, 0);
     struct stat file;
 
     /* The number may stand for another file by now. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/linux.h"
 #include "inspector/capture/host/sockets.h"
 
 struct diag_opening {
@@ -34,7 +35,7 @@ static int diag_socket(pid_t tid, const char *namespace_path)
     struct diag_opening opening = { NULL, -1 };
     pthread_t visitor;
 
-    if (network_namespace(tid) == network_namespace(gettid())) {
+    if (network_namespace(tid) == network_namespace(own_thread_id())) {
         open_diag(&opening);
     } else {
         opening.namespace_path = namespace_path;

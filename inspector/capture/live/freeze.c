@@ -132,8 +132,8 @@ static bool has_answered(struct tracee *tracee)
     return true;
 }
 
-static bool transfer_registers(enum __ptrace_request request, pid_t tid, unsigned long note,
-                               void *buffer, size_t size)
+static bool transfer_registers(int request, pid_t tid, unsigned long note, void *buffer,
+                               size_t size)
 {
     return ptrace(request, tid, note, &(struct iovec){ buffer, size }) == 0;
 }
@@ -261,8 +261,8 @@ static void release_plan(struct freeze *freeze, enum plan plan)
 /* Being preempted while we hold running threads would lengthen their pause. It may be refused. */
 static void set_urgent(bool urgent)
 {
-    sched_setscheduler(0, urgent ? SCHED_FIFO : SCHED_OTHER,
-                       &(struct sched_param){ .sched_priority = urgent });
+    pthread_setschedparam(pthread_self(), urgent ? SCHED_FIFO : SCHED_OTHER,
+                          &(struct sched_param){ .sched_priority = urgent });
 }
 
 /* The tracees are sorted by plan, so the runners are a short list at the end. */

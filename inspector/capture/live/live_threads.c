@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/linux.h"
 #include "base/strings.h"
 #include "inspector/capture/live/freeze.h"
 #include "inspector/capture/live/runners.h"
@@ -69,7 +70,7 @@ static bool may_wake_soon(const struct live_process *process, const struct live_
 static bool has_only_our_filters(const struct live_process *process, struct seccomp_state seccomp)
 {
     return seccomp.filters && !process->snapshot.in_other_namespace &&
-           seccomp.filters == read_seccomp(gettid()).filters;
+           seccomp.filters == read_seccomp(own_thread_id()).filters;
 }
 
 /* For a call that would resume as restart_syscall (check-harm: seccomp-allow-list). */

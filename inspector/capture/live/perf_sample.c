@@ -12,6 +12,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/linux.h"
 #include "inspector/capture/live/stop_safety.h"
 
 /* The ring holds one sample: its stack, and under 512 bytes of registers and sizes. */
@@ -51,7 +52,7 @@ static bool survives_the_call(const struct arch *arch)
 {
     int status = -1;
 
-    if (!read_seccomp(gettid()).confined)
+    if (!read_seccomp(own_thread_id()).confined)
         return true;
     pid_t child = (pid_t)syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
     if (child == 0) {
@@ -59,7 +60,9 @@ static bool survives_the_call(const struct arch *arch)
         open_event(arch, 0, true);
         syscall(SYS_exit_group, 0);
     }
-    return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, __WCLONE)) == child && !status;
+    while (child > 0 && waitpid(child, &status, __WCLONE) < 0 && errno == EINTR)
+        continue;
+    return !status;
 }
 
 int perf_sampler_arm(struct perf_sampler *sampler, const struct arch *arch, pid_t tid)

@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/attributes.h"
 #include "base/clock.h"
+#include "base/linux.h"
 
 /* In seconds; docs/limits.md states it. */
 enum { LIMIT = 10 };
@@ -77,7 +78,7 @@ static void start_supervisor(void)
 void last_resort_begin(const char *what)
 {
     if (!own) {
-        pid_t tid = (pid_t)syscall(SYS_gettid);
+        pid_t tid = own_thread_id();
         own = &accesses[tid != getpid()];
         own->tid = tid;
         if (!atomic_flag_test_and_set(&supervised))

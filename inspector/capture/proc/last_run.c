@@ -35,8 +35,12 @@ static void *read_own_clock(void *argument)
     struct cpu_clock *clock = argument;
     char text[256];
     int64_t started = 0;
+    cpu_set_t only;
 
-    clock->known = procfs_read(AT_FDCWD, text, sizeof text, "/proc/thread-self/sched") &&
+    CPU_ZERO(&only);
+    CPU_SET(clock->cpu, &only);
+    clock->known = sched_setaffinity(0, sizeof only, &only) == 0 &&
+                   procfs_read(AT_FDCWD, text, sizeof text, "/proc/thread-self/sched") &&
                    parse_last_run(text, &started) && sched_getcpu() == clock->cpu;
     clock->offset = clock_now() - started;
     return NULL;
@@ -45,22 +49,16 @@ static void *read_own_clock(void *argument)
 /* The only way to read a CPU's clock is to run there. One that is barred to us is left alone. */
 static void visit_cpu(struct cpu_clock *clock)
 {
-    cpu_set_t allowed, only;
-    pthread_attr_t attributes;
+    cpu_set_t allowed;
     pthread_t visitor;
 
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || !CPU_ISSET(clock->cpu, &allowed))
         return;
-    CPU_ZERO(&only);
-    CPU_SET(clock->cpu, &only);
-    pthread_attr_init(&attributes);
-    pthread_attr_setaffinity_np(&attributes, sizeof only, &only);
-    if (!start_thread_with(&visitor, &attributes, read_own_clock, clock) ||
-        join_within(visitor, 100 * MILLISECOND))
+    if (!start_thread(&visitor, read_own_clock, clock))
         return;
     /* A real-time thread may never give that CPU up. */
-    pthread_setaffinity_np(visitor, sizeof allowed, &allowed);
-    pthread_join(visitor, NULL);
+    while (!join_within(visitor, 100 * MILLISECOND))
+        pthread_setaffinity_np(visitor, sizeof allowed, &allowed);
 }
 
 /* /proc counts from boot with any suspend, which clock_now() leaves out. */

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "base/signals.h"
 #include "inspector/runtimes/libc/libc.h"
 #include "unwind/symbols/symbols.h"
 
@@ -55,13 +56,9 @@ static bool is_interruptible(const struct thread *thread)
 
 static const char *first_signal_name(struct arena *arena, uint64_t signals)
 {
-    static const char *const names[FIRST_OWN_REALTIME] = {
-        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGUSR1] = "SIGUSR1",
-        [SIGUSR2] = "SIGUSR2", [SIGALRM] = "SIGALRM", [SIGTERM] = "SIGTERM",
-    };
     int number = __builtin_ctzll(signals) + 1;
 
-    return number < FIRST_OWN_REALTIME ? names[number] : arena_printf(arena, "signal %d", number);
+    return standard_signal_name(number) ?: arena_printf(arena, "signal %d", number);
 }
 
 static struct way_out by_signal(const struct thread *thread, enum way_out_kind kind,

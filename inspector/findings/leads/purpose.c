@@ -83,10 +83,10 @@ static bool takes_input(const struct process *process)
 
 static bool is_joined_by_main(const struct thread *party)
 {
-    const struct thread *main = party->process->parties.items[0];
-    const struct resource *awaited = main->wait.resource;
+    const struct thread *first = party->process->parties.items[0];
+    const struct resource *awaited = first->wait.resource;
 
-    return is_main_party(main) && awaited && awaited->kind == WAIT_JOIN &&
+    return is_main_party(first) && awaited && awaited->kind == WAIT_JOIN &&
            awaited->analysis.holders.count == 1 &&
            holder_party(party->process->scene, awaited->analysis.holders.items) == party;
 }

@@ -348,9 +348,10 @@ struct go_future go_walk_closure(struct go_walker *walker, uint64_t closure)
     /* The closure's own frame must not cover the variables that it has captured. */
     static const uint64_t unmapped_stack = UINT64_C(0x7e) << 56;
     const struct arch *arch = walker->view->process->arch;
+    struct go_addresses none = { 0 };
     struct future_walk walk = { .explorer = { .visitor = &visitor, .view = walker->view },
                                 .walker = walker,
-                                .deferred = &(struct go_addresses){ 0 } };
+                                .deferred = &none };
     struct frame entry = { .exact_pc = true };
 
     if (!memory_read_u64(&walker->view->memory, closure, &entry.registers.pc) ||
