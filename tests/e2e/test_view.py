@@ -90,6 +90,25 @@ class Saved(harness.TestCase):
         mixed = "".join(f"12: {line}\n13: {line}\n" for line in lines)
         self.assertEqual(json.loads(view("-f", "json", "-", input=mixed)), [json.loads(text)] * 2)
 
+    def test_a_report_that_is_read_in_many_parts(self):
+        parsed = json.loads(view("-f", "json", SAVED))
+        process = parsed["processes"][0]
+        process["stacks"] += [{"end": "é€" * number, "frames": []} for number in range(600)]
+        process["notes"] += ["é" * 300000]
+        whole = view("-f", "json", "-", input=json.dumps(parsed))
+        self.assertEqual(len(json.loads(whole)["processes"][0]["stacks"]), len(process["stacks"]))
+        text = json.dumps(parsed, ensure_ascii=False, indent=1)
+        for shift in range(5):
+            self.assertEqual(view("-f", "json", "-", input=" " * shift + text), whole)
+        self.assert_refused(hangtrace("view", "-", input=text[:-1] + "]"),
+                            f"at line {len(text.splitlines())}:")
+        self.assert_refused(hangtrace("view", "-", input=text[:-1]),
+                            f"after {len(text.encode()) - 1} bytes")
+
+    def test_a_newer_schema_is_not_called_damaged_wherever_it_stands(self):
+        newer = '{"processes": [{"pid": "x", "threads": [7]}], "schema": 2}'
+        self.assert_refused(hangtrace("view", "-", input=newer), "newer hangtrace")
+
     def test_only_the_required_fields(self):
         bare = {"schema": 1, "verdict": "healthy", "processes": [
             {"pid": 7, "threads": [{"tid": 7, "stack": 0}], "stacks": [{"frames": [{}]}]}]}

@@ -2,20 +2,23 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "base/map.h"
 #include "base/strings.h"
 #include "inspector/report/blame.h"
+#include "ui/formats/json_cursor.h"
 #include "ui/formats/json_schema.h"
 #include "ui/formats/log_reader.h"
 
 #define MOST_SECONDS 1e12
 
 struct reader {
-    struct arena *arena;
+    struct arena *arena, *scratch;
+    struct map texts;    /* those in `arena`, by their hashes */
     const char *path;    /* of the value that is wrong, built as the calls return */
     const char *problem; /* to follow the path */
 };
@@ -33,6 +36,19 @@ static bool expect(struct reader *reader, bool holds, const char *problem)
     if (!holds)
         reader->problem = problem;
     return holds;
+}
+
+/* Thousands of frames have one function, file and module. */
+static const char *keep_text(struct reader *reader, const char *text)
+{
+    uint64_t key = hash_string(0, text);
+    const char *copy = map_get(&reader->texts, key);
+
+    if (!text || string_is(copy, text))
+        return text ? copy : NULL;
+    copy = arena_strdup(reader->arena, text);
+    map_put(reader->scratch, &reader->texts, key, copy);
+    return copy;
 }
 
 static bool read_address(const char *text, uint64_t *ret)
@@ -132,7 +148,7 @@ static bool read_value(struct reader *reader, const struct field *field, const j
     }
     switch (field->type) {
     case FIELD_TEXT:
-        *(const char **)member = arena_strdup(reader->arena, text);
+        *(const char **)member = keep_text(reader, text);
         return expect(reader, text, "is not a string");
     case FIELD_FLAG:
         *(bool *)member = json_is_true(value);
@@ -172,6 +188,94 @@ static bool read_value(struct reader *reader, const struct field *field, const j
     return false;
 }
 
+static void release_json(json_t **value)
+{
+    json_decref(*value);
+}
+
+static const struct field *find_large_list(const struct field *fields, const char *name)
+{
+    for (const struct field *field = fields; field->name; field++)
+        if (field->large && (!name || string_is(field->name, name)))
+            return field;
+    return NULL;
+}
+
+static struct error *load_object(struct reader *reader, struct json_cursor *cursor,
+                                 const struct field *fields, char *owner, json_t **ret);
+
+/* After damage it only parses, since bad syntax or a newer schema would explain the damage. */
+static struct error *stream_list(struct reader *reader, struct json_cursor *cursor,
+                                 const struct field *field, char *owner)
+{
+    struct any_list list = { 0 };
+
+    if (json_cursor_take(cursor, ']'))
+        return NULL;
+    do {
+        CLEANUP(release_json) json_t *value = NULL;
+        bool was_sound = !reader->problem;
+        if (list.count == list.capacity)
+            list.items =
+                list_grow(reader->arena, list.items, list.count, &list.capacity, field->size);
+
+        char *item = list.items + list.count * field->size;
+        struct error *error = load_object(reader, cursor, field->fields->fields, item, &value);
+        if (error)
+            return error;
+        if (was_sound && (reader->problem || !read_value(reader, field->fields, value, item)))
+            reader->path =
+                arena_printf(reader->arena, ".%s[%zu]%s", field->name, list.count, reader->path);
+        list.count += !reader->problem;
+    } while (json_cursor_take(cursor, ','));
+
+    memcpy(owner + field->offset, &list, sizeof list);
+    return json_cursor_take(cursor, ']') ? NULL : json_cursor_error(cursor, "',' or ']' expected");
+}
+
+static struct error *load_member(struct reader *reader, struct json_cursor *cursor,
+                                 const struct field *fields, char *owner, json_t *object)
+{
+    CLEANUP(release_json) json_t *key = NULL;
+    json_t *value = json_null();
+
+    if (json_cursor_peek(cursor) != '"')
+        return json_cursor_error(cursor, "string expected");
+
+    struct error *error = json_cursor_load(cursor, &key);
+    if (error)
+        return error;
+    if (!json_cursor_take(cursor, ':'))
+        return json_cursor_error(cursor, "':' expected");
+
+    const struct field *list = find_large_list(fields, json_string_value(key));
+    error = list && json_cursor_take(cursor, '[') ? stream_list(reader, cursor, list, owner)
+                                                  : json_cursor_load(cursor, &value);
+    if (!error)
+        json_object_set_new(object, json_string_value(key), value);
+    return error;
+}
+
+/*
+ * Parses a value that should be an object of `fields`. A tree of JSON takes seven times the room of
+ * its text, so large lists go straight to `owner`, and are null in the result.
+ */
+static struct error *load_object(struct reader *reader, struct json_cursor *cursor,
+                                 const struct field *fields, char *owner, json_t **ret)
+{
+    if (!find_large_list(fields, NULL) || !json_cursor_take(cursor, '{'))
+        return json_cursor_load(cursor, ret);
+    *ret = json_object();
+    if (json_cursor_take(cursor, '}'))
+        return NULL;
+    do {
+        struct error *error = load_member(reader, cursor, fields, owner, *ret);
+        if (error)
+            return error;
+    } while (json_cursor_take(cursor, ','));
+    return json_cursor_take(cursor, '}') ? NULL : json_cursor_error(cursor, "',' or '}' expected");
+}
+
 static struct error *check_stacks(const char *name, const struct report *report)
 {
     list_each(process, &report->processes) {
@@ -197,7 +301,8 @@ static struct error *foreign(const char *name, const char *why)
                         name, why);
 }
 
-static struct error *add_report(struct report_set *set, const char *name, const json_t *object)
+static struct error *finish_report(struct reader *reader, const char *name, const json_t *object,
+                                   struct report *report)
 {
     json_int_t schema = json_integer_value(json_object_get(object, "schema"));
 
@@ -209,90 +314,43 @@ static struct error *add_report(struct report_set *set, const char *name, const 
                             "open it with a newer hangtrace",
                             name, schema, JSON_SCHEMA_VERSION);
 
-    struct report report = { 0 };
-    struct reader reader = { .arena = &report.arena, .path = "" };
-    struct error *error =
-        read_object(&reader, report_fields, object, (char *)&report)
-            ? check_stacks(name, &report)
-            : error_create(EINVAL, "%s is damaged: %s %s", name, reader.path, reader.problem);
-    if (error) {
-        report_deinit(&report);
-        return error;
-    }
+    if (reader->problem || !read_object(reader, report_fields, object, (char *)report))
+        return error_create(EINVAL, "%s is damaged: %s %s", name, reader->path, reader->problem);
+
+    struct error *error = check_stacks(name, report);
     const json_t *finding = json_array_get(json_object_get(object, "findings"), 0);
-    if (!json_object_get(finding, "holder_unknown"))
-        report_assign_roles(&report, true);
-    list_add(&set->arena, &set->reports, report);
-    return NULL;
-}
-
-struct cursor {
-    const char *name, *start, *at, *end;
-};
-
-/* Passes white space and byte order marks, and gives the next byte, or -1 at the end. */
-static int peek(struct cursor *cursor)
-{
-    while (cursor->at < cursor->end) {
-        if (cursor->end - cursor->at >= 3 && memcmp(cursor->at, "\xef\xbb\xbf", 3) == 0)
-            cursor->at += 3;
-        else if (*cursor->at && strchr(" \t\r\n", *cursor->at))
-            cursor->at++;
-        else
-            return (unsigned char)*cursor->at;
-    }
-    return -1;
-}
-
-static struct error *syntax_error(const struct cursor *cursor, const char *problem)
-{
-    size_t line = 1;
-
-    if (!problem)
-        return error_create(EINVAL, "%s is cut short after %td bytes; copy or save it again",
-                            cursor->name, cursor->end - cursor->start);
-    for (const char *at = cursor->start; at < cursor->at; at++)
-        line += *at == '\n';
-    return error_create(EINVAL, "%s is not valid JSON at line %zu: %s", cursor->name, line,
-                        problem);
-}
-
-/* Reports are parsed one by one, so that a long list never makes one huge tree. */
-static struct error *read_one(struct report_set *set, struct cursor *cursor)
-{
-    json_error_t failure;
-    json_t *value = json_loadb(cursor->at, cursor->end - cursor->at,
-                               JSON_DISABLE_EOF_CHECK | JSON_DECODE_ANY, &failure);
-
-    cursor->at += failure.position;
-    if (!value) {
-        /* A cut inside a word or an escape looks like a bad token at the very end. */
-        bool cut = json_error_code(&failure) == json_error_premature_end_of_input ||
-                   (cursor->at[-1] != '}' && peek(cursor) < 0);
-        return syntax_error(cursor, cut ? NULL : failure.text);
-    }
-
-    struct error *error = add_report(set, cursor->name, value);
-    json_decref(value);
+    if (!error && !json_object_get(finding, "holder_unknown"))
+        report_assign_roles(report, true);
     return error;
 }
 
-static struct error *read_several(struct report_set *set, struct cursor *cursor)
+static struct error *read_one(struct report_set *set, struct json_cursor *cursor)
+{
+    CLEANUP(arena_deinit) struct arena scratch = { 0 };
+    CLEANUP(release_json) json_t *object = NULL;
+    struct report report = { 0 };
+    struct reader reader = { .arena = &report.arena, .scratch = &scratch, .path = "" };
+    struct error *error = load_object(&reader, cursor, report_fields, (char *)&report, &object)
+                              ?: finish_report(&reader, cursor->name, object, &report);
+
+    if (error)
+        report_deinit(&report);
+    else
+        list_add(&set->arena, &set->reports, report);
+    return error;
+}
+
+static struct error *read_several(struct report_set *set, struct json_cursor *cursor)
 {
     do {
-        cursor->at++;
-        if (peek(cursor) == ']')
+        if (json_cursor_peek(cursor) == ']')
             break;
 
         struct error *error = read_one(set, cursor);
         if (error)
             return error;
-    } while (peek(cursor) == ',');
-
-    if (peek(cursor) != ']')
-        return syntax_error(cursor, peek(cursor) < 0 ? NULL : "',' or ']' expected");
-    cursor->at++;
-    return NULL;
+    } while (json_cursor_take(cursor, ','));
+    return json_cursor_take(cursor, ']') ? NULL : json_cursor_error(cursor, "',' or ']' expected");
 }
 
 static bool starts_with(const char *bytes, size_t size, const char *magic)
@@ -309,11 +367,13 @@ static bool is_compressed(const char *bytes, size_t size)
 }
 
 /* A line of a log may start with a bracket too, as in "[12:00:01] ". */
-static bool starts_as_json(struct cursor cursor)
+static bool starts_as_json(const char *text, size_t size)
 {
-    while (peek(&cursor) == '[')
-        cursor.at++;
-    return peek(&cursor) < 0 || *cursor.at == '{' || *cursor.at == ']';
+    struct json_cursor cursor = json_cursor_on_text(NULL, text, size);
+
+    while (json_cursor_take(&cursor, '['))
+        continue;
+    return json_cursor_peek(&cursor) < 0 || *cursor.at == '{' || *cursor.at == ']';
 }
 
 static bool has_text(const char *bytes, size_t size, const char *text)
@@ -329,7 +389,7 @@ static struct error *read_log(struct report_set *set, const char *name, const ch
     const char *part = arena_printf(&scratch, "the report inside %s", name);
 
     list_each(text, &texts) {
-        struct cursor cursor = { part, *text, *text, *text + strlen(*text) };
+        struct json_cursor cursor = json_cursor_on_text(part, *text, strlen(*text));
         struct error *error = read_one(set, &cursor);
         if (error)
             return error;
@@ -349,32 +409,66 @@ static struct error *read_log(struct report_set *set, const char *name, const ch
     return foreign(name, "it is not JSON");
 }
 
-struct error *json_read_reports(struct report_set *set, const char *name, const char *text,
-                                size_t size)
+static struct error *read_reports(struct report_set *set, struct json_cursor *cursor)
 {
-    struct cursor cursor = { .name = name, .start = text, .at = text, .end = text + size };
-    size_t before = set->reports.count;
-    int first = peek(&cursor);
+    const char *name = cursor->name, *text = cursor->at;
+    size_t size = cursor->end - text, before = set->reports.count;
 
-    if (first == 0xff || first == 0xfe)
+    if (starts_with(text, size, "\xff") || starts_with(text, size, "\xfe"))
         return error_create(EINVAL,
                             "%s is not in UTF-8; convert it with 'iconv -f UTF-16 -t UTF-8'", name);
     if (starts_with(text, size, "\177ELF"))
         return error_create(EINVAL, "%s holds a core file; save it to a file, and name that", name);
     if (is_compressed(text, size))
         return error_create(EINVAL, "%s is compressed; decompress it first", name);
-    if (!starts_as_json(cursor))
-        return read_log(set, name, text, size);
-    while (peek(&cursor) >= 0) {
+    if (!starts_as_json(text, size)) {
+        json_cursor_read_all(cursor);
+        return cursor->read_error ? NULL
+                                  : read_log(set, name, cursor->at, cursor->end - cursor->at);
+    }
+    while (json_cursor_peek(cursor) >= 0) {
         struct error *error = NULL;
-        if (*cursor.at == '[')
-            error = read_several(set, &cursor);
-        else if (*cursor.at == '{')
-            error = read_one(set, &cursor);
+        if (json_cursor_take(cursor, '['))
+            error = read_several(set, cursor);
+        else if (json_cursor_peek(cursor) == '{')
+            error = read_one(set, cursor);
         else
-            error = syntax_error(&cursor, "other text follows the report");
+            error = json_cursor_error(cursor, "other text follows the report");
         if (error)
             return error;
     }
     return set->reports.count > before ? NULL : foreign(name, "it is empty");
+}
+
+struct error *json_read_reports(struct report_set *set, const char *name, const char *text,
+                                size_t size)
+{
+    struct json_cursor cursor = json_cursor_on_text(name, text, size);
+
+    return read_reports(set, &cursor);
+}
+
+static struct error *oversized(const char *name)
+{
+    return error_create(EFBIG,
+                        "%s is over %d MiB, the limit for one file of reports; "
+                        "save fewer processes in each",
+                        name, LARGEST_REPORT_FILE >> 20);
+}
+
+struct error *json_read_file(struct report_set *set, const char *name, int file)
+{
+    struct stat status;
+
+    if (fstat(file, &status) == 0 && status.st_size > LARGEST_REPORT_FILE)
+        return oversized(name);
+
+    CLEANUP(json_cursor_deinit) struct json_cursor cursor = json_cursor_on_file(name, file);
+    struct error *error = read_reports(set, &cursor);
+    int code = cursor.read_error;
+    if (!code)
+        return error;
+    error_destroy(error);
+    return code == EFBIG ? oversized(name)
+                         : error_create(code, "cannot read %s: %s", name, strerror(code));
 }

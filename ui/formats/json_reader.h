@@ -20,3 +20,5 @@ void report_set_deinit(struct report_set *set);
  */
 struct error *json_read_reports(struct report_set *set, const char *name, const char *text,
                                 size_t size) MUST_CHECK;
+/* The same for the rest of an open file, of which only a log is held in memory whole. */
+struct error *json_read_file(struct report_set *set, const char *name, int file) MUST_CHECK;

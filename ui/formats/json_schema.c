@@ -19,6 +19,11 @@
     MEMBER(member, FIELD_LIST, .size = sizeof(__typeof__(*((struct OWNER *)0)->member.items)),     \
            .fields = &(const struct field){ .required = true, .type = __VA_ARGS__ })
 #define OBJECTS(member, item_fields) LIST(member, FIELD_OBJECT, .fields = (item_fields))
+#define MANY_OBJECTS(member, item_fields)                                                          \
+    MEMBER(member, FIELD_LIST, .size = sizeof(__typeof__(*((struct OWNER *)0)->member.items)),     \
+           .large = true,                                                                          \
+           .fields = &(const struct field){                                                        \
+               .required = true, .type = FIELD_OBJECT, .fields = (item_fields) })
 
 #define OWNER report_frame
 static const struct field frame_fields[] = {
@@ -160,9 +165,9 @@ static const struct field process_fields[] = {
     MEMBER(rank, FIELD_NUMBER, .absent = -1),
     MEMBER(target, FIELD_FLAG, .absent = true),
     LIST(notes, FIELD_TEXT),
-    OBJECTS(threads, thread_fields),
-    OBJECTS(tasks, task_fields),
-    OBJECTS(stacks, stack_fields),
+    MANY_OBJECTS(threads, thread_fields),
+    MANY_OBJECTS(tasks, task_fields),
+    MANY_OBJECTS(stacks, stack_fields),
     { 0 },
 };
 #undef OWNER
@@ -225,6 +230,6 @@ const struct field report_fields[] = {
     OBJECTS(tests, test_fields),
     OBJECTS(skipped, skipped_fields),
     LIST(notes, FIELD_TEXT),
-    OBJECTS(processes, process_fields),
+    MANY_OBJECTS(processes, process_fields),
     { 0 },
 };

@@ -30,6 +30,7 @@ struct field {
     enum field_type type;
     size_t offset, word_offset;
     bool required; /* never null or left out */
+    bool large;    /* a list that is read item by item, since all its JSON may not fit in memory */
     int absent;    /* the number, or the flag, that null stands for */
     const char *const *words;
     size_t size;                /* for a word, how many there are */
