@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "inspector/explain/fields.h"
 #include "inspector/explain/suites.h"
 #include "inspector/holders/holds/holds.h"
 #include "inspector/model/tasks.h"
@@ -12,13 +13,15 @@
 
 /* Beyond this many culprits, arguments come only with --args. */
 enum { MOST_WITH_ARGUMENTS = 64 };
+/* Each costs a search of variables, and the causes list no more culprits than this. */
+enum { MOST_WITH_FIELDS = 20 };
 
 struct report_writer {
     const struct explain_request *request;
     const struct look_time *when;
     struct report *report;
     struct arena *arena; /* the report's */
-    struct map strings, waits, with_arguments, testless;
+    struct map strings, waits, with_arguments, with_fields, testless;
 };
 
 static const struct report_wait *explain_wait(struct report_writer *writer, const struct wait *wait)
@@ -47,6 +50,20 @@ static const struct report_wait *explain_wait(struct report_writer *writer, cons
     };
     map_put(&writer->request->scene->arena, &writer->waits, key, shown);
     return shown;
+}
+
+/* Victims share one wait, which stays without fields: there may be thousands of them. */
+static const struct report_wait *explain_own_wait(struct report_writer *writer,
+                                                  const struct thread *thread)
+{
+    const struct report_wait *shared = explain_wait(writer, &thread->wait);
+
+    if (!shared || !map_get(&writer->with_fields, (uintptr_t)thread))
+        return shared;
+
+    struct report_wait *own = arena_copy(writer->arena, shared, sizeof *shared);
+    explain_fields(thread, writer->arena, own);
+    return own;
 }
 
 static const char *find_situation(struct thread *thread, struct map *known)
@@ -98,7 +115,7 @@ static struct report_thread explain_thread(struct report_writer *writer, struct 
         .state = snapshot->state,
         .system_call = thread->task ? NULL : explain_call(thread, writer->arena),
         .kernel_frames = thread->kernel_frames,
-        .wait = explain_wait(writer, &thread->wait),
+        .wait = explain_own_wait(writer, thread),
         .situation = find_situation(thread, situations),
         .capture_note = arena_strdup(writer->arena, snapshot->note),
         .idle_seconds = !snapshot->idle_known || snapshot->running ? -1
@@ -257,9 +274,12 @@ bool explain(const struct explain_request *request, struct report *ret)
     name_resources(scene);
     list_each(finding, request->findings) {
         add_finding(&writer, finding);
-        list_each(thread, &finding->culprits)
+        list_each(thread, &finding->culprits) {
             if (verdict_is_hang(finding->kind) && writer.with_arguments.count < MOST_WITH_ARGUMENTS)
                 map_put(&scene->arena, &writer.with_arguments, (uintptr_t)*thread, *thread);
+            if (finding->kind != VERDICT_ASLEEP && writer.with_fields.count < MOST_WITH_FIELDS)
+                map_put(&scene->arena, &writer.with_fields, (uintptr_t)*thread, *thread);
+        }
     }
     list_each(process, &scene->processes)
         if (!explain_process(&writer, *process, &done, total))

@@ -96,6 +96,11 @@ static inline bool holder_is_process(const struct report_holder *holder)
     return !holder->tid && !holder->task;
 }
 
+/* A number, a flag or an enum in the object that has a lock or a condition as a member. */
+struct report_field {
+    const char *name, *value;
+};
+
 struct report_wait {
     enum wait_kind kind;
     bool timed;
@@ -108,6 +113,9 @@ struct report_wait {
     struct report_holder_list wakers; /* who would end a wait that has no owner */
     const char *holder_note;          /* why no holder is named, or who else might end the wait */
     const char *unknown_kind;         /* for WAIT_UNKNOWN, the word in the saved report */
+
+    struct LIST_OF(struct report_field) fields; /* only in a culprit's wait */
+    size_t fields_left_out;
 };
 
 struct report_argument {

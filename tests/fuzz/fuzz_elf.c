@@ -24,6 +24,8 @@ static void probe(const struct fake_target *target, uint64_t address, bool stopp
     frame_arguments(target->space, &target->memory, &frames, 0, &arena, &arguments);
     name_object_from_frames(target->space, &target->memory, &frames, FAKE_STACK + 64, &arena);
     name_global_object(target->space, address, &arena);
+    read_object_fields(target->space, &target->memory, &frames, FAKE_STACK + 64, &arena);
+    read_object_fields(target->space, &target->memory, &frames, address, &arena);
     space_import_at(target->space, address & -8, &symbol);
     space_function_bounds(target->space, address, &start, &end);
 }

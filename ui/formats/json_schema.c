@@ -75,12 +75,22 @@ static const struct field holder_fields[] = {
 };
 #undef OWNER
 
+#define OWNER report_field
+static const struct field field_fields[] = {
+    MEMBER(name, FIELD_TEXT, .required = true),
+    MEMBER(value, FIELD_TEXT, .required = true),
+    { 0 },
+};
+#undef OWNER
+
 #define OWNER report_wait
 static const struct field resource_fields[] = {
     MEMBER(name, FIELD_TEXT),
     MEMBER(address, FIELD_ADDRESS),
     MEMBER(description, FIELD_TEXT),
     MEMBER(detail, FIELD_TEXT),
+    OBJECTS(fields, field_fields),
+    MEMBER(fields_left_out, FIELD_INDEX),
     { 0 },
 };
 

@@ -6,29 +6,37 @@
 #include "unwind/elf/libc_names.h"
 #include "unwind/symbols/symbols.h"
 #include "unwind/variables/frame_scope.h"
-#include "unwind/variables/object_path.h"
+#include "unwind/variables/object_fields.h"
 #include "unwind/variables/variables.h"
 
 /* Limits of the search for a name: frames, pointers followed from a variable, and total steps. */
 enum { MAX_FRAMES = 32, MAX_HOPS = 2, WORK = 20000 };
 
+static const char *search_global(struct object_search *search, struct space *space,
+                                 const struct symbol *symbol)
+{
+    struct module *module = space_module_at(space, search->address);
+    Dwarf_Die variable, type;
+
+    /* What the compiler made has no DWARF to search for. */
+    if (string_starts_with(symbol->name, "guard variable for ") ||
+        !module_variable_at(module, symbol->address - module->bias, &variable) ||
+        !die_bare_type(&variable, &type))
+        return NULL;
+    return object_path(search, symbol->name, &type, (struct place){ PLACE_MEMORY, symbol->address },
+                       0);
+}
+
 const char *name_global_object(struct space *space, uint64_t address, struct arena *arena)
 {
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
-    struct object_search search = { space->source.memory, &scratch, address, WORK };
-    struct module *module = space_module_at(space, address);
+    struct object_search search = { space->source.memory, &scratch, address, .work_left = WORK };
     struct symbol symbol;
-    Dwarf_Die variable, type;
-    const char *path = NULL;
 
     if (!space_symbol_at(space, address, &symbol))
         return NULL;
-    /* What the compiler made has no DWARF to search for. */
-    if (!string_starts_with(symbol.name, "guard variable for ") &&
-        module_variable_at(module, symbol.address - module->bias, &variable) &&
-        die_bare_type(&variable, &type))
-        path = object_path(&search, symbol.name, &type,
-                           (struct place){ PLACE_MEMORY, symbol.address }, 0);
+
+    const char *path = search_global(&search, space, &symbol);
     if (path || address == symbol.address)
         return arena_strdup(arena, path ?: symbol.name);
     return arena_printf(arena, "%s+%" PRIu64, symbol.name, address - symbol.address);
@@ -95,16 +103,39 @@ static bool search_frame(struct variable_search *search, struct space *space,
     return found;
 }
 
+static const char *search_frames(struct variable_search *search, struct space *space,
+                                 const struct frames *frames)
+{
+    for (search->hops = 0; search->hops <= MAX_HOPS; search->hops++)
+        for (size_t i = 0; i < frames->count && i < MAX_FRAMES; i++)
+            if (search_frame(search, space, frames, i))
+                return search->path;
+    return NULL;
+}
+
 const char *name_object_from_frames(struct space *space, const struct memory *memory,
                                     const struct frames *frames, uint64_t address,
                                     struct arena *arena)
 {
     CLEANUP(arena_deinit) struct arena scratch = { 0 };
-    struct variable_search search = { .object = { memory, &scratch, address, WORK } };
+    struct variable_search search = { .object = { memory, &scratch, address, .work_left = WORK } };
 
-    for (search.hops = 0; search.hops <= MAX_HOPS; search.hops++)
-        for (size_t i = 0; i < frames->count && i < MAX_FRAMES; i++)
-            if (search_frame(&search, space, frames, i))
-                return arena_strdup(arena, search.path);
-    return NULL;
+    return arena_strdup(arena, search_frames(&search, space, frames));
+}
+
+struct object_fields read_object_fields(struct space *space, const struct memory *memory,
+                                        const struct frames *frames, uint64_t address,
+                                        struct arena *arena)
+{
+    CLEANUP(arena_deinit) struct arena scratch = { 0 };
+    struct variable_search search = { .object = { memory, &scratch, address, .work_left = WORK } };
+    struct symbol symbol;
+    const char *path = space_symbol_at(space, address, &symbol)
+                           ? search_global(&search.object, space, &symbol)
+                           : search_frames(&search, space, frames);
+    struct object_fields fields = { .object = arena_strdup(arena, path) };
+
+    if (path)
+        read_fields_around(&search.object, arena, &fields);
+    return fields;
 }

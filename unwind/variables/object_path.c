@@ -15,6 +15,7 @@ struct object {
     const char *path;
     bool behind_pointer; /* so its members take "->" */
     bool in_library;     /* the path stops short of it, at a library's type */
+    bool is_base;        /* of a class, or a member with no name */
     int hops;
 };
 
@@ -45,6 +46,7 @@ static bool locate_member(const struct object *record, Dwarf_Die *member, struct
         return false;
     *ret = *record;
     ret->address += offset;
+    ret->is_base = !dwarf_diename(member);
     return die_bare_type(member, &ret->type);
 }
 
@@ -78,6 +80,14 @@ static void name_member(struct arena *arena, Dwarf_Die *record, Dwarf_Die *membe
     object->behind_pointer = false;
 }
 
+/* A base class is left out, since the derived one has all its fields. */
+static void note_record(struct object_search *search, const struct object *record)
+{
+    if (!record->is_base && search->record_count < MOST_RECORDS)
+        search->records[search->record_count++] =
+            (struct located_record){ record->type, record->address };
+}
+
 static bool enter_member(struct object_search *search, struct object *object)
 {
     Dwarf_Die record = object->type, member;
@@ -88,9 +98,16 @@ static bool enter_member(struct object_search *search, struct object *object)
             continue;
         /* An empty base class claims one byte, which is really the first member's. */
         uint64_t size = size_of(&inner.type);
-        if (search->address - inner.address >= size || (size == 1 && is_record(&inner.type)))
+        bool inside =
+            search->address - inner.address < size && (size > 1 || !is_record(&inner.type));
+        /* clang only declares a class that a library constructs, such as std::condition_variable.
+         */
+        if (dwarf_hasattr(&inner.type, DW_AT_declaration))
+            inside = !inner.is_base && search->address == inner.address;
+        if (!inside)
             continue;
         name_member(search->arena, &record, &member, &inner);
+        note_record(search, object);
         *object = inner;
         return true;
     }
@@ -140,6 +157,8 @@ static const char *path_inside(struct object_search *search, struct object objec
 {
     if (search->address - object.address >= size_of(&object.type))
         return NULL;
+    search->record_count = 0;
+    object.is_base = false;
     for (int i = 0; i < MAX_NESTING; i++)
         if (dwarf_tag(&object.type) == DW_TAG_array_type
                 ? !enter_element(search, &object)

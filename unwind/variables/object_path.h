@@ -4,11 +4,22 @@
 #include "base/arena.h"
 #include "unwind/dwarf/expression.h"
 
+enum { MOST_RECORDS = 8 };
+
+struct located_record {
+    Dwarf_Die type;
+    uint64_t address;
+};
+
 struct object_search {
     const struct memory *memory;
     struct arena *arena;
     uint64_t address;
     size_t work_left; /* in members visited, over all the calls below */
+
+    /* Once a path is found: the records that the address is inside, outermost first. */
+    struct located_record records[MOST_RECORDS];
+    size_t record_count;
 };
 
 /*

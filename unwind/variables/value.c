@@ -153,6 +153,25 @@ static const char *format_scalar(struct space *space, const struct memory *memor
     return format_number(type, bits, size, arena);
 }
 
+const char *format_plain_value(Dwarf_Die *type, uint64_t bits, unsigned bit_count,
+                               struct arena *arena)
+{
+    unsigned size = scalar_size(type), spare = 64 - bit_count;
+    Dwarf_Word encoding = DW_ATE_unsigned;
+    Dwarf_Die underlying;
+
+    if (!size)
+        return not_scalar;
+    die_number(die_bare_type(type, &underlying) ? &underlying : type, DW_AT_encoding, &encoding);
+
+    bool is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+    bits = is_signed ? (uint64_t)((int64_t)(bits << spare) >> spare) : bits << spare >> spare;
+    if (is_character(type))
+        return arena_printf(arena, "%" PRId64, (int64_t)bits);
+    return (dwarf_tag(type) == DW_TAG_enumeration_type ? format_enumerator : format_number)(
+        type, without_sign(bits, size), size, arena);
+}
+
 const char *format_value(struct space *space, const struct memory *memory, Dwarf_Die *type,
                          struct place place, struct arena *arena)
 {

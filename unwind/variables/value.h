@@ -7,3 +7,8 @@
 /* `type` has no typedef or qualifier around it. */
 const char *format_value(struct space *space, const struct memory *memory, Dwarf_Die *type,
                          struct place place, struct arena *arena);
+
+/* For a base type or an enum whose value is the lowest `bit_count` of `bits`. A byte is a number.
+ */
+const char *format_plain_value(Dwarf_Die *type, uint64_t bits, unsigned bit_count,
+                               struct arena *arena);

@@ -26,3 +26,21 @@ const char *name_global_object(struct space *space, uint64_t address, struct are
 const char *name_object_from_frames(struct space *space, const struct memory *memory,
                                     const struct frames *frames, uint64_t address,
                                     struct arena *arena);
+
+struct object_field {
+    const char *name, *value;
+};
+
+struct object_fields {
+    const char *object; /* as one of the two functions above names it; or null */
+    struct LIST_OF(struct object_field) shown;
+    size_t left_out;
+};
+
+/*
+ * The numbers, flags and enums of the user's record that has the object at `address` as a member,
+ * at most a dozen. Never text, a pointer or what one leads to.
+ */
+struct object_fields read_object_fields(struct space *space, const struct memory *memory,
+                                        const struct frames *frames, uint64_t address,
+                                        struct arena *arena);

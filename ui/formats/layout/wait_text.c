@@ -5,7 +5,7 @@
 #include "base/strings.h"
 #include "inspector/report/labels.h"
 
-enum { MOST_HOLDERS = 4, MOST_HOLDS = 8 };
+enum { MOST_HOLDERS = 4, MOST_HOLDS = 8, FIELD_COLUMNS = 54 };
 
 const char *holder_label(struct arena *arena, const struct overview *overview,
                          const struct node *waiter, const struct report_holder *holder)
@@ -196,6 +196,30 @@ static void add_wakers(struct page *page, const struct overview *overview, const
             arena_printf(&page->arena, "and so would %zu more", wakers->count - MOST_HOLDERS));
 }
 
+static void add_fields(struct page *page, const struct report_wait *wait, size_t indent)
+{
+    if (!wait->fields.count)
+        return;
+    page_pad(page, indent);
+    page_put(page, STYLE_PLAIN, "fields beside it:");
+
+    size_t margin = page->column;
+    list_each(field, &wait->fields) {
+        bool last = field == wait->fields.items + wait->fields.count - 1;
+        const char *text =
+            arena_printf(&page->arena, " %s = %s%s", field->name, field->value, last ? "" : ",");
+        if (page->column > margin &&
+            page->column + page_measure(page, text) > margin + FIELD_COLUMNS) {
+            page_end_line(page);
+            page_pad(page, margin);
+        }
+        page_put(page, STYLE_PLAIN, text);
+    }
+    if (wait->fields_left_out)
+        page_add(page, STYLE_FAINT, " and %zu more", wait->fields_left_out);
+    page_end_line(page);
+}
+
 void add_evidence(struct page *page, const struct overview *overview, const struct node *node,
                   size_t indent)
 {
@@ -203,6 +227,7 @@ void add_evidence(struct page *page, const struct overview *overview, const stru
 
     if (!wait)
         return;
+    add_fields(page, wait, indent);
     for (size_t i = 0; i < wait->holders.count && i < MOST_HOLDERS; i++) {
         const struct report_holder *holder = &wait->holders.items[i];
         bool inferred = holder->confidence == CONFIDENCE_INFERRED;

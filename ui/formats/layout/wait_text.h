@@ -30,7 +30,8 @@ void add_activity(struct page *page, const struct overview *overview, const stru
 /* A line for each lock that it has, with where it was taken. */
 void add_holds(struct page *page, const struct node *node, size_t indent);
 
-/* Whole lines on how the holders are known, or why they are not, and on who would end the wait. */
+/* Whole lines on a wait: the fields beside its lock, how holders are known, and who would end it.
+ */
 void add_evidence(struct page *page, const struct overview *overview, const struct node *node,
                   size_t indent);
 
