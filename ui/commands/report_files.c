@@ -17,38 +17,6 @@ static struct error *unreadable(const char *name, int code)
     return error_create(code, "cannot read %s: %s", name, strerror(code));
 }
 
-static struct error *oversized(const char *name)
-{
-    return error_create(EFBIG,
-                        "%s is over %d MiB, the limit for one file of reports; "
-                        "save fewer processes in each",
-                        name, LARGEST_REPORT_FILE >> 20);
-}
-
-static struct error *load_json(struct report_set *set, int file, const char *name)
-{
-    CLEANUP(free_pointer) char *text = NULL;
-    struct stat status;
-    size_t size = 0;
-
-    if (fstat(file, &status) == 0 && status.st_size > LARGEST_REPORT_FILE)
-        return oversized(name);
-    for (size_t capacity = 0; size <= LARGEST_REPORT_FILE;) {
-        if (size == capacity) {
-            capacity = 2 * capacity + BUFSIZ;
-            text = allocated(realloc(text, capacity));
-        }
-
-        ssize_t count = read(file, text + size, capacity - size);
-        if (count < 0)
-            return unreadable(name, errno);
-        if (count == 0)
-            return json_read_reports(set, name, text, size);
-        size += count;
-    }
-    return oversized(name);
-}
-
 static struct error *load_core(struct report_files *files, const char *path)
 {
     struct report report = { 0 };
@@ -67,7 +35,7 @@ static struct error *load_file(struct report_files *files, const char *path)
         return load_core(files, path);
 
     CLEANUP(close_descriptor) int file = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-    return file < 0 ? unreadable(path, errno) : load_json(&files->set, file, path);
+    return file < 0 ? unreadable(path, errno) : json_read_file(&files->set, path, file);
 }
 
 /* Copies from macOS come with a hidden "._" twin of each file. */
@@ -136,7 +104,7 @@ struct error *report_files_load(struct report_files *files, const char *path)
     struct stat status;
 
     if (string_is(path, "-"))
-        return load_json(&files->set, STDIN_FILENO, "standard input");
+        return json_read_file(&files->set, "standard input", STDIN_FILENO);
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return load_folder(files, path);
     return load_file(files, path);
