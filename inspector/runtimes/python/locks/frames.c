@@ -21,9 +21,8 @@ uint64_t frame_self(struct python *python, const struct python_frame *frame)
 
 uint64_t timer_callback(struct python *python, const struct python_frames *frames)
 {
-    /* Timer.run calls Event.wait, which calls Condition.wait. */
-    uint64_t self =
-        frame_is(frames, 2, "*/threading.py", "run") ? frame_self(python, &frames->items[2]) : 0;
+    /* The outermost is Thread._bootstrap. */
+    uint64_t self = frames->count ? frame_self(python, &frames->items[frames->count - 1]) : 0;
 
     return python_is(python, self, "Timer") ? python_attribute(python, self, "function") : 0;
 }

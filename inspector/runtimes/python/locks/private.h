@@ -31,7 +31,7 @@ bool frame_is(const struct python_frames *frames, size_t index, const char *file
               const char *functions);
 /* Its `self`. */
 uint64_t frame_self(struct python *python, const struct python_frame *frame);
-/* If the frames are those of a threading.Timer that is not yet due, its function; else 0. */
+/* If the frames are those of a threading.Timer, its function; else 0. */
 uint64_t timer_callback(struct python *python, const struct python_frames *frames);
 /* `line` of `frame`, which is at `index`; but for library code, the user's line that led there. */
 struct source_site user_site(struct python *python, const struct python_frames *frames,
