@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "inspector/holders/code/callee.h"
+#include "inspector/model/tasks.h"
 #include "inspector/model/thread_stack.h"
 #include "inspector/runtimes/libc/libc.h"
 #include "unwind/symbols/symbols.h"
@@ -239,6 +240,9 @@ static enum turns judge_by_line(const struct thread *waiter, const struct thread
         return TURNS_NONE;
     if (holder->wait.resource->serves_clients || holder->wait.purpose == AWAITS_WORK)
         return TURNS_IDLE;
+    /* An event loop's tasks are mostly started for one job each. */
+    if (holder->task && holder->task->facts.needs_its_thread)
+        return TURNS_MAYBE;
     /* As in is_outermost. */
     return own_managed_frame(holder, holds - holder->managed->frames.items + 1) ? TURNS_MAYBE
                                                                                 : TURNS_IDLE;

@@ -1,5 +1,5 @@
 # Each waiter's lock looks held by a party that will never go on. But a timer, a signal handler or
-# a helper with an ordinary name releases it, or the supposed holder never got it.
+# another thread releases it, or the supposed holder never got it.
 # needs: python3
 # run: /usr/bin/python3 {src}
 # verdict: healthy|asleep
@@ -8,6 +8,7 @@
 
 import asyncio
 import os
+import queue
 import signal
 import threading
 import time
@@ -46,6 +47,30 @@ def until_helper():
     with lock:
         start("worker", work)
         pass_through(lock)
+
+
+def take_back():
+    lock = threading.Lock()
+    with lock:
+        requests.put(lock)
+        pass_through(lock)
+        lock.acquire()
+
+
+def hand_over(accepted):
+    lock = threading.Lock()
+    lock.acquire()
+    if accepted:
+        requests.put(lock)
+    pass_through(lock)
+    if not accepted:
+        lock.release()
+
+
+def serve():
+    time.sleep(3600)
+    while True:
+        requests.get().release()
 
 
 def until_handler():
@@ -107,4 +132,8 @@ if not os.fork():
 start("timer", until_timer, lambda lock: lock.release)
 start("lambda", until_timer, lambda lock: lambda: lock.release())
 start("helper", until_helper)
+requests = queue.Queue()
+start("server", serve)
+start("taken-back", take_back)
+start("handed-over", hand_over, True)
 asyncio.run(main())

@@ -97,6 +97,7 @@ static void examine_calls(const struct place *place, const struct lock_use *use)
     }
     /* A frame that still awaits its acquire has passed that call too. */
     if ((place->task->object == lock && place->index == 1) ||
+        python_may_keep_lock(place->bytecode, &use->calls, place->here) ||
         python_lock_states(place->bytecode, &use->calls, 0, LOCK_UNTOUCHED, place->here) !=
             LOCK_ACQUIRED)
         return;

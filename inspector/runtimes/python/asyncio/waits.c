@@ -121,6 +121,8 @@ static void wait_for_primitive(struct asyncio *asyncio, const struct async_task 
     struct resource *resource =
         wait_for_object(task->party, primitive->kind, task->object, primitive->noun);
 
+    if (task_is_in(task, 0, "*", "get"))
+        task->party->wait.purpose = AWAITS_WORK;
     if (!resource || !string_is(primitive->functions, "acquire"))
         return;
     if (task->loop && asyncio->complete)
@@ -156,6 +158,11 @@ static void wait_for_executor(const struct async_task *task)
     resource->description = "a call in an executor";
     add_future_runners(resource, task->executor_future);
     resource->analysis.unknown_party = !resource->analysis.holders.count;
+    list_each(holder, &resource->analysis.holders) {
+        const struct wait *wait = &holder_party(resource->process->scene, holder)->wait;
+        resource->reads_input |=
+            wait->purpose == AWAITS_WORK || (wait->resource && wait->resource->reads_input);
+    }
 }
 
 static void wait_for_loop(const struct async_task *task)
@@ -173,11 +180,15 @@ static void wait_for_loop(const struct async_task *task)
 
 static void wait_for_other(const struct async_task *task)
 {
-    if (task_is_in(task, 0, "*/asyncio/tasks.py", "sleep"))
+    if (task_is_in(task, 0, "*/asyncio/tasks.py", "sleep")) {
         wait_simply(task->party, WAIT_SLEEP, "the end of asyncio.sleep");
-    else
-        wait_simply(task->party, WAIT_POLL,
-                    task->loop ? "an asyncio future" : "an event loop that no thread runs");
+    } else if (!task->loop) {
+        wait_simply(task->party, WAIT_POLL, "an event loop that no thread runs");
+    } else {
+        bool reads = task_is_in(task, 0, "*", "_wait_for_data *recv* read* *accept");
+        wait_simply(task->party, WAIT_POLL, reads ? "input" : "an asyncio future");
+        task->party->wait.resource->reads_input = reads;
+    }
 }
 
 void asyncio_recognise_task(struct thread *party)

@@ -101,6 +101,26 @@ unsigned python_lock_states(const struct python_bytecode *bytecode,
     return (size_t)to < bytecode->instructions.count ? flow.states[to] : 0;
 }
 
+bool python_may_keep_lock(const struct python_bytecode *bytecode,
+                          const struct python_lock_calls *calls, int from)
+{
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct flow flow = start_flow(bytecode, &arena);
+
+    /* The search does not enter an instruction that has its state already. */
+    list_each(item, calls)
+        if (item->releases && (size_t)item->call->at < bytecode->instructions.count)
+            flow.states[item->call->at] = LOCK_ACQUIRED;
+    reach(&flow, from, LOCK_ACQUIRED);
+    while (flow.pending.count) {
+        int index = flow.pending.items[--flow.pending.count];
+        if (bytecode->instructions.items[index].operation == PY_RETURN)
+            return true;
+        go_on(&flow, index, LOCK_ACQUIRED, LOCK_ACQUIRED);
+    }
+    return false;
+}
+
 const bool *python_reachable(const struct python_bytecode *bytecode, int from, struct arena *arena)
 {
     struct flow flow = start_flow(bytecode, arena);

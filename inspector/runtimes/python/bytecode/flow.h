@@ -24,5 +24,9 @@ unsigned python_lock_states(const struct python_bytecode *bytecode,
                             const struct python_lock_calls *calls, int from, unsigned initial,
                             int to);
 
+/* Whether the code can get from `from` to a return, with nothing raised and nothing released. */
+bool python_may_keep_lock(const struct python_bytecode *bytecode,
+                          const struct python_lock_calls *calls, int from);
+
 /* Flags, made in `arena`, for the instructions that can follow `from` if nothing more is raised. */
 const bool *python_reachable(const struct python_bytecode *bytecode, int from, struct arena *arena);

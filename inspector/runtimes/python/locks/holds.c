@@ -87,14 +87,6 @@ static const struct python_call *latest_acquire(const struct place *place,
     return latest;
 }
 
-static bool can_return(const struct python_bytecode *bytecode, const bool *reachable)
-{
-    for (size_t i = 0; i < bytecode->instructions.count; i++)
-        if (reachable[i] && bytecode->instructions.items[i].operation == PY_RETURN)
-            return true;
-    return false;
-}
-
 /* Whether one of the handlers around the frame's instruction releases it. */
 static bool releases_on_exception(const struct place *place, const struct lock_use *use,
                                   struct arena *scratch)
@@ -125,14 +117,26 @@ static void examine_calls(struct survey *survey, const struct place *place,
                   site_at(survey, place, line_of(survey, place, release)));
     if (states & LOCK_GIVEN_UP)
         give_up(survey, use->lock);
-    if (states != LOCK_ACQUIRED)
+    /* A release on some ways only, as in `except`, may undo a hand-over that has failed. */
+    if (states != LOCK_ACQUIRED || python_may_keep_lock(place->bytecode, &use->calls, place->here))
         return;
 
-    /* `except: lock.release()` alone undoes a hand-over to someone else that has failed. */
     bool guarded = releases_on_exception(place, use, &scratch);
-    if (release || (guarded && !can_return(place->bytecode, ahead)))
+    if (release || guarded)
         add_claim(survey, use->lock, guarded ? CLAIM_GUARDED : CLAIM_BARE,
                   site_at(survey, place, line_of(survey, place, latest_acquire(place, use))));
+}
+
+/* To acquire it again, in a function with no release, makes sense only if another releases it. */
+static bool will_take_back(const struct place *place, const struct lock_use *use)
+{
+    CLEANUP(arena_deinit) struct arena scratch = { 0 };
+    const bool *ahead = python_reachable(place->bytecode, place->here, &scratch);
+
+    list_each(item, &use->calls)
+        if (!use->releases && item->call->at != place->here && ahead[item->call->at])
+            return true;
+    return false;
 }
 
 /* The body of a `with` may release the lock itself. In code that we cannot follow, assume so. */
@@ -145,7 +149,8 @@ static bool may_have_released(const struct place *place, const struct python_wit
                 return true;
     list_each(use, &place->uses)
         if (use->lock == lock)
-            return python_lock_states(place->bytecode, &use->calls,
+            return will_take_back(place, use) ||
+                   python_lock_states(place->bytecode, &use->calls,
                                       python_instruction_at(place->bytecode, with->body),
                                       LOCK_ACQUIRED, place->here) != LOCK_ACQUIRED;
     return false;
