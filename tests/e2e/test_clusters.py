@@ -156,5 +156,6 @@ class OpenMpi(harness.TestCase):
         self.assertIn("ranks 0-2, 4", hangtrace("view", "-f", "html", folder / "reports").stdout)
         with Terminal(folder, 110, 36) as terminal:
             terminal.run("view", "reports")
-            terminal.expect(r"Odd one out: rank 3", r"^> solver +\d+ +rank 3 .*read_input io\.c:11",
+            terminal.expect(r"Odd one out: rank 3",
+                            r"^>[ ?]solver +\d+ +rank 3 .*read_input io\.c:11",
                             r"ranks 0-2, 4 +in MPI_Barrier", absent=r"^.!")
