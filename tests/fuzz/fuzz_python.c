@@ -1,14 +1,18 @@
 /*
- * CPython's heap, under each layout. Random words would point nowhere, so each byte of the input
- * stands for a word: a type, a small number, or a pointer to a word near it.
+ * CPython's heap, under the layout that the first byte chooses. Random words would point nowhere,
+ * so each byte of the input stands for a word: a type, a small number, or a pointer to a word near
+ * it. It is also mapped as it is, to serve as instructions.
  */
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "inspector/runtimes/python/asyncio/private.h"
+#include "inspector/runtimes/python/bytecode/flow.h"
+#include "inspector/runtimes/python/bytecode/with_blocks.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { BASE = 0x10000, TYPE_WORDS = 128, NAME_WORD = 120, MOST_WORDS = 4096 };
+enum { BASE = 0x10000, TYPE_WORDS = 128, NAME_WORD = 120, MOST_WORDS = 1024 };
+enum { INSTRUCTIONS = 0x1000, MOST_OBJECTS = 16 };
 
 static const struct {
     const char *name;
@@ -35,6 +39,7 @@ static const struct {
 enum { FIRST_WORD = COUNT_OF(types) * TYPE_WORDS };
 
 static uint64_t heap[FIRST_WORD + MOST_WORDS];
+static uint8_t instructions[256];
 
 static uint64_t address_of(size_t word)
 {
@@ -44,6 +49,10 @@ static uint64_t address_of(size_t word)
 static bool read_heap(void *context, uint64_t address, void *buffer, size_t size)
 {
     (void)context;
+    if (address == INSTRUCTIONS && size <= sizeof instructions) {
+        memcpy(buffer, instructions, size);
+        return true;
+    }
     if (address < BASE || address + size > BASE + sizeof heap)
         return false;
     memcpy(buffer, (const char *)heap + (address - BASE), size);
@@ -98,6 +107,36 @@ static void read_code(struct python *python, uint64_t object)
             abort();
 }
 
+static void follow_bytecode(struct python *python, const uint8_t *data, size_t size)
+{
+    struct python_code code = { .address = address_of(FIRST_WORD),
+                                .instructions = INSTRUCTIONS,
+                                .size = MIN(size, sizeof instructions) & ~1U,
+                                .local_count = 4,
+                                .stack_size = 4 };
+    struct python_frame frame = { code.address, &code, .offset = code.size / 2 };
+    struct python_lock_calls lock_calls = { 0 };
+
+    if (!code.size)
+        return;
+    memcpy(instructions, data, code.size);
+
+    struct python_bytecode *bytecode = python_bytecode(python, &code);
+    const struct python_calls *calls = python_calls_named(python, bytecode, "*");
+    int here = python_instruction_at(bytecode, frame.offset);
+    list_each(call, calls) {
+        python_evaluate_callee(python, bytecode, call, &(struct python_scope){ .frame = &frame });
+        python_evaluate_callee(python, bytecode, call,
+                               &(struct python_scope){ .function = code.address });
+        list_add(python->arena, &lock_calls,
+                 (struct python_lock_call){ call, call->at % 2, call->has_arguments });
+    }
+    python_with_blocks(python, &frame);
+    python_reachable(bytecode, here, python->arena);
+    python_lock_states(bytecode, &lock_calls, 0, LOCK_UNTOUCHED, here);
+    python_may_keep_lock(bytecode, &lock_calls, here);
+}
+
 static void read_object(struct python *python, uint64_t object)
 {
     struct python_frames frames =
@@ -122,18 +161,20 @@ static void read_object(struct python *python, uint64_t object)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    for (size_t i = 0; size && i < python_layout_count; i++) {
-        CLEANUP(arena_deinit) struct arena arena = { 0 };
-        struct python python = { .layout = &python_layouts[i],
-                                 .memory = &(struct memory){ .read = read_heap },
-                                 .arena = &arena,
-                                 .runtime = address_of(FIRST_WORD),
-                                 .type_type = BASE,
-                                 .budget = 1 << 20 };
-        fill_heap(python.layout, data, size);
-        python_threads(&python);
-        for (size_t word = 0; word < MIN(size, MOST_WORDS); word++)
-            read_object(&python, address_of(FIRST_WORD + word));
-    }
+    if (size < 2)
+        return 0;
+
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct python python = { .layout = &python_layouts[data[0] % python_layout_count],
+                             .memory = &(struct memory){ .read = read_heap },
+                             .arena = &arena,
+                             .runtime = address_of(FIRST_WORD),
+                             .type_type = BASE,
+                             .budget = 1 << 16 };
+    fill_heap(python.layout, data + 1, size - 1);
+    follow_bytecode(&python, data + 1, size - 1);
+    python_threads(&python);
+    for (size_t word = 0; word < MIN(size, MOST_OBJECTS); word++)
+        read_object(&python, address_of(FIRST_WORD + word));
     return 0;
 }
