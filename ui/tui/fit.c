@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "ui/tui/canvas.h"
 
-enum { ADDRESS_DIGITS = 4, SHORTEST_FUNCTION = 6 };
+enum { ADDRESS_DIGITS = 4, SHORTEST_FUNCTION = 12 };
 
 static const char *ellipsis(void)
 {
@@ -56,7 +56,12 @@ const char *fit_place(struct arena *arena, const char *function, const char *sou
 
     if (!*source)
         return fit_end(arena, function, width);
-    if (room < SHORTEST_FUNCTION && room < text_columns(function))
+
+    /* The last few letters of a name say nothing, but all that follows its scopes does. */
+    const char *own_name = function + strlen(function);
+    while (own_name > function && !strchr(":.", own_name[-1]))
+        own_name--;
+    if (room < SHORTEST_FUNCTION && room < text_columns(own_name) + (own_name > function))
         return fit_end(arena, source, width);
     return arena_printf(arena, "%s %s", fit_end(arena, function, room), source);
 }
