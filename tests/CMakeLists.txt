@@ -41,6 +41,8 @@ set_property(TEST e2e/go e2e/go_waits APPEND PROPERTY LABELS heavy)
 set_property(TEST e2e/tui_runtimes APPEND PROPERTY LABELS heavy)
 # It needs a test framework for each language.
 set_property(TEST e2e/suites APPEND PROPERTY LABELS heavy)
+# It stages hangs in real servers.
+set_property(TEST e2e/first_screen APPEND PROPERTY LABELS heavy)
 # It needs the JDK, which comes with the heavy cases.
 set_property(TEST e2e/jvm APPEND PROPERTY LABELS heavy)
 # It needs libfuse, which comes with the heavy cases.

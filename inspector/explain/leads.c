@@ -52,7 +52,7 @@ static const char *describe_waiters(const struct suspicion *finding, party_namer
 /* The command line as ps shows it. Servers rewrite it to say what each worker is doing. */
 static const char *title_of(const struct process *process, struct arena *arena)
 {
-    enum { LONGEST = 80 };
+    enum { LONGEST = 240 }; /* PostgreSQL's has two names of up to 63 bytes before its state */
     const char *title = "";
 
     list_each(word, &process->snapshot->command)
@@ -61,7 +61,7 @@ static const char *title_of(const struct process *process, struct arena *arena)
     return arena_printf(arena, "%.*s", LONGEST, title);
 }
 
-/* Each distinct title once, with its count; empty if the crowd is in one process. */
+/* Each kind of title once, with its count; empty if the crowd is in one process. */
 static const char *list_titles(const struct thread_list *crowd, struct arena *arena)
 {
     enum { MOST_NAMED = 3 };
@@ -77,48 +77,62 @@ static const char *list_titles(const struct thread_list *crowd, struct arena *ar
     list_each(party, crowd) {
         const char *title = title_of((*party)->process, &(*party)->process->scene->arena);
         size_t i = 0;
-        while (i < MOST_NAMED && titles[i].count && !string_is(titles[i].title, title))
+        while (i < MOST_NAMED && titles[i].count &&
+               hash_title(0, titles[i].title) != hash_title(0, title))
             i++;
         if (i == MOST_NAMED) {
             others++;
             continue;
         }
-        titles[i].title = title;
+        titles[i].title = titles[i].title ?: title;
         titles[i].count++;
     }
     for (size_t i = 0; i < MOST_NAMED && titles[i].count; i++)
-        list = arena_printf(arena, "%s%s %zu \"%s\"", list, i ? "," : ":", titles[i].count,
+        list = arena_printf(arena, "%s%s %zu like \"%s\"", list, i ? "," : ":", titles[i].count,
                             titles[i].title);
     return others ? arena_printf(arena, "%s and %zu more", list, others) : list;
 }
 
-/* PostgreSQL's title for a backend that keeps its locks while it waits for its client. */
-static const char *name_open_transaction(const struct scene *scene, struct arena *arena)
+/* By its title, the PostgreSQL backend that has kept its locks longest with nothing to do. */
+static const struct process *find_open_transaction(struct scene *scene)
 {
     const struct process *oldest = NULL;
 
     list_each(process, &scene->processes)
-        if (string_contains(title_of(*process, arena), " idle in transaction") &&
+        if (string_contains(title_of(*process, &scene->arena), " idle in transaction") &&
             (*process)->threads.count &&
             (!oldest || (*process)->threads.items[0]->snapshot->idle_since <
                             oldest->threads.items[0]->snapshot->idle_since))
             oldest = *process;
-    return oldest ? arena_printf(arena, "; they may be behind %d, \"%s\"", oldest->snapshot->pid,
-                                 title_of(oldest, arena))
-                  : "";
+    return oldest;
+}
+
+/* " for 4m or more", or empty if that is unknown or too short to matter. */
+static const char *describe_idleness(const struct thread *thread, struct arena *arena)
+{
+    int64_t idle = thread->progress.since - thread->snapshot->idle_since;
+
+    if (!thread->snapshot->idle_known || idle < SECOND)
+        return "";
+    return arena_printf(arena, " for %s or more", seconds_brief(arena, (double)idle / SECOND));
 }
 
 static const char *summarise_crowd(const struct suspicion *lead, struct arena *arena)
 {
     const char *titles = list_titles(&lead->culprits, arena);
+    const struct process *suspect = find_open_transaction(lead->culprits.items[0]->process->scene);
 
-    return arena_printf(
-        arena, "%zu %s are held up in one place, deep in their work%s%s%s", lead->culprits.count,
-        *titles ? "workers" : "threads",
-        lead->waited < SECOND ? ""
-                              : arena_printf(arena, ", for up to %s",
-                                             seconds_brief(arena, (double)lead->waited / SECOND)),
-        titles, name_open_transaction(lead->culprits.items[0]->process->scene, arena));
+    return arena_printf(arena, "%zu %s are held up in one place, deep in their work%s%s%s",
+                        lead->culprits.count, *titles ? "workers" : "threads",
+                        lead->waited < SECOND
+                            ? ""
+                            : arena_printf(arena, ", for up to %s",
+                                           seconds_brief(arena, (double)lead->waited / SECOND)),
+                        suspect ? arena_printf(arena, ", perhaps behind %d, idle in transaction%s",
+                                               suspect->snapshot->pid,
+                                               describe_idleness(suspect->threads.items[0], arena))
+                                : "",
+                        titles);
 }
 
 bool is_about_sleepers(const struct suspicion *finding)
@@ -145,8 +159,13 @@ const char *summarise_sleepers(const struct suspicion *finding, party_namer *who
 
 const char *hint_for_sleepers(const struct suspicion *finding)
 {
+    const struct process *process = finding->culprits.items[0]->process;
     enum wait_kind kind = finding->culprits.items[0]->wait.resource->kind;
 
+    if (finding->lead == LEAD_CROWD &&
+        string_starts_with(title_of(process, &process->scene->arena), "postgres: "))
+        return "ask PostgreSQL who blocks them: SELECT pid, pg_blocking_pids(pid), state, "
+               "xact_start, query FROM pg_stat_activity";
     if (finding->lead == LEAD_CROWD)
         return "they wait for something that the server keeps track of itself, such as a row's "
                "lock: ask it who has that";

@@ -250,6 +250,16 @@ const char *process_title(const struct report_process *process)
     return *first != '/' && *first != '.' && strchr(first, ' ') ? first : NULL;
 }
 
+const char *title_brief(struct arena *arena, const char *title)
+{
+    enum { LONGEST = 160 };
+    size_t length = strnlen(title, LONGEST);
+
+    while (length && title[length - 1] == ' ')
+        length--;
+    return arena_strndup(arena, title, length);
+}
+
 uint64_t hash_title(uint64_t key, const char *title)
 {
     for (const char *at = title ? title : ""; *at; at++)
@@ -260,14 +270,14 @@ uint64_t hash_title(uint64_t key, const char *title)
 
 const char *process_label(struct arena *arena, const struct report_process *process)
 {
-    enum { LONGEST_PATH = 24, LONGEST_TITLE = 100 };
+    enum { LONGEST_PATH = 24 };
 
     if (!process->command.count)
         return arena_printf(arena, "%d", process->pid);
 
     const char *program = process->command.items[0];
     if (process_title(process))
-        return arena_printf(arena, "%d (%.*s)", process->pid, LONGEST_TITLE, program);
+        return arena_printf(arena, "%d (%s)", process->pid, title_brief(arena, program));
     return arena_printf(arena, "%d (%s)", process->pid,
                         strlen(program) > LONGEST_PATH ? path_base_name(program) : program);
 }

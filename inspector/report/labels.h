@@ -36,6 +36,8 @@ const char *party_label(struct arena *arena, const char *name, pid_t tid, int64_
 const char *thread_label(struct arena *arena, const struct report_thread *thread);
 /* What a server has written over its command line, "postgres: ann shop UPDATE waiting"; or null. */
 const char *process_title(const struct report_process *process);
+/* Without the spaces that pad it, and cut if it is very long. */
+const char *title_brief(struct arena *arena, const char *title);
 /* Equal for titles that differ only in numbers, such as a client's port. `title` may be null. */
 uint64_t hash_title(uint64_t key, const char *title);
 /* "4821 (./server)" */

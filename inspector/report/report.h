@@ -233,6 +233,7 @@ struct report {
     struct LIST_OF(struct report_process) processes;
     struct LIST_OF(struct report_skipped) skipped;
     struct string_list notes;
+    struct string_list series; /* for the last of several looks: who moved, and where they were */
     double watched_seconds;
     double paused_seconds; /* the longest that a running thread was held; negative if none was */
 };

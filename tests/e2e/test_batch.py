@@ -51,18 +51,52 @@ class Series(harness.TestCase):
         self.assertTrue(thread_named(parsed, "ticker")["moved"])
         self.assertFalse(thread_named(parsed, "sleeper")["moved"])
 
-    def test_text_has_every_look(self):
-        text = hangtrace("--repeat", 3, "--interval", "300ms", self.target.pid).stdout
-        self.assertEqual(len(re.findall(r"#\d+ +sleep_for_ever", text)), 3)
-        self.assertIn("2 of 3 threads never moved in 3 looks", text)
+    def test_text_opens_with_who_moved_and_has_the_stacks_once(self):
+        series = ("--repeat", 3, "--interval", "300ms", self.target.pid)
+        text = hangtrace(*series).stdout
+        self.assertRegex(text, r"\ALook 1: HEALTHY.*\n\nLook 2: HEALTHY.*\n\nHEALTHY.*\n"
+                               r"2 of 3 threads never moved in 3 looks.*\n"
+                               r"  ticker \(\d+\) moved, .* seen in \w+ at \S+:\d+")
         self.assertRegex(text, r"never moved in \d+: prog \(\d+\), sleeper \(\d+\)")
+        for shown, count in (text, 1), (hangtrace("--no-group", *series).stdout, 3):
+            self.assertEqual(len(re.findall(r"#\d+ +sleep_for_ever", shown)), count)
+
+    def test_a_hang_that_ends_is_still_shown_in_full(self):
+        target = self.start(self.build_c("""
+            #include <signal.h>
+            static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+            static void wake(int signal) {}
+            static void *wait_for_lock(void *unused) {
+                pthread_mutex_lock(&lock);
+                return NULL;
+            }
+            int main(void) {
+                signal(SIGUSR1, wake);
+                pthread_mutex_lock(&lock);
+                pthread_create(&(pthread_t){ 0 }, NULL, wait_for_lock, NULL);
+                puts("ready");
+                fflush(stdout);
+                pause();
+                pthread_mutex_unlock(&lock);
+                for (;;)
+                    pause();
+            }"""))
+        path = self.folder() / "series"
+        with path.open("w") as output:
+            tool = self.spawn(harness.TOOL, "--repeat", 10**6, "--interval", "50ms", "--watch", 0,
+                              target.pid, stdout=output)
+        wait_until(lambda: ": STALLED" in path.read_text(), "a look at the stall")
+        os.kill(target.pid, signal.SIGUSR1)
+        in_full = re.compile(r"(?ms)^STALLED.*#\d+ +wait_for_lock.*^Look ")
+        wait_until(lambda: in_full.search(path.read_text()), "its stacks")
+        tool.terminate()
 
     def test_an_exit_keeps_the_looks_so_far(self):
         path = self.folder() / "series"
         with path.open("w") as output:
             tool = self.spawn(harness.TOOL, "--repeat", 10**6, "--interval", "50ms",
                               self.target.pid, stdout=output)
-        wait_until(lambda: "sleeper" in path.read_text(), "the first look")
+        wait_until(lambda: "Look 1" in path.read_text(), "the first look")
         os.kill(self.target.pid, signal.SIGKILL)
         self.assertEqual(tool.wait(60), 0)
         self.assertIn("the series ended early", path.read_text())

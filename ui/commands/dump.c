@@ -65,14 +65,25 @@ static struct error *next_look(struct dump *dump, struct progress_line *line, in
                                  : look(dump, show_progress, line, ret);
 }
 
-/* Text shows every look of a series. The other formats are one document, so they get the last. */
-static struct error *write_earlier_look(struct output *output, const struct report *report)
+/*
+ * Text gives an earlier look one line, unless it has a hang that the next lacks. The other formats
+ * are one document, so they get only the last.
+ */
+static struct error *write_earlier_look(struct output *output, int number,
+                                        const struct report *report, const struct report *next)
 {
+    bool in_full =
+        output->render.ungrouped ||
+        (verdict_is_hang(report->verdict) &&
+         (report->verdict != next->verdict || report->findings.count > next->findings.count));
+
     if (output->format != &text_format)
         return NULL;
+    output->render.look = in_full ? 0 : number;
     struct error *error = output_write(output, report, 1);
+    output->render.look = 0;
     if (!error)
-        fputs("\n--------\n\n", output->path ? output->file.stream : stdout);
+        fputs(in_full ? "\n--------\n\n" : "\n", output->path ? output->file.stream : stdout);
     return error;
 }
 
@@ -94,7 +105,7 @@ static struct error *take_series(struct dump *dump, struct progress_line *line, 
             break;
         }
         last_time = clock_now();
-        struct error *error = write_earlier_look(&dump->output, last);
+        struct error *error = write_earlier_look(&dump->output, series.looks, last, &next);
         if (error)
             return error;
         struct report earlier = *last;

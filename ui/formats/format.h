@@ -18,6 +18,7 @@ struct render_options {
     bool color;
     bool ungrouped;  /* each thread on its own, and recursion and names in full */
     bool cause_only; /* the verdict and findings, without the stacks */
+    int look;        /* if not 0, text is only the headline, as that of this look in a series */
     struct thread_filter filter;
 };
 

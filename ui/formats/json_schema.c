@@ -240,6 +240,7 @@ const struct field report_fields[] = {
     OBJECTS(tests, test_fields),
     OBJECTS(skipped, skipped_fields),
     LIST(notes, FIELD_TEXT),
+    LIST(series, FIELD_TEXT),
     MANY_OBJECTS(processes, process_fields),
     { 0 },
 };

@@ -80,9 +80,14 @@ static void write_text(FILE *out, const struct report *reports, size_t count,
     CLEANUP(page_deinit) struct page notes = { 0 };
 
     overview_init(&overview, reports, count);
-    add_causes(&causes, &overview);
+    if (options->look) {
+        page_add(&causes, STYLE_FAINT, "Look %d: ", options->look);
+        add_headline(&causes, &overview);
+    } else {
+        add_causes(&causes, &overview);
+    }
     page_write(&causes, out, options->color);
-    if (options->cause_only)
+    if (options->cause_only || options->look)
         return;
     write_stacks(out, &overview, options);
     page_end_line(&notes);

@@ -48,7 +48,8 @@ static bool is_called(const struct node *node, const char *text)
     char id[24];
 
     snprintf(id, sizeof id, "%lld", node_id(node));
-    return strcmp(id, text) == 0 || thread_mentions(node->thread, has_text, text);
+    return strcmp(id, text) == 0 || thread_mentions(node->thread, has_text, text) ||
+           title_mentions(node->process, has_text, text);
 }
 
 static struct node_list matching_members(struct arena *arena, const struct group *group,

@@ -96,8 +96,13 @@ static const char *wait_cell(struct arena *arena, const struct group *group)
 static const char *process_cell(struct arena *arena, const struct overview *overview,
                                 const struct group *group)
 {
+    const struct node *first = group->members.items[0];
+
     if (overview->process_count < 2)
         return "";
+    /* The ID column has the pid of a process's first thread, so its title says more. */
+    if (node_title(first))
+        return node_title(first);
     return group->processes ? group->processes : name_processes(arena, overview, &group->members);
 }
 
@@ -215,6 +220,8 @@ static void draw_row(const struct tui *tui, struct area area, const int *widths,
         marker[1] = '?';
     for (size_t i = 0; selected && tui->focus == PANE_THREADS && i < COLUMN_COUNT; i++)
         looks[i] = A_REVERSE | (name & A_BOLD);
+    if (node_title(node))
+        cells.text[PROCESS] = fit_end(&arena, cells.text[PROCESS], widths[PROCESS]);
     cells.text[WAIT] = fit_object(&arena, cells.text[WAIT], widths[WAIT]);
     cells.text[WHERE] = fit_place(&arena, cells.function, cells.source, widths[WHERE]);
     draw_line(area, marker, looks[THREAD]);

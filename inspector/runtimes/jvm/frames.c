@@ -148,13 +148,17 @@ void jvm_managed_frames(const struct vm *vm, const struct java_thread *thread,
 
     list_each(frame, &frames) {
         const struct java_method *method = frame->scope.method;
+        uint32_t index = frame->scope.index;
+        if (frame == frames.items && !frame->blob &&
+            vm_word(vm, thread->address + vm->at->thread_entering))
+            index = jvm_entering_index(vm, method, index);
         for (; runs <= frame->calls_in; runs++)
             start = next_java_run(vm, thread->thread->stack, &end);
         list_add(scratch, ret,
                  (struct managed_frame){ .language = "java",
                                          .function = method->name,
                                          .file = method->file,
-                                         .line = jvm_line(vm, method, frame->scope.index),
+                                         .line = jvm_line(vm, method, index),
                                          .library = method->library,
                                          .native = start,
                                          .replaces = end - start });

@@ -19,6 +19,8 @@ struct java_method {
 const struct java_method *jvm_method(const struct vm *vm, uint64_t address);
 /* The line of a bytecode index, or 0. */
 int jvm_line(const struct vm *vm, const struct java_method *method, uint32_t index);
+/* For an interpreted frame that waits to enter a monitor: the index of its `synchronized`. */
+uint32_t jvm_entering_index(const struct vm *vm, const struct java_method *method, uint32_t index);
 /* The line that took the n-th outermost of the monitors that are held at `index`, or 0. */
 int jvm_monitor_line(const struct vm *vm, const struct java_method *method, uint32_t index,
                      size_t n);

@@ -139,6 +139,12 @@ static size_t read_handlers(const struct vm *vm, const struct java_method *metho
     return count <= most && memory_read(vm->memory, last - size, ret, size) ? count : 0;
 }
 
+/* The interpreter steps past a monitorenter before it blocks. */
+uint32_t jvm_entering_index(const struct vm *vm, const struct java_method *method, uint32_t index)
+{
+    return index - (index && vm_read(vm, method->code + index - 1, 1) == MONITORENTER);
+}
+
 /*
  * A synchronized block has a handler that catches everything. It may cover several ranges, of which
  * the first starts just after the monitorenter. Inner blocks come first in the table.

@@ -304,10 +304,19 @@ static void add_tests(struct page *page, const struct overview *overview)
     }
 }
 
+static void add_series(struct page *page, const struct overview *overview)
+{
+    const struct string_list *lines = &overview->reports->series;
+
+    for (size_t i = 0; overview->report_count == 1 && i < lines->count; i++)
+        page_add_line(page, i ? INDENT : 0, i ? STYLE_PLAIN : STYLE_STRONG, "", lines->items[i]);
+}
+
 void add_causes(struct page *page, const struct overview *overview)
 {
     add_headline(page, overview);
     add_tests(page, overview);
+    add_series(page, overview);
     if (has_places(overview))
         page_end_line(page);
     add_places(page, overview);

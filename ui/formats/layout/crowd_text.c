@@ -196,7 +196,12 @@ static bool is_at_work(const struct node *node)
     return !node->thread->wait && node->thread->state != 'Z';
 }
 
-/* Those at work come first, then the user's own code, then the larger crowds. */
+static bool has_timeout(const struct node *node)
+{
+    return node->thread->wait && node->thread->wait->timed;
+}
+
+/* Those at work come first, then the user's own code, then larger crowds, then endless waits. */
 static int compare_occupations(const void *left, const void *right)
 {
     const struct node_list *a = *(const struct node_list *const *)left;
@@ -207,7 +212,10 @@ static int compare_occupations(const void *left, const void *right)
         return is_at_work(x) ? -1 : 1;
     if (x->place->own != y->place->own)
         return x->place->own ? -1 : 1;
-    return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(x, y);
+    if (a->count != b->count)
+        return COMPARE(b->count, a->count);
+    return has_timeout(x) != has_timeout(y) ? COMPARE(has_timeout(x), has_timeout(y))
+                                            : COMPARE(x, y);
 }
 
 static void add_occupation(struct page *page, const struct overview *overview,
@@ -217,8 +225,7 @@ static void add_occupation(struct page *page, const struct overview *overview,
 
     page_pad(page, INDENT);
     page_put(page, STYLE_THREAD, crowd_label(&page->arena, crowd));
-    if (overview->process_count > 1 && first->thread->tid == first->process->pid &&
-        process_title(first->process))
+    if (overview->process_count > 1 && node_title(first))
         page_add(page, STYLE_PLAIN, ", titled \"%s\",", title_words(&page->arena, crowd));
     page_put(page, STYLE_PLAIN, " ");
     add_crowd_activity(page, overview, crowd);

@@ -52,6 +52,11 @@ bool node_is_blamed(const struct node *node)
            !node_awaits_ranks(node);
 }
 
+const char *node_title(const struct node *node)
+{
+    return node->thread->tid == node->process->pid ? process_title(node->process) : NULL;
+}
+
 uint64_t node_wait_key(const struct node *node)
 {
     const struct report_wait *wait = node->thread->wait;

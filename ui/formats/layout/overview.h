@@ -94,6 +94,9 @@ bool node_is_blamed(const struct node *node);
 /* Equal for waits on the same thing with the same holders, in one report. */
 uint64_t node_wait_key(const struct node *node);
 
+/* Its process's title, if it is the main thread: a title says nothing of the others. Or null. */
+const char *node_title(const struct node *node);
+
 static inline bool node_awaits_lock(const struct node *node)
 {
     return node->thread->wait && wait_kind_is_lock(node->thread->wait->kind);

@@ -69,10 +69,12 @@ const char *title_words(struct arena *arena, const struct node_list *nodes)
 {
     const char *title = process_title(nodes->items[0]->process);
 
+    if (!title)
+        return NULL;
     list_each(node, nodes)
-        if (title && !string_is(process_title((*node)->process), title))
-            return arena_printf(arena, "%s, and the like", title);
-    return title;
+        if (!string_is(process_title((*node)->process), title))
+            return arena_printf(arena, "%s, and the like", title_brief(arena, title));
+    return title_brief(arena, title);
 }
 
 const char *state_words(char state)

@@ -111,6 +111,18 @@ static void recognise_channels(struct go_look *look, struct thread *goroutine, e
     }
 }
 
+/* Null if it is no socket, or there is no host to ask. */
+static const char *socket_address(const struct process *process, int number)
+{
+    struct host *host = process->scene->host;
+    const struct descriptor *socket =
+        host ? host->descriptor(host, process->snapshot, number) : NULL;
+
+    if (!socket || socket->type != DESCRIPTOR_SOCKET)
+        return NULL;
+    return host->socket_addresses(host, socket)->description;
+}
+
 static void recognise_network(struct go_look *look, struct thread *goroutine,
                               const struct go_stack *stack, uint64_t record)
 {
@@ -124,9 +136,15 @@ static void recognise_network(struct go_look *look, struct thread *goroutine,
     look->listens |= stack->accepts;
     if (!resource)
         return;
-    resource->description = go_field_offset(look->program, type, "fd") >= 0
-                                ? resource_printf(resource, "%s on descriptor %d", what, number)
-                                : resource_printf(resource, "%s on a descriptor", what);
+    bool known = go_field_offset(look->program, type, "fd") >= 0;
+    resource->description = known ? resource_printf(resource, "%s on descriptor %d", what, number)
+                                  : resource_printf(resource, "%s on a descriptor", what);
+    /* Listeners are few. A look-up for each of a server's connections would cost too much. */
+    const char *address =
+        stack->accepts && known ? socket_address(goroutine->process, number) : NULL;
+    if (address)
+        resource->description =
+            resource_printf(resource, "%s (%s)", resource->description, address);
     resource->reads_input = !stack->writes;
     resource->serves_clients = stack->accepts;
     resource->analysis.unknown_party = true;
