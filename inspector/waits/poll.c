@@ -1,5 +1,6 @@
 /* poll, select and epoll: a wait that any one of several descriptors can end. */
 #include <poll.h>
+#include <stdlib.h>
 
 #include "base/strings.h"
 #include "inspector/waits/families.h"
@@ -48,6 +49,13 @@ static bool read_select_sets(struct thread *thread, struct watched_list *ret)
     return true;
 }
 
+static int compare_numbers(const void *left, const void *right)
+{
+    const struct watched_descriptor *a = left, *b = right;
+
+    return (a->number > b->number) - (a->number < b->number);
+}
+
 static bool read_watched(struct thread *thread, struct watched_list *ret)
 {
     const struct system_call *call = &thread->snapshot->call;
@@ -60,7 +68,12 @@ static bool read_watched(struct thread *thread, struct watched_list *ret)
 
     const struct descriptor *epoll =
         host ? host->descriptor(host, thread->process->snapshot, (int)call->args[0]) : NULL;
-    return epoll && host->epoll_members(host, epoll, ret);
+    if (!epoll || !host->epoll_members(host, epoll, ret))
+        return false;
+    /* The kernel lists them by address, so like processes would seem to wait for unlike things. */
+    if (ret->count)
+        qsort(ret->items, ret->count, sizeof *ret->items, compare_numbers);
+    return true;
 }
 
 /* Null if it is not open, or there is no host to ask. */

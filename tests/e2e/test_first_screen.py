@@ -110,6 +110,13 @@ class FirstScreen(harness.TestCase):
                    "all threads to rest")
         self.assert_written(path, facts)
 
+    def test_a_qt_pool_whose_jobs_wait_inside_the_library(self):
+        target = self.start("programs/qt_pool")
+        path, _ = self.capture(target, "nothing is left to wake")
+        places = [line_of(target, "main waits"), line_of(target, "jobs wait")]
+        self.assert_written(path, [places[0], f"{places[1]}, inside QSemaphore::acquire", "Hint"])
+        self.assert_viewed(path, [*places, "Hint"])
+
     def test_gunicorn(self):
         self.assert_lock_order_bug(self.start("programs/gunicorn_shop"), ("checkout", "restock"),
                                    ("cart_lock", "stock_lock"), "browse", 2)
@@ -133,7 +140,7 @@ class FirstScreen(harness.TestCase):
                     if process["command"][0].endswith("idle in transaction")]
         facts = ["NO HANG PROVEN", "12 workers", "UPDATE waiting", rf"\b{holder}\b",
                  "idle in transaction", "pg_blocking_pids"]
-        self.assert_written(path, [*facts, "LockAcquireExtended"])
+        self.assert_written(path, [*facts, "LockAcquireExtended", r"\) wait for descriptor"])
         self.assert_viewed(path, facts)
 
         found = self.show(path, "--grep", "idle in transaction")

@@ -99,6 +99,14 @@ static void write_block(FILE *out, struct page *page, size_t first, const char *
     fputs("</pre>\n", out);
 }
 
+static bool has_edges(const struct wait_tree *graph)
+{
+    list_each(vertex, &graph->vertices)
+        if ((*vertex)->edges.count)
+            return true;
+    return false;
+}
+
 static void write_cause(FILE *out, struct overview *overview)
 {
     CLEANUP(page_deinit) struct page page = { 0 };
@@ -112,7 +120,7 @@ static void write_cause(FILE *out, struct overview *overview)
     write_block(out, &page, 1, "prose");
 
     struct wait_tree graph = wait_tree_build(overview);
-    if (!graph.vertices.count)
+    if (!has_edges(&graph))
         return;
     fputs("<h2>Who waits for whom</h2>\n<div class=\"graph\">", out);
     svg_write_graph(out, &graph);

@@ -312,6 +312,21 @@ static void add_series(struct page *page, const struct overview *overview)
         page_add_line(page, i ? INDENT : 0, i ? STYLE_PLAIN : STYLE_STRONG, "", lines->items[i]);
 }
 
+/* Then the thread that should have ended the wait is one of those that no finding names. */
+static bool awaits_unknown_waker(const struct overview *overview)
+{
+    const struct cause *cause = overview->causes.count ? overview->causes.items[0] : NULL;
+
+    if (!cause || !cause->culprits.count)
+        return false;
+
+    const struct node *culprit = cause->culprits.items[0];
+    const struct report_wait *wait = culprit->thread->wait;
+    return wait && !node_awaits_lock(culprit) && !wait->wakers.count &&
+           (cause->finding->kind == VERDICT_ABANDONED || cause->finding->lead == LEAD_PARKED ||
+            cause->finding->lead == LEAD_RESULT);
+}
+
 void add_causes(struct page *page, const struct overview *overview)
 {
     add_headline(page, overview);
@@ -328,6 +343,8 @@ void add_causes(struct page *page, const struct overview *overview)
         add_finding_body(page, overview, *cause);
     }
     if (!verdict_is_hang(overview->verdict) && !overview->has_leads && !has_places(overview))
-        add_occupations(page, overview);
+        add_occupations(page, overview, NULL);
+    else if (!has_places(overview) && awaits_unknown_waker(overview))
+        add_occupations(page, overview, "The other threads:");
     add_other_waits(page, overview);
 }

@@ -178,9 +178,12 @@ void add_crowd_processes(struct page *page, const struct overview *overview,
 static uint64_t occupation_key(const struct node *node)
 {
     const struct report_thread *thread = node->thread;
-    uint64_t key =
-        hash_title(hash_word(spot_key(node), callee_key(node)), process_title(node->process));
+    struct group *group = node->group;
 
+    if (!group->spot_key)
+        group->spot_key = hash_word(spot_key(node), callee_key(node));
+
+    uint64_t key = hash_title(group->spot_key, process_title(node->process));
     if (thread->wait)
         return hash_word(key, thread->wait->kind);
     return hash_word(hash_string(key, state_words(thread->state)), thread->spinning);
@@ -235,7 +238,7 @@ static void add_occupation(struct page *page, const struct overview *overview,
         add_evidence(page, overview, first, 2 * (size_t)INDENT);
 }
 
-void add_occupations(struct page *page, const struct overview *overview)
+void add_occupations(struct page *page, const struct overview *overview, const char *heading)
 {
     struct node_list told = { 0 }, untold = { 0 }, helpers = { 0 };
 
@@ -252,6 +255,7 @@ void add_occupations(struct page *page, const struct overview *overview)
         crowds = split_into_crowds(&page->arena, &told, occupation_key);
     sort_pointers(&crowds, compare_occupations);
     page_end_line(page);
+    page_add_line(page, 0, STYLE_STRONG, "", heading);
     for (size_t i = 0; i < crowds.count; i++) {
         if (i < MOST_OCCUPATIONS)
             add_occupation(page, overview, crowds.items[i]);

@@ -21,5 +21,5 @@ void add_whereabouts(struct page *page, const struct node_list *crowd, size_t in
 void add_crowd_processes(struct page *page, const struct overview *overview,
                          const struct node_list *crowd, size_t indent);
 
-/* What the threads that are no part of a finding or a lead are doing, in a few lines. */
-void add_occupations(struct page *page, const struct overview *overview);
+/* What the threads outside findings and leads are doing, in a few lines. `heading` may be null. */
+void add_occupations(struct page *page, const struct overview *overview, const char *heading);

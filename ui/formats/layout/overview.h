@@ -42,6 +42,7 @@ struct group {
     size_t moved_count, process_count;
     bool folded;         /* housekeeping threads, whose stacks differ: views give them one line */
     double idle_seconds; /* the least of any member */
+    uint64_t spot_key;   /* 0 until crowd_text.c needs it */
     bool same_wait, same_call; /* as the first member */
     const char *processes;     /* "ranks 0-2, 5"; null if the overview has only one */
 };
