@@ -21,6 +21,7 @@ enum {
 struct block {
     uint64_t pc;
     bool pending, leads_to_goal;
+    bool leads_on; /* to the goal by way of another block, or of itself again */
     struct LIST_OF(struct block *) sources;
     struct replay_state state;
 };
@@ -243,11 +244,16 @@ static void follow_branch(struct run *run, struct replay_state *state, uint64_t 
     }
 }
 
-static void arrive(struct run *run, const struct replay_state *state, struct value target)
+/* False if what follows is all in the future, as it cannot come back to the goal. */
+static bool arrive(struct run *run, const struct replay_state *state, struct value target)
 {
+    const struct block *surveyed =
+        run->survey ? map_get(&run->survey->by_pc, run->current->pc) : NULL;
+
     run->current->leads_to_goal = true;
     run->goal_target = target.known ? target.bits : 0;
     collect(run, &run->arrived, state);
+    return !surveyed || surveyed->leads_on;
 }
 
 /* False at the end of the block. */
@@ -264,8 +270,8 @@ static bool take_step(struct run *run, struct replay_state *state)
         run->cut_short = true;
         return false;
     }
-    if (frame->exact_pc && pc == run->goal)
-        arrive(run, state, (struct value){ 0 });
+    if (frame->exact_pc && pc == run->goal && !arrive(run, state, (struct value){ 0 }))
+        return false;
     bool stale = machine_step(&state->machine, view, run->arena, &step);
     if (run->survey)
         machine_recall(&state->machine, view, frame, &run->survey->arrived->machine, pc,
@@ -277,8 +283,8 @@ static bool take_step(struct run *run, struct replay_state *state)
         return false;
     switch (step.flow) {
     case FLOW_CALL:
-        if (!frame->exact_pc && emulator->pc == run->goal)
-            arrive(run, state, step.target);
+        if (!frame->exact_pc && emulator->pc == run->goal && !arrive(run, state, step.target))
+            return false;
         return follow_call(run, state, pc, step.target) && emulator->pc != run->end;
     case FLOW_BRANCH:
         follow_branch(run, state, pc, &step, stale);
@@ -340,7 +346,7 @@ static void mark_ways_to_goal(struct run *survey)
         list_each(source, &marked.items[i]->sources) {
             if (!(*source)->leads_to_goal)
                 list_add(survey->arena, &marked, *source);
-            (*source)->leads_to_goal = true;
+            (*source)->leads_to_goal = (*source)->leads_on = true;
         }
 }
 
