@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
@@ -14,7 +15,7 @@ enum { BLOCK_SIZE = 0 };
 #else
 enum { BLOCK_SIZE = 32 * 1024 };
 #endif
-enum { FIRST_BLOCK_SIZE = BLOCK_SIZE / 16 };
+enum { FIRST_BLOCK_SIZE = BLOCK_SIZE / 16, HUGE_PAGE = 2 << 20 };
 
 struct arena_block {
     struct arena_block *older;
@@ -46,13 +47,46 @@ void arena_deinit(struct arena *arena)
     *arena = (struct arena){ 0 };
 }
 
-static char *add_block(struct arena *arena, size_t size)
+static char *add_block(struct arena *arena, struct arena_block *block)
 {
-    struct arena_block *block = alloc_zeroed(1, sizeof *block + size);
-
     block->older = arena->blocks;
     arena->blocks = block;
     return block->bytes;
+}
+
+/* Most arenas stay small, and a batch has several for each process. */
+static void add_shared_block(struct arena *arena, size_t least)
+{
+    size_t size = MIN(MAX(2 * MAX(arena->shared_size, least), FIRST_BLOCK_SIZE), BLOCK_SIZE);
+    struct arena_block *block;
+
+    /* Faulting in small pages costs three times as much. */
+    if (arena->shared_size >= HUGE_PAGE / 2) {
+        block = allocated(aligned_alloc(HUGE_PAGE, HUGE_PAGE));
+        madvise(block, HUGE_PAGE, MADV_HUGEPAGE);
+        size = HUGE_PAGE - sizeof *block;
+    } else {
+        block = allocated(malloc(sizeof *block + size));
+    }
+    arena->next = add_block(arena, block);
+    arena->left = size;
+    arena->shared_size += size;
+}
+
+static bool needs_own_block(size_t size)
+{
+    return (ptrdiff_t)size >= BLOCK_SIZE / 4;
+}
+
+static void *take_shared(struct arena *arena, size_t size)
+{
+    size_t padded = (size + alignof(max_align_t) - 1) & -alignof(max_align_t);
+
+    if (!arena->next || padded > arena->left)
+        add_shared_block(arena, padded);
+    arena->next += padded;
+    arena->left -= padded;
+    return arena->next - padded;
 }
 
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
@@ -61,26 +95,14 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 
     if (__builtin_mul_overflow(count, size, &wanted))
         allocated(NULL);
-    if (wanted >= BLOCK_SIZE / 4)
-        return add_block(arena, wanted);
-
-    size_t padded = (wanted + alignof(max_align_t) - 1) & -alignof(max_align_t);
-    if (!arena->next || padded > arena->left) {
-        /* Most arenas stay small, and a batch has several for each process. */
-        arena->block_size =
-            MIN(MAX(2 * MAX(arena->block_size, padded), FIRST_BLOCK_SIZE), BLOCK_SIZE);
-        arena->left = arena->block_size;
-        arena->next = add_block(arena, arena->left);
-    }
-    char *bytes = arena->next;
-    arena->next += padded;
-    arena->left -= padded;
-    return bytes;
+    if (needs_own_block(wanted))
+        return add_block(arena, alloc_zeroed(1, sizeof(struct arena_block) + wanted));
+    return memset(take_shared(arena, wanted), 0, wanted);
 }
 
 void *arena_copy(struct arena *arena, const void *bytes, size_t size)
 {
-    void *copy = arena_alloc(arena, 1, size);
+    void *copy = needs_own_block(size) ? arena_alloc(arena, 1, size) : take_shared(arena, size);
 
     return size ? memcpy(copy, bytes, size) : copy;
 }

@@ -10,7 +10,8 @@ struct arena {
     struct arena_block *blocks;
     struct arena_cleanup *cleanups;
     char *next;
-    size_t left, block_size;
+    size_t left;
+    size_t shared_size; /* of all the blocks that small allocations share */
 };
 
 /* Frees everything; the arena is empty and ready again. */

@@ -14,6 +14,7 @@ void code_reader_deinit(struct code_reader *code)
 {
     arena_deinit(&code->arena);
     code->decoded = (struct map){ 0 };
+    code->latest = NULL;
 }
 
 static bool decode_at(const struct code_reader *code, uint64_t address, struct instruction *ret)
@@ -29,7 +30,9 @@ static bool decode_at(const struct code_reader *code, uint64_t address, struct i
 
 const struct instruction *code_reader_get(struct code_reader *code, uint64_t address)
 {
-    struct instruction *instruction = map_get(&code->decoded, address);
+    const struct instruction *instruction = code->latest && code->latest_address == address
+                                                ? code->latest
+                                                : map_get(&code->decoded, address);
 
     if (!instruction) {
         struct instruction decoded;
@@ -41,6 +44,8 @@ const struct instruction *code_reader_get(struct code_reader *code, uint64_t add
                                      decoded.count * sizeof(struct operation));
         map_put(&code->arena, &code->decoded, address, instruction);
     }
+    code->latest = instruction;
+    code->latest_address = address;
     return instruction->length ? instruction : NULL;
 }
 

@@ -17,6 +17,9 @@ struct code_reader {
     const struct memory *memory;
     struct arena arena;
     struct map decoded;
+    /* One step asks for the same instruction several times. */
+    const struct instruction *latest;
+    uint64_t latest_address;
 };
 
 void code_reader_deinit(struct code_reader *code);

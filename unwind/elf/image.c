@@ -44,7 +44,10 @@ static struct image *add_image(struct image_cache *cache, uint64_t identity, str
         return NULL;
 
     struct image *image = arena_new(&cache->arena, struct image);
-    *image = (struct image){ .cache = cache, .file = file, .from_memory = !file->mapped };
+    *image = (struct image){ .cache = cache,
+                             .file = file,
+                             .from_memory = !file->mapped,
+                             .is_go = elf_file_section(file, ".go.buildinfo") };
     map_put(&cache->arena, &cache->by_identity, identity, image);
     list_add(&cache->arena, &cache->images, image);
     return image;

@@ -23,15 +23,18 @@ struct image {
     struct image_cache *cache;
     struct arena arena;
     struct elf_file *file;
-    bool from_memory;
+    bool from_memory, is_go;
 
     /* Which of the parts below have been filled. */
     bool debug_file_sought, exports_loaded, symbols_loaded, symbols_indexed, imports_loaded;
-    bool functions_indexed, eh_frame_loaded, debug_info_loaded;
+    bool functions_indexed, eh_frame_loaded, debug_info_loaded, soname_sought;
 
     /* debug_file.c */
     struct elf_file *debug_file, *mini_file;
     const char *missing_debug_file; /* what was sought, and where */
+
+    /* symbols.c */
+    const char *soname;
 
     /* go_image.c */
     struct go_image *go;

@@ -268,7 +268,7 @@ bool module_is_copy(const struct module *module)
 
 bool module_is_go(struct module *module)
 {
-    return module_image(module) && elf_file_section(module->image->file, ".go.buildinfo");
+    return module_image(module) && module->image->is_go;
 }
 
 void module_bounds(struct module *module, uint64_t *start_ret, uint64_t *end_ret)

@@ -185,12 +185,13 @@ const char *module_soname(struct module *module)
 {
     struct image *image = module_image(module);
 
-    if (!image)
-        return NULL;
-
-    const struct symbol_table *table = image_exports(image);
-    uint64_t offset = elf_file_dynamic(image->file, DT_SONAME, NULL);
-    return offset && offset < table->names_size ? table->names + offset : NULL;
+    if (image && !image->soname_sought) {
+        const struct symbol_table *table = image_exports(image);
+        uint64_t offset = elf_file_dynamic(image->file, DT_SONAME, NULL);
+        image->soname = offset && offset < table->names_size ? table->names + offset : NULL;
+        image->soname_sought = true;
+    }
+    return image ? image->soname : NULL;
 }
 
 bool module_has_string(struct module *module, const char *text)

@@ -209,13 +209,35 @@ static bool merge_writer(uint64_t *writer, uint64_t other)
     return changed;
 }
 
+/* A hash table of a machine's cells by address, without which merging is most of a replay. */
+struct cell_index {
+    const struct cell *cells;
+    uint8_t numbers[256]; /* from 1; 0 is a free place */
+};
+
+_Static_assert(MOST_CELLS < 128, "a cell_index must stay half empty");
+
+static uint8_t *place_of_cell(struct cell_index *index, uint64_t address)
+{
+    uint8_t at = address * UINT64_C(0x9e3779b97f4a7c15) >> 56;
+
+    while (index->numbers[at] && index->cells[index->numbers[at] - 1].address != address)
+        at++;
+    return &index->numbers[at];
+}
+
 static bool merge_cells(struct machine *machine, const struct machine *other)
 {
-    bool changed = false;
+    struct cell_index index = { .cells = other->cells };
+    bool changed = false, has_twin[MOST_CELLS + 1] = { false };
 
+    for (size_t i = other->cell_count; i > 0; i--)
+        *place_of_cell(&index, other->cells[i - 1].address) = (uint8_t)i;
     for (size_t i = 0; i < machine->cell_count; i++) {
         struct cell *cell = &machine->cells[i];
-        const struct cell *twin = find_cell(other, cell->address);
+        unsigned number = *place_of_cell(&index, cell->address);
+        const struct cell *twin = number ? &other->cells[number - 1] : NULL;
+        has_twin[number] = true;
         bool known = cell->known && twin && twin->known && twin->size == cell->size &&
                      twin->bits == cell->bits;
         changed |= known != cell->known || (known && twin->stale && !cell->stale);
@@ -225,7 +247,7 @@ static bool merge_cells(struct machine *machine, const struct machine *other)
     }
     for (size_t i = 0; i < other->cell_count && machine->cell_count < MOST_CELLS; i++) {
         const struct cell *cell = &other->cells[i];
-        if (find_cell(machine, cell->address))
+        if (has_twin[i + 1])
             continue;
         machine->cells[machine->cell_count++] =
             (struct cell){ .address = cell->address, .size = cell->size };

@@ -87,7 +87,9 @@ static void go_to(struct run *run, const struct replay_state *state)
         block->pending |= merge(&block->state, state);
     } else if (run->blocks.count < MOST_BLOCKS) {
         block = arena_new(run->arena, struct block);
-        *block = (struct block){ .pc = pc, .pending = true, .state = *state };
+        block->pc = pc;
+        block->pending = true;
+        block->state = *state;
         map_put(run->arena, &run->by_pc, pc, block);
         list_add(run->arena, &run->blocks, block);
     } else {
