@@ -17,6 +17,7 @@ void scene_deinit(struct scene *scene)
     while (scene->processes.count)
         scene_remove_process(scene, scene->processes.items[scene->processes.count - 1]);
     image_cache_destroy(scene->images);
+    arena_deinit(&scene->instructions.arena);
     arena_deinit(&scene->processes_arena);
     arena_deinit(&scene->arena);
 }
@@ -52,7 +53,9 @@ static void forget_code(struct process *process)
 {
     forget_stacks(process);
     code_reader_deinit(&process->code);
-    process->code = (struct code_reader){ .arch = process->arch, .memory = &process->memory };
+    process->code = (struct code_reader){ .arch = process->arch,
+                                          .memory = &process->memory,
+                                          .shared = &process->scene->instructions };
     process->callees = (struct map){ 0 };
 }
 

@@ -140,6 +140,7 @@ struct process {
 struct scene {
     struct host *host; /* null for a core file */
     struct image_cache *images;
+    struct decode_cache instructions;
     struct arena processes_arena;
     struct LIST_OF(struct process *) processes;
     struct map by_pid;

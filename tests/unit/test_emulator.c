@@ -30,7 +30,7 @@ static struct bench *run(const struct arch *arch, const void *code, size_t size)
 
     code_reader_deinit(&bench.code);
     bench = (struct bench){ .memory = { read_bytes, &bench },
-                            .code = { arch, &bench.memory, { 0 }, { 0 } } };
+                            .code = { .arch = arch, .memory = &bench.memory } };
     memcpy(bench.bytes + CODE, code, size);
     bench.bytes[WORD] = OLD_VALUE;
     emulator_init(&bench.emulator, &(struct registers){ .pc = CODE });
@@ -169,7 +169,40 @@ TEST(a_remainder_is_worked_out_unless_the_dividend_is_wide_or_the_divisor_zero)
     assert_false(emulator_get(&X86("\xb8\x11\0\0\0\x31\xd2\x31\xc9\xf7\xf1")->emulator, RAX).known);
 }
 
+/* The third process and later ones get an instruction that was moved, and not decoded. */
+static void assert_moves(const struct arch *arch, const void *bytes, size_t size)
+{
+    const uint64_t addresses[] = { 0x401234, 0x401234, 0x7f0000005234, 0x55550000a234, 0x1234 };
+    struct decode_cache cache = { 0 };
+
+    for (size_t i = 0; i < COUNT_OF(addresses); i++) {
+        const struct instruction *got =
+            decode_cached(&cache, arch, bytes, size, addresses[i], &cache.arena);
+        const struct instruction *wanted =
+            decode_cached(NULL, arch, bytes, size, addresses[i], &cache.arena);
+        assert_int_equal(got->length, size);
+        assert_int_equal(got->count, wanted->count);
+        for (unsigned k = 0; k < got->count; k++) {
+            assert_int_equal(got->operations[k].a.offset, wanted->operations[k].a.offset);
+            assert_int_equal(got->operations[k].b.offset, wanted->operations[k].b.offset);
+            assert_int_equal(got->operations[k].c.offset, wanted->operations[k].c.offset);
+        }
+    }
+    assert_int_equal(cache.by_bytes.count, 1);
+    arena_deinit(&cache.arena);
+}
+
+TEST(an_instruction_from_another_process_is_moved_to_its_address)
+{
+    assert_moves(&x86_64_arch, "\xe8\x10\0\0\0", 5);                /* call */
+    assert_moves(&x86_64_arch, "\xc7\x05\x10\0\0\0\x07\0\0\0", 10); /* mov [rip + 16], 7 */
+    assert_moves(&x86_64_arch, "\xb8\x34\x12\x40\0", 5);            /* mov eax, 0x401234 */
+    assert_moves(&aarch64_arch, (uint32_t[]){ 0xb0000000 }, 4);     /* adrp */
+    assert_moves(&aarch64_arch, (uint32_t[]){ 0x34000080 }, 4);     /* cbz */
+}
+
 RUN_TESTS(
+    cmocka_unit_test(an_instruction_from_another_process_is_moved_to_its_address),
     cmocka_unit_test(a_remainder_is_worked_out_unless_the_dividend_is_wide_or_the_divisor_zero),
     cmocka_unit_test(lse_atomics),
     cmocka_unit_test(a_failing_compare_and_swap_shows_its_intent_and_writes_nothing),

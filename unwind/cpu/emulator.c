@@ -17,7 +17,7 @@ void code_reader_deinit(struct code_reader *code)
     code->latest = NULL;
 }
 
-static bool decode_at(const struct code_reader *code, uint64_t address, struct instruction *ret)
+static const struct instruction *decode_at(struct code_reader *code, uint64_t address)
 {
     uint8_t bytes[INSTRUCTION_MAX_BYTES];
     size_t size = sizeof bytes;
@@ -25,7 +25,7 @@ static bool decode_at(const struct code_reader *code, uint64_t address, struct i
     /* The last instruction of a mapping has fewer bytes after it. */
     while (size > 0 && !memory_read(code->memory, address, bytes, size))
         size--;
-    return size > 0 && code->arch->decode(bytes, size, address, ret);
+    return decode_cached(code->shared, code->arch, bytes, size, address, &code->arena);
 }
 
 const struct instruction *code_reader_get(struct code_reader *code, uint64_t address)
@@ -35,13 +35,7 @@ const struct instruction *code_reader_get(struct code_reader *code, uint64_t add
                                                 : map_get(&code->decoded, address);
 
     if (!instruction) {
-        struct instruction decoded;
-        if (!decode_at(code, address, &decoded))
-            decoded.length = decoded.count = 0;
-        /* Most have one or two operations, so only those are kept. */
-        instruction = arena_copy(&code->arena, &decoded,
-                                 offsetof(struct instruction, operations) +
-                                     decoded.count * sizeof(struct operation));
+        instruction = decode_at(code, address);
         map_put(&code->arena, &code->decoded, address, instruction);
     }
     code->latest = instruction;

@@ -9,12 +9,14 @@
 #include "base/map.h"
 #include "unwind/cpu/arch.h"
 #include "unwind/cpu/arithmetic.h"
+#include "unwind/cpu/decode_cache.h"
 #include "unwind/cpu/overlay.h"
 
-/* Decodes each address once. Fill the first two fields and zero the rest. */
+/* Decodes each address once. Fill the first three fields and zero the rest. */
 struct code_reader {
     const struct arch *arch;
     const struct memory *memory;
+    struct decode_cache *shared; /* may be null */
     struct arena arena;
     struct map decoded;
     /* One step asks for the same instruction several times. */

@@ -118,10 +118,21 @@ const struct callee *find_callee(struct process *process, uint64_t address)
         callee->start = 0;
         callee->end = UINT64_MAX;
     }
-    callee->untouched = callee->address == address ? untouched_registers(process, address, 1) : 0;
+    callee->untouched_known = callee->address != address;
     callee->returns = can_return(process, callee);
     map_put(&process->code.arena, &process->callees, address, callee);
     return callee;
+}
+
+uint32_t callee_untouched(struct process *process, const struct callee *callee)
+{
+    if (callee->untouched_known)
+        return callee->untouched;
+
+    struct callee *known = map_get(&process->callees, callee->address);
+    known->untouched = untouched_registers(process, callee->address, 1);
+    known->untouched_known = true;
+    return known->untouched;
 }
 
 bool is_generic_system_call(struct process *process, uint64_t pc)

@@ -8,11 +8,14 @@ struct callee {
     const char *name;    /* or null */
     uint64_t start, end; /* of the function; 0 and UINT64_MAX if unknown */
     bool returns;
-    /* A bit for each register that it never writes. A compiler that sees this relies on it. */
+    bool untouched_known; /* see callee_untouched */
     uint32_t untouched;
 };
 
 const struct callee *find_callee(struct process *process, uint64_t address);
+
+/* A bit for each register that it never writes. A compiler that sees this relies on it. */
+uint32_t callee_untouched(struct process *process, const struct callee *callee);
 
 /* Whether `pc` is in a function that makes whichever system call its first argument names. */
 bool is_generic_system_call(struct process *process, uint64_t pc);

@@ -156,13 +156,14 @@ static const struct invocation *run_callee(const struct invocation *caller, cons
 }
 
 /* Goes on as if the callee had returned an unknown value. It may be null. */
-static void skip_call(struct path *path, const struct arch *arch, const struct callee *callee)
+static void skip_call(struct path *path, struct process *process, const struct callee *callee)
 {
     const struct emulator before = path->emulator;
+    uint32_t untouched = callee ? callee_untouched(process, callee) : 0;
 
-    emulator_skip_call(&path->emulator, arch);
-    for (unsigned number = 0; callee && number < REGISTER_COUNT; number++)
-        if (callee->untouched >> number & 1)
+    emulator_skip_call(&path->emulator, process->arch);
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (untouched >> number & 1)
             emulator_set(&path->emulator, number, emulator_get(&before, number));
 }
 
@@ -170,7 +171,7 @@ static void step_over(struct invocation *invocation, struct path *path, const st
 {
     const struct explorer *explorer = invocation->explorer;
 
-    skip_call(path, explorer->view->process->arch, callee);
+    skip_call(path, explorer->view->process, callee);
     if (explorer->visitor->after_step_over)
         explorer->visitor->after_step_over(invocation, path);
 }
@@ -182,7 +183,7 @@ static void resume_after_call(struct path *path, const struct callee *callee,
     const struct thread_view *view = inner->explorer->view;
     const struct arch *arch = view->process->arch;
 
-    skip_call(path, arch, callee);
+    skip_call(path, view->process, callee);
     if (!inner->returns || inner->unfinished)
         return;
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
@@ -417,7 +418,7 @@ static void add_untouched_registers(const struct thread_view *view, const struct
         return;
 
     const struct registers *leaf = &frame[-1].registers;
-    uint32_t untouched = find_callee(view->process, start)->untouched;
+    uint32_t untouched = callee_untouched(view->process, find_callee(view->process, start));
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (untouched >> number & 1 && register_known(leaf, number) &&
             !emulator_get(emulator, number).known)
