@@ -42,7 +42,8 @@ uint64_t hash_string(uint64_t seed, const char *text)
 static struct map_entry *find_entry(const struct map *map, uint64_t key)
 {
     size_t mask = map->capacity - 1;
-    size_t at = scramble(key) & mask;
+    /* The top bits of the product depend on all of the key. The capacity is a power of two. */
+    size_t at = key * 0x9e3779b97f4a7c15U >> __builtin_clzll(mask);
 
     while (map->entries[at].value && map->entries[at].key != key)
         at = (at + 1) & mask;

@@ -24,19 +24,37 @@ size_t page_measure(struct page *page, const char *text)
     return count_characters(text_printable(&page->arena, text));
 }
 
-static void append(struct page *page, char byte)
+/* Lengthens the line in the making, and gives the new bytes to be filled. */
+static char *extend(struct page *page, size_t size)
 {
-    list_add(&page->arena, &page->pending, byte);
+    __typeof__(page->pending) *line = &page->pending;
+
+    if (line->count + size > line->capacity) {
+        enum { USUAL_LINE = 256 };
+        char *larger =
+            arena_alloc(&page->arena, 1, line->capacity = 2 * (line->count + size) + USUAL_LINE);
+        line->items = line->count ? memcpy(larger, line->items, line->count) : larger;
+    }
+    line->count += size;
+    return line->items + line->count - size;
+}
+
+static char *add_span(struct page *page, enum style style, size_t size)
+{
+    char *span = extend(page, 1 + size);
+
+    *span = (char)style;
+    return span + 1;
 }
 
 void page_put(struct page *page, enum style style, const char *text)
 {
     text = text_printable(&page->arena, text);
+
+    size_t size = strlen(text);
     page->column += count_characters(text);
-    if (*text)
-        append(page, (char)style);
-    for (; *text; text++)
-        append(page, *text);
+    if (size)
+        memcpy(add_span(page, style, size), text, size);
 }
 
 void page_add(struct page *page, enum style style, const char *format, ...)
@@ -50,17 +68,18 @@ void page_add(struct page *page, enum style style, const char *format, ...)
 
 void page_pad(struct page *page, size_t column)
 {
-    if (page->column < column)
-        append(page, STYLE_PLAIN);
-    for (; page->column < column; page->column++)
-        append(page, ' ');
+    if (page->column >= column)
+        return;
+    memset(add_span(page, STYLE_PLAIN, column - page->column), ' ', column - page->column);
+    page->column = column;
 }
 
 struct line *page_end_line(struct page *page)
 {
-    append(page, '\0');
+    *extend(page, 1) = '\0';
 
-    struct line line = { .text = arena_strdup(&page->arena, page->pending.items) };
+    struct line line = { .text =
+                             arena_copy(&page->arena, page->pending.items, page->pending.count) };
     page->pending.count = page->column = 0;
     return list_add(&page->arena, &page->lines, line);
 }
