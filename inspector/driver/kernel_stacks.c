@@ -1,12 +1,23 @@
 #include "inspector/driver/kernel_stacks.h"
 
-/* Whether the call alone decides where the kernel sleeps. A descriptor brings its driver's code. */
-static bool has_common_kernel_stack(const struct thread_snapshot *thread)
+static bool reads_pipe(struct host *host, const struct thread *thread)
+{
+    const struct system_call *call = &thread->snapshot->call;
+    const struct descriptor *descriptor =
+        host && call->kind == CALL_READ
+            ? host->descriptor(host, thread->process->snapshot, (int)call->args[0])
+            : NULL;
+
+    return descriptor && descriptor->type == DESCRIPTOR_PIPE;
+}
+
+/* Whether the call decides where the kernel sleeps. Other descriptors bring a driver's code. */
+static bool has_common_kernel_stack(const struct thread_snapshot *thread, bool on_pipe)
 {
     enum call_kind call = thread->call.kind;
 
     return thread->state == 'S' && !thread->frozen &&
-           (call == CALL_FUTEX || call == CALL_SLEEP || call == CALL_CLOCK_SLEEP ||
+           (on_pipe || call == CALL_FUTEX || call == CALL_SLEEP || call == CALL_CLOCK_SLEEP ||
             call == CALL_PAUSE || call == CALL_SIGNAL_WAIT ||
             (call >= CALL_POLL && call <= CALL_EPOLL2));
 }
@@ -18,8 +29,10 @@ static bool read_kernel_stack(struct capture *capture, struct thread *thread, st
     struct thread_snapshot *snapshot = thread->snapshot;
     const struct system_call *call = &snapshot->call;
     uint64_t key = hash_word(hash_word(thread->stack->hash, call->number),
-                             call->kind == CALL_FUTEX ? call->args[1] : 0);
-    bool common = has_common_kernel_stack(snapshot);
+                             call->kind == CALL_FUTEX  ? call->args[1]
+                             : call->kind == CALL_READ ? call->args[0]
+                                                       : 0);
+    bool common = has_common_kernel_stack(snapshot, reads_pipe(capture->host, thread));
     const struct thread *twin = common ? map_get(known, key) : NULL;
 
     if (twin) {

@@ -69,12 +69,13 @@ static void close_process(struct process_snapshot *snapshot)
     struct live_process *process = live_process_of(snapshot);
 
     list_each(thread, &snapshot->threads)
-        live_thread_destroy(live_thread_of(*thread));
+        free(live_thread_of(*thread));
     live_files_destroy(process->files);
     live_memory_deinit(&process->memory);
     arena_deinit(&process->arena);
     arena_deinit(&process->threads_arena);
     arena_deinit(&process->mappings_arena);
+    arena_deinit(&process->stacks_arena);
     close(process->tasks);
     free(process);
 }

@@ -24,12 +24,13 @@ struct live_thread {
     struct task_call seen;           /* the latest reading of its `syscall` file */
     char sleeps_in[32];              /* its `wchan`, unless that file shows a futex call */
     enum plan plan;
-    bool may_stop; /* as far as the request goes */
-    bool spared;   /* it is stopped only in a thorough look */
-    bool rerun;    /* after a stop, its call must start again rather than resume */
-    bool settling; /* our stop has moved its counters, and they are not yet read again */
-    bool moved;    /* the snapshot is known to be out of date */
-    uint8_t *buffer;
+    bool may_stop;   /* as far as the request goes */
+    bool spared;     /* it is stopped only in a thorough look */
+    bool rerun;      /* after a stop, its call must start again rather than resume */
+    bool settling;   /* our stop has moved its counters, and they are not yet read again */
+    bool moved;      /* the snapshot is known to be out of date */
+    uint64_t faults; /* as in struct effort */
+    uint8_t *buffer; /* in `stacks_arena` */
     size_t buffer_size;
     struct usage_history usage; /* kept only where perf is refused */
 
@@ -49,6 +50,7 @@ struct live_process {
     struct host *host;
     struct cpu_clocks *clocks;
     struct arena arena, threads_arena, mappings_arena;
+    struct arena stacks_arena; /* lasts for one look */
     int tasks; /* its /proc/PID/task, which never passes to a process with the same pid */
     bool refusal_noted;
     bool frozen;             /* its cgroup is */

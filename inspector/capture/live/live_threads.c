@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -127,6 +126,15 @@ static void plan_unseen(struct live_process *process, struct live_thread *thread
                           "risk of cutting a system call short");
 }
 
+/* A thread that has not been seen to move, and will not wake by itself, neither ticks nor loops. */
+static bool effort_matters(const struct live_thread *thread, const struct system_call *call)
+{
+    bool waits_for_others = call->kind >= CALL_FUTEX && call->kind <= CALL_CONNECT;
+
+    return thread->snapshot.reading > 1 || thread->snapshot.running || !waits_for_others ||
+           call_has_timeout(call);
+}
+
 static void plan_thread(struct live_process *process, struct live_thread *thread,
                         const struct look_request *request)
 {
@@ -141,6 +149,9 @@ static void plan_thread(struct live_process *process, struct live_thread *thread
         return;
     }
     call_from_proc(process->snapshot.arch, &thread->seen, &call);
+    if (effort_matters(thread, &call))
+        snapshot->effort =
+            procfs_read_effort(process->tasks, snapshot->tid, &thread->counters, thread->faults);
     if (thread->seen.running)
         thread->plan =
             request->stop == STOP_ALL && thread->may_stop ? STOP_AS_RUNNER : READ_AS_RUNNER;
@@ -184,36 +195,57 @@ static uint64_t crowd_key(const struct live_thread *thread, const struct arch *a
     return hash_word(hash_word(seen->pc, parked ? 0 : seen->args[0]), seen->sp % STACK_ALIGNMENT);
 }
 
+struct crowd {
+    const struct live_thread *first;
+    size_t size;
+};
+
+struct crowds {
+    bool allowed, in_vm;
+    struct map by_key;
+};
+
 /*
  * A stop costs a sleeper two wake-ups and its place in the queue. In a large process, threads that
  * are in the same call at the same depth as a few others are spared. That needs a CPU on which a
  * thread's return address is on its stack.
  */
-static void spare_crowds(struct live_process *process, const struct live_thread_list *threads)
+static struct crowds no_crowds_yet(const struct live_process *process,
+                                   const struct live_thread_list *threads,
+                                   const struct look_request *request)
 {
-    enum { LARGE_PROCESS = 256, STOPPED_OF_A_CROWD = 2 };
-    CLEANUP(arena_deinit) struct arena arena = { 0 };
-    struct map crowds = { 0 };
+    enum { LARGE_PROCESS = 256 };
+    bool allowed = request->stop == STOP_HARMLESS && !request->thorough &&
+                   threads->count >= LARGE_PROCESS &&
+                   process->snapshot.arch->link_register == REGISTER_NONE;
 
-    if (threads->count < LARGE_PROCESS || process->snapshot.arch->link_register != REGISTER_NONE)
-        return;
+    return (struct crowds){ .allowed = allowed,
+                            .in_vm = allowed && has_generated_code(&process->snapshot) };
+}
 
-    bool in_vm = has_generated_code(&process->snapshot);
-    list_each(item, threads) {
-        struct live_thread *thread = *item;
-        uint64_t key = crowd_key(thread, process->snapshot.arch, in_vm);
-        if (thread->plan != STOP_AS_SLEEPER)
-            continue;
-        size_t *members = map_get(&crowds, key);
-        if (!members)
-            map_put(&arena, &crowds, key, members = arena_new(&arena, size_t));
-        if (++*members > STOPPED_OF_A_CROWD)
-            spare(process, thread, NULL);
+/* If the thread is spared, returns the first of its crowd. */
+static const struct live_thread *join_crowd(struct live_process *process, struct crowds *crowds,
+                                            struct arena *arena, struct live_thread *thread)
+{
+    enum { STOPPED_OF_A_CROWD = 2 };
+
+    if (!crowds->allowed || thread->plan != STOP_AS_SLEEPER)
+        return NULL;
+
+    uint64_t key = crowd_key(thread, process->snapshot.arch, crowds->in_vm);
+    struct crowd *crowd = map_get(&crowds->by_key, key);
+    if (!crowd) {
+        crowd = arena_copy(arena, &(struct crowd){ .first = thread }, sizeof *crowd);
+        map_put(arena, &crowds->by_key, key, crowd);
     }
+    if (++crowd->size <= STOPPED_OF_A_CROWD)
+        return NULL;
+    spare(process, thread, NULL);
+    return crowd->first;
 }
 
 /* The pages are touched now, so that no page fault of ours lengthens the pause. */
-static void prepare_buffer(const struct live_process *process, struct live_thread *thread)
+static void prepare_buffer(struct live_process *process, struct live_thread *thread)
 {
     size_t share = ALL_STACKS_BYTES / process->snapshot.threads.count;
     size_t size = MAX(LEAST_STACK_BYTES, MIN(share, MOST_STACK_BYTES));
@@ -225,8 +257,7 @@ static void prepare_buffer(const struct live_process *process, struct live_threa
         size = MIN(size, stack->end - thread->seen.sp + process->snapshot.arch->red_zone);
     if (size <= thread->buffer_size)
         return;
-    free(thread->buffer);
-    thread->buffer = allocated(malloc(size));
+    thread->buffer = arena_alloc(&process->stacks_arena, 1, size);
     thread->buffer_size = size;
     if (thread->plan < READ_IN_PLACE)
         explicit_bzero(thread->buffer, size);
@@ -240,13 +271,17 @@ static void recover_call(const struct live_process *process, struct thread_snaps
     recover_restarted_call(process->snapshot.arch, named ? sleeps_in : NULL, &snapshot->call);
 }
 
-static void read_sleep_function(const struct live_process *process, struct live_thread *thread)
+/* `twin` may be null. It is a thread that is in the same call, and has been asked already. */
+static void read_sleep_function(const struct live_process *process, struct live_thread *thread,
+                                const struct live_thread *twin)
 {
     struct system_call call;
 
     call_from_proc(process->snapshot.arch, &thread->seen, &call);
     thread->sleeps_in[0] = '\0';
-    if (call.kind != CALL_FUTEX && !thread->seen.running)
+    if (twin && twin->snapshot.state == thread->snapshot.state)
+        memcpy(thread->sleeps_in, twin->sleeps_in, sizeof thread->sleeps_in);
+    else if (call.kind != CALL_FUTEX && !thread->seen.running)
         procfs_read(process->tasks, thread->sleeps_in, sizeof thread->sleeps_in, "%d/wchan",
                     thread->snapshot.tid);
     thread->snapshot.in_fuse_request = sleeps_for_fuse(thread->sleeps_in);
@@ -309,7 +344,7 @@ static bool read_in_place(struct live_process *process, struct live_thread *thre
     if (thread->seen.running)
         return false;
     if (again)
-        read_sleep_function(process, thread);
+        read_sleep_function(process, thread, NULL);
     /* The copy overwrites any sample that it has given. */
     snapshot->sampled = false;
     snapshot->registers.known = 0;
@@ -356,13 +391,14 @@ static void plan_again(struct live_process *process, struct live_thread *thread,
     procfs_read_counters(process->tasks, snapshot->tid, &thread->counters);
     if (procfs_read_stat(process->tasks, snapshot->tid, &stat)) {
         snapshot->state = stat.state;
+        thread->faults = stat.faults;
         snprintf(snapshot->name, sizeof snapshot->name, "%.15s", stat.name);
     }
     snapshot->idle_since = clock_now();
     snapshot->note = NULL;
     plan_thread(process, thread, request);
     prepare_buffer(process, thread);
-    read_sleep_function(process, thread);
+    read_sleep_function(process, thread, NULL);
 }
 
 /* Carries out the plans. A thread that has woken or blocked meanwhile is left with PLAN_AGAIN. */
@@ -413,14 +449,16 @@ void read_threads(struct live_process *process, const struct live_thread_list *t
 {
     CLEANUP(arena_deinit) struct arena arena = { 0 };
     struct live_thread_list left = *threads;
+    struct crowds crowds = no_crowds_yet(process, threads, request);
 
-    list_each(thread, threads)
-        plan_thread(process, *thread, request);
-    if (request->stop == STOP_HARMLESS && !request->thorough)
-        spare_crowds(process, threads);
-    list_each(thread, threads) {
-        prepare_buffer(process, *thread);
-        read_sleep_function(process, *thread);
+    /* One thread at a time, while the kernel's records of it are in the CPU's cache. */
+    list_each(item, threads) {
+        struct live_thread *thread = *item;
+        plan_thread(process, thread, request);
+        read_sleep_function(process, thread, join_crowd(process, &crowds, &arena, thread));
+        prepare_buffer(process, thread);
+        if (thread->plan == READ_IN_PLACE)
+            read_in_place(process, thread, false);
     }
     for (int round = 1; left.count; round++) {
         struct live_thread_list again = { 0 };

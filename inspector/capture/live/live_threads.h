@@ -13,5 +13,3 @@ void read_threads(struct live_process *process, const struct live_thread_list *t
 
 /* Whether it has run code of its own since its snapshot. It may wait for our stop to wear off. */
 bool thread_has_moved(struct live_process *process, struct live_thread *thread);
-
-void live_thread_destroy(struct live_thread *thread);

@@ -11,12 +11,6 @@
 /* A thread that we stopped needs a CPU to block again. If it gets none, it counts as moved. */
 static const int64_t settling_limit = 300 * MILLISECOND;
 
-void live_thread_destroy(struct live_thread *thread)
-{
-    free(thread->buffer);
-    free(thread);
-}
-
 /* If we have stopped the thread, this waits for it to block again. */
 static bool has_stayed(const struct live_process *process, struct live_thread *thread)
 {
@@ -79,7 +73,6 @@ static bool read_state(struct live_process *process, struct live_thread *thread)
         .run_time = thread->counters.run_time,
         .user_ticks = stat.user_ticks,
         .system_ticks = stat.system_ticks,
-        .effort = procfs_read_effort(process->tasks, snapshot->tid, &thread->counters, &stat),
     };
     if (stat.state == 'S' && process->snapshot.arch && counts_no_turns(process, thread))
         process_snapshot_note(&process->snapshot,
@@ -94,6 +87,7 @@ static bool read_state(struct live_process *process, struct live_thread *thread)
     thread->moved = thread->settling = thread->was_stopped = thread->left_interrupted = false;
     thread->spared = false;
     thread->refusal = 0;
+    thread->faults = stat.faults;
     process->snapshot.parent = stat.parent;
     if (snapshot->tid == process->snapshot.pid)
         process->snapshot.forked_without_exec =
@@ -108,7 +102,7 @@ static struct live_thread *take_thread(struct live_process *process, size_t *nex
     size_t count = process->snapshot.threads.count;
 
     while (*next < count && known[*next]->tid < tid)
-        live_thread_destroy(live_thread_of(known[(*next)++]));
+        free(live_thread_of(known[(*next)++]));
     if (*next < count && known[*next]->tid == tid)
         return live_thread_of(known[(*next)++]);
 
@@ -125,22 +119,23 @@ bool survey_threads(struct live_process *process, struct arena *arena, struct li
     struct pid_list tids = { 0 };
     size_t next = 0;
 
+    arena_deinit(&process->stacks_arena);
     procfs_list(arena, &tids, "/proc/self/fd/%d", process->tasks);
     list_each(tid, &tids) {
         struct live_thread *thread = take_thread(process, &next, *tid);
         if (thread_has_moved(process, thread)) {
             if (!read_state(process, thread)) {
-                live_thread_destroy(thread);
+                free(thread);
                 continue;
             }
             list_add(arena, ret, thread);
         }
         /* The stack of a thread that has not moved can be read where it is. */
-        thread->snapshot.stack.size = 0;
+        thread->snapshot.stack.size = thread->buffer_size = 0;
         list_add(&present_arena, &present, &thread->snapshot);
     }
     while (next < process->snapshot.threads.count)
-        live_thread_destroy(live_thread_of(process->snapshot.threads.items[next++]));
+        free(live_thread_of(process->snapshot.threads.items[next++]));
     arena_deinit(&process->threads_arena);
     process->threads_arena = present_arena;
     process->snapshot.threads = present;

@@ -188,7 +188,7 @@ static uint64_t number_field(const char *text, const char *name)
 }
 
 struct effort procfs_read_effort(int tasks, pid_t tid, const struct task_counters *counters,
-                                 const struct task_stat *stat)
+                                 uint64_t faults)
 {
     char text[512];
 
@@ -200,7 +200,7 @@ struct effort procfs_read_effort(int tasks, pid_t tid, const struct task_counter
                             .bytes = number_field(text, "rchar") + number_field(text, "wchar") +
                                      number_field(text, "write_bytes"),
                             .reads = number_field(text, "syscr"),
-                            .faults = stat->faults };
+                            .faults = faults };
 }
 
 bool procfs_read_counters(int tasks, pid_t tid, struct task_counters *ret)

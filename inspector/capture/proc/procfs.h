@@ -50,7 +50,7 @@ static inline bool counters_equal(const struct task_counters *a, const struct ta
 
 /* Adds the thread's input and output to those two readings. That needs the permission of ptrace. */
 struct effort procfs_read_effort(int tasks, pid_t tid, const struct task_counters *counters,
-                                 const struct task_stat *stat);
+                                 uint64_t faults);
 
 struct task_call {
     bool running; /* then nothing else is known */

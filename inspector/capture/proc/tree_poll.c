@@ -104,7 +104,7 @@ static bool has_worked(int tasks, struct polled_thread *thread,
     reading.timed = call_has_timeout(&identified);
     if ((reading.timed || (reading.running && thread->last_blocked.timed)) &&
         procfs_read_stat(tasks, thread->tid, &stat))
-        reading.effort = procfs_read_effort(tasks, thread->tid, counters, &stat);
+        reading.effort = procfs_read_effort(tasks, thread->tid, counters, stat.faults);
 
     enum wake wake = judge_wake(&thread->last_blocked,
                                 thread->stopped_by_us ? 0 : thread->unmoved_until, &reading);
