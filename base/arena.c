@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
@@ -15,7 +14,7 @@ enum { BLOCK_SIZE = 0 };
 #else
 enum { BLOCK_SIZE = 32 * 1024 };
 #endif
-enum { FIRST_BLOCK_SIZE = BLOCK_SIZE / 16, HUGE_PAGE = 2 << 20 };
+enum { FIRST_BLOCK_SIZE = BLOCK_SIZE / 16 };
 
 struct arena_block {
     struct arena_block *older;
@@ -58,17 +57,8 @@ static char *add_block(struct arena *arena, struct arena_block *block)
 static void add_shared_block(struct arena *arena, size_t least)
 {
     size_t size = MIN(MAX(2 * MAX(arena->shared_size, least), FIRST_BLOCK_SIZE), BLOCK_SIZE);
-    struct arena_block *block;
 
-    /* Faulting in small pages costs three times as much. */
-    if (arena->shared_size >= HUGE_PAGE / 2) {
-        block = allocated(aligned_alloc(HUGE_PAGE, HUGE_PAGE));
-        madvise(block, HUGE_PAGE, MADV_HUGEPAGE);
-        size = HUGE_PAGE - sizeof *block;
-    } else {
-        block = allocated(malloc(sizeof *block + size));
-    }
-    arena->next = add_block(arena, block);
+    arena->next = add_block(arena, allocated(malloc(sizeof(struct arena_block) + size)));
     arena->left = size;
     arena->shared_size += size;
 }

@@ -99,8 +99,9 @@ static bool index_process(struct scan *scan, pid_t pid)
         if (!procfs_list(&scratch, &numbers, "/proc/%d/fd", tid) && errno == EACCES)
             return false;
     }
-    if (numbers.count &&
-        readlink(arena_printf(&scratch, "/proc/%d/fd/%d", tid, numbers.items[0]), &byte, 1) < 0 &&
+    if (!numbers.count)
+        return true;
+    if (readlink(arena_printf(&scratch, "/proc/%d/fd/%d", tid, numbers.items[0]), &byte, 1) < 0 &&
         errno == EACCES)
         return false;
     CLEANUP(close_descriptor)
