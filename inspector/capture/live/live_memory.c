@@ -62,6 +62,8 @@ void live_memory_forget(struct live_memory *memory)
 /* Reading a device's registers can change its state. */
 static bool maps_device(const struct mapping *mapping)
 {
+    if (!*mapping->path)
+        return false;
     return (string_starts_with(mapping->path, "/dev/") &&
             !string_matches(mapping->path, "/dev/shm/* /dev/zero /dev/hugepages/*")) ||
            string_starts_with(mapping->path, "/sys/") ||

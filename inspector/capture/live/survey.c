@@ -1,7 +1,6 @@
 /* Which threads there are, and which of them have run since they were read. */
 #include "inspector/capture/live/live_threads.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -80,7 +79,7 @@ static bool read_state(struct live_process *process, struct live_thread *thread)
                               "switches, as under gVisor, so no thread is known to be still");
     if (snapshot->running && procfs_read_status(snapshot->tid, &status))
         snapshot->sleeps = status.sleeps;
-    snprintf(snapshot->name, sizeof snapshot->name, "%.15s", stat.name);
+    memcpy(snapshot->name, stat.name, sizeof snapshot->name - 1);
     snapshot->idle_known =
         !snapshot->running &&
         read_last_run(process->clocks, process->tasks, snapshot->tid, &stat, &snapshot->idle_since);

@@ -84,11 +84,12 @@ void last_resort_begin(const char *what)
         if (!atomic_flag_test_and_set(&supervised))
             start_supervisor();
     }
-    own->serial++;
-    own->what = what;
+    /* Each has one writer, and a full fence would cost a good part of a reading. */
+    atomic_store_explicit(&own->serial, own->serial + 1, memory_order_release);
+    atomic_store_explicit(&own->what, what, memory_order_release);
 }
 
 void last_resort_end(void)
 {
-    own->what = NULL;
+    atomic_store_explicit(&own->what, NULL, memory_order_release);
 }

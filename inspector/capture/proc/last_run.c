@@ -78,7 +78,7 @@ bool read_last_run(struct cpu_clocks *clocks, int tasks, pid_t tid, const struct
     char text[256];
 
     if (last_cpu < 0 || last_cpu >= CPU_SETSIZE ||
-        !procfs_read(tasks, text, sizeof text, "%d/sched", tid) || !parse_last_run(text, ret))
+        !procfs_read_task(tasks, tid, "sched", text, sizeof text) || !parse_last_run(text, ret))
         return false;
     /* migrate_task_rq_fair zeroes the time, and a thread that sleeps on does not set it again. */
     if (!*ret)

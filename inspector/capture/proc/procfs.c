@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -26,16 +27,21 @@ enum { LARGEST_FILE = 256 << 20 };
 
 enum { LONGEST_PATH = 128 };
 
+static int open_watched(int directory, const char *path, int flags)
+{
+    last_resort_begin(path);
+    int file = openat(directory, path, O_RDONLY | O_CLOEXEC | flags);
+    last_resort_end();
+    return file;
+}
+
 /* Leaves the file's path in `path`. */
 PRINTF(4, 0)
 static int open_formatted(int directory, int flags, char path[LONGEST_PATH], const char *format,
                           va_list values)
 {
     vsnprintf(path, LONGEST_PATH, format, values);
-    last_resort_begin(path);
-    int file = openat(directory, path, O_RDONLY | O_CLOEXEC | flags);
-    last_resort_end();
-    return file;
+    return open_watched(directory, path, flags);
 }
 
 static ssize_t read_some(int file, const char *path, char *buffer, size_t size)
@@ -46,18 +52,65 @@ static ssize_t read_some(int file, const char *path, char *buffer, size_t size)
     return length;
 }
 
+/* A task that dies while its file is open reads as nothing. */
+static bool task_is_gone(void)
+{
+    errno = ESRCH;
+    return false;
+}
+
+static bool read_start(int directory, const char *path, char *buffer, size_t size)
+{
+    CLEANUP(close_descriptor) int file = open_watched(directory, path, 0);
+    ssize_t length = file < 0 ? -1 : read_some(file, path, buffer, size - 1);
+
+    buffer[length < 0 ? 0 : length] = '\0';
+    return length >= 0;
+}
+
 bool procfs_read(int directory, char *buffer, size_t size, const char *path_format, ...)
 {
     char path[LONGEST_PATH];
     va_list values;
 
     va_start(values, path_format);
-    CLEANUP(close_descriptor) int file = open_formatted(directory, 0, path, path_format, values);
+    vsnprintf(path, sizeof path, path_format, values);
     va_end(values);
+    return read_start(directory, path, buffer, size);
+}
 
-    ssize_t length = file < 0 ? -1 : read_some(file, path, buffer, size - 1);
-    buffer[length < 0 ? 0 : length] = '\0';
-    return length >= 0;
+/* With many threads, printf and strtoull would take a twentieth of a dump. Hence these two. */
+
+bool procfs_read_task(int tasks, pid_t tid, const char *name, char *buffer, size_t size)
+{
+    enum { MOST_DIGITS = 10 };
+    char path[LONGEST_PATH], *start = path + MOST_DIGITS;
+
+    *start = '/';
+    memcpy(start + 1, name, strlen(name) + 1);
+    for (unsigned rest = tid; rest; rest /= 10)
+        *--start = (char)('0' + rest % 10);
+    return tid ? read_start(tasks, start, buffer, size) : task_is_gone();
+}
+
+/* Moves past any blanks and a number, in base 10, or in 16 with or without "0x". */
+static uint64_t take_number(char **text, unsigned base)
+{
+    char *at = *text;
+    uint64_t number = 0;
+
+    while (*at == ' ')
+        at++;
+    if (base == 16 && at[0] == '0' && at[1] == 'x')
+        at += 2;
+    for (;; at++) {
+        unsigned digit = *at >= 'a' ? *at - 'a' + 10 : *at <= '9' ? *at - '0' : -1;
+        if (digit >= base)
+            break;
+        number = number * base + digit;
+    }
+    *text = at;
+    return number;
 }
 
 char *procfs_read_all(struct arena *arena, size_t *size_ret, const char *path_format, ...)
@@ -135,48 +188,43 @@ int procfs_open_tasks(pid_t pid)
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* A task that dies while its file is open reads as nothing. */
-static bool task_is_gone(void)
-{
-    errno = ESRCH;
-    return false;
-}
-
 bool procfs_read_stat(int tasks, pid_t tid, struct task_stat *ret)
 {
     /* Fields as proc_pid_stat(5) numbers them. */
     enum { PARENT = 4, FLAGS = 9, FAULTS = 10, USER = 14, SYSTEM = 15, START = 22, CPU = 39 };
     char text[1024];
-    const char *field[CPU + 1];
+    char *field[CPU + 1];
 
-    if (!procfs_read(tasks, text, sizeof text, "%d/stat", tid))
+    if (!procfs_read_task(tasks, tid, "stat", text, sizeof text))
         return false;
     /* The name may hold any byte, parentheses too. */
-    const char *before = strchr(text, '('), *after = strrchr(text, ')');
+    char *before = strchr(text, '('), *after = strrchr(text, ')');
     if (!before || !after || after < before || !after[1])
         return task_is_gone();
-    const char *at = after + 2;
+    char *at = after + 2;
     for (int number = PARENT; number <= CPU; number++) {
-        if (!(at = strchr(at, ' ')))
+        while (*at && *at != ' ')
+            at++;
+        if (!*at)
             return task_is_gone();
         field[number] = ++at;
     }
 
-    uint64_t flags = strtoull(field[FLAGS], NULL, 10);
+    uint64_t flags = take_number(&field[FLAGS], 10);
     *ret = (struct task_stat){
         .state = after[2],
-        .parent = (pid_t)strtol(field[PARENT], NULL, 10),
+        .parent = (pid_t)take_number(&field[PARENT], 10),
         .kernel_thread = flags & PF_KTHREAD,
         .exiting = flags & PF_EXITING,
         .forked_without_exec = flags & PF_FORKNOEXEC,
-        .user_ticks = strtoull(field[USER], NULL, 10),
-        .system_ticks = strtoull(field[SYSTEM], NULL, 10),
-        .start_time = strtoull(field[START], NULL, 10),
-        .last_cpu = (int)strtol(field[CPU], NULL, 10),
+        .user_ticks = take_number(&field[USER], 10),
+        .system_ticks = take_number(&field[SYSTEM], 10),
+        .start_time = take_number(&field[START], 10),
+        .last_cpu = (int)take_number(&field[CPU], 10),
     };
     for (int number = FAULTS; number < USER; number++)
-        ret->faults += strtoull(field[number], NULL, 10);
-    snprintf(ret->name, sizeof ret->name, "%.*s", (int)(after - before - 1), before + 1);
+        ret->faults += take_number(&field[number], 10);
+    memcpy(ret->name, before + 1, MIN((size_t)(after - before - 1), sizeof ret->name - 1));
     return true;
 }
 
@@ -192,7 +240,7 @@ struct effort procfs_read_effort(int tasks, pid_t tid, const struct task_counter
 {
     char text[512];
 
-    if (!procfs_read(tasks, text, sizeof text, "%d/io", tid))
+    if (!procfs_read_task(tasks, tid, "io", text, sizeof text))
         return (struct effort){ 0 };
     return (struct effort){ .known = true,
                             .run_time = counters->run_time,
@@ -207,15 +255,15 @@ bool procfs_read_counters(int tasks, pid_t tid, struct task_counters *ret)
 {
     char text[8192], *at = text;
 
-    if (procfs_read(tasks, text, sizeof text, "%d/schedstat", tid)) {
-        ret->run_time = strtoull(at, &at, 10);
-        strtoull(at, &at, 10);
-        ret->turns = strtoull(at, NULL, 10);
+    if (procfs_read_task(tasks, tid, "schedstat", text, sizeof text)) {
+        ret->run_time = take_number(&at, 10);
+        take_number(&at, 10);
+        ret->turns = take_number(&at, 10);
         if (ret->turns)
             return true;
     }
     /* Without CONFIG_SCHED_INFO the file is absent, and with its accounting off it is all zeros. */
-    if (!procfs_read(tasks, text, sizeof text, "%d/status", tid))
+    if (!procfs_read_task(tasks, tid, "status", text, sizeof text))
         return false;
     ret->run_time = 0;
     ret->turns = number_field(text, "voluntary_ctxt_switches") +
@@ -227,7 +275,7 @@ bool procfs_read_call(int tasks, pid_t tid, struct task_call *ret)
 {
     char text[256], *at = text;
 
-    if (!procfs_read(tasks, text, sizeof text, "%d/syscall", tid))
+    if (!procfs_read_task(tasks, tid, "syscall", text, sizeof text))
         return false;
     if (!text[0])
         return task_is_gone();
@@ -236,9 +284,9 @@ bool procfs_read_call(int tasks, pid_t tid, struct task_call *ret)
         return true;
     ret->number = (int)strtol(at, &at, 10);
     for (size_t i = 0; ret->number >= 0 && i < COUNT_OF(ret->args); i++)
-        ret->args[i] = strtoull(at, &at, 16);
-    ret->sp = strtoull(at, &at, 16);
-    ret->pc = strtoull(at, NULL, 16);
+        ret->args[i] = take_number(&at, 16);
+    ret->sp = take_number(&at, 16);
+    ret->pc = take_number(&at, 16);
     return true;
 }
 
@@ -377,24 +425,28 @@ static bool parse_mapping(char *at, struct mapping *ret)
 {
     static const char deleted[] = " (deleted)";
 
-    ret->start = strtoull(at, &at, 16);
+    ret->start = take_number(&at, 16);
     if (*at != '-')
         return false;
-    ret->end = strtoull(at + 1, &at, 16);
+    at++;
+    ret->end = take_number(&at, 16);
     if (strnlen(at, 6) < 6 || ret->end <= ret->start)
         return false;
     ret->readable = at[1] == 'r';
     ret->writable = at[2] == 'w';
     ret->executable = at[3] == 'x';
     ret->shared = at[4] == 's';
-    ret->offset = strtoull(at + 5, &at, 16);
-    unsigned major_number = (unsigned)strtoul(at, &at, 16);
+    at += 5;
+    ret->offset = take_number(&at, 16);
+    unsigned major_number = (unsigned)take_number(&at, 16);
     if (*at != ':')
         return false;
-    ret->device = makedev(major_number, (unsigned)strtoul(at + 1, &at, 16));
-    ret->inode = strtoull(at, &at, 10);
+    at++;
+    unsigned minor_number = (unsigned)take_number(&at, 16);
+    ret->device = makedev(major_number, minor_number);
+    ret->inode = take_number(&at, 10);
     at += strspn(at, " ");
-    ret->deleted = string_ends_with(at, deleted);
+    ret->deleted = *at && string_ends_with(at, deleted);
     if (ret->deleted)
         at[strlen(at) - strlen(deleted)] = '\0';
     ret->path = at;

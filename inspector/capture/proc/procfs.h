@@ -23,6 +23,9 @@ const char *procfs_field(const char *text, const char *name);
 /* Opens /proc/PID/task, the `tasks` of the functions below; or returns -1. */
 int procfs_open_tasks(pid_t pid);
 
+/* As procfs_read, for a thread's file. `name` is a literal. */
+bool procfs_read_task(int tasks, pid_t tid, const char *name, char *buffer, size_t size);
+
 struct task_stat {
     char name[64];
     char state;
