@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/strings.h"
 #include "inspector/report/labels.h"
 #include "ui/formats/filter.h"
 #include "ui/formats/format.h"
@@ -27,9 +28,33 @@ static uint64_t hash_kernel_frames(const struct report_thread *thread)
     return key;
 }
 
+static bool same_text(const char *a, const char *b)
+{
+    return a == b || string_is(a, b);
+}
+
+/* Each process has a module at its own address, but only the offset is printed. */
+static bool same_frame(const struct report_frame *a, const struct report_frame *b)
+{
+    return (a->module ? a->offset == b->offset : a->pc == b->pc) && a->line == b->line &&
+           a->inlined == b->inlined && a->library == b->library && a->guessed == b->guessed &&
+           a->signal_return == b->signal_return && same_text(a->function, b->function) &&
+           same_text(a->file, b->file) && same_text(a->module, b->module) &&
+           same_text(a->unnamed_reason, b->unnamed_reason) && same_text(a->language, b->language);
+}
+
+static bool same_stack(const struct report_stack *a, const struct report_stack *b)
+{
+    bool same = a->frames.count == b->frames.count && same_text(a->end, b->end);
+
+    for (size_t i = 0; same && a != b && i < a->frames.count; i++)
+        same = same_frame(&a->frames.items[i], &b->frames.items[i]);
+    return same;
+}
+
 static bool prints_alike(const struct node *a, const struct node *b)
 {
-    return a->stack == b->stack && !a->thread->args.count && !b->thread->args.count &&
+    return !a->thread->args.count && !b->thread->args.count && same_stack(a->stack, b->stack) &&
            hash_kernel_frames(a->thread) == hash_kernel_frames(b->thread);
 }
 
