@@ -4,7 +4,8 @@ static bool reads_pipe(struct host *host, const struct thread *thread)
 {
     const struct system_call *call = &thread->snapshot->call;
     const struct descriptor *descriptor =
-        host && call->kind == CALL_READ
+        host && call->kind == CALL_READ && thread->snapshot->state == 'S' &&
+                !thread->snapshot->in_fuse_request
             ? host->descriptor(host, thread->process->snapshot, (int)call->args[0])
             : NULL;
 

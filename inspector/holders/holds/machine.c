@@ -265,10 +265,10 @@ bool machine_merge(struct machine *machine, const struct machine *other)
 
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         struct value own = emulator_get(&machine->emulator, number);
-        struct value theirs = emulator_get(&other->emulator, number);
         changed |= merge_writer(&machine->writers[number], other->writers[number]);
         if (!own.known)
             continue;
+        struct value theirs = emulator_get(&other->emulator, number);
         if (theirs.known && theirs.bits == own.bits)
             register_set(&agreed, number, own.bits);
         changed |=
