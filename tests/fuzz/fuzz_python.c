@@ -12,7 +12,7 @@
 #include "tests/fuzz/fuzz.h"
 
 enum { BASE = 0x10000, TYPE_WORDS = 128, NAME_WORD = 120, MOST_WORDS = 1024 };
-enum { INSTRUCTIONS = 0x1000, MOST_OBJECTS = 16 };
+enum { INSTRUCTIONS = 0x1000, MOST_OBJECTS = 16, BUDGET = 2048 };
 
 static const struct {
     const char *name;
@@ -170,11 +170,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                              .arena = &arena,
                              .runtime = address_of(FIRST_WORD),
                              .type_type = BASE,
-                             .budget = 1 << 16 };
+                             .budget = BUDGET };
     fill_heap(python.layout, data + 1, size - 1);
     follow_bytecode(&python, data + 1, size - 1);
     python_threads(&python);
-    for (size_t word = 0; word < MIN(size, MOST_OBJECTS); word++)
+    for (size_t word = 0; word < MIN(size, MOST_OBJECTS); word++) {
+        python.budget = BUDGET;
         read_object(&python, address_of(FIRST_WORD + word));
+    }
     return 0;
 }
