@@ -45,6 +45,7 @@ const struct runtime python_runtime = {
     .note = note,
     .classify_frame = python_classify_frame,
     .recognise_futex = python_recognise_futex,
+    .recognise_call = asyncio_recognise_idle_loop,
     .list_holds = list_holds,
     .name_object = python_name_object,
     .recognise_running = recognise_woken_gil_waiter,

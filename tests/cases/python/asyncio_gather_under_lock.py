@@ -8,9 +8,11 @@
 # lock: total ledger
 # taken: report await ledger.acquire()  # to report
 # frame: total locked
+# never: only it could provide
 
 import asyncio
 import contextlib
+import signal
 
 
 @contextlib.asynccontextmanager
@@ -37,4 +39,5 @@ async def main():
     await asyncio.create_task(report(asyncio.Lock()), name="report")
 
 
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # as in a shell's background job
 asyncio.run(main())

@@ -4,6 +4,7 @@
 #include "inspector/model/scene.h"
 
 void asyncio_list_tasks(struct process *process);
+bool asyncio_recognise_idle_loop(struct thread *thread);
 void asyncio_recognise_task(struct thread *party);
 bool asyncio_is_unchanged(const struct thread *party, const struct memory *fresh);
 /* For any party; only a task gets some. */

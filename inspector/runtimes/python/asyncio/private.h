@@ -9,7 +9,8 @@
 struct event_loop {
     uint64_t address;
     struct thread *thread;
-    bool polls; /* it is not in a task or a callback */
+    bool polls;      /* it is not in a task or a callback */
+    bool is_cut_off; /* it has no timer, and no thread, process or handler can give it work */
 };
 
 struct async_hold {

@@ -6,6 +6,9 @@
 #include <stdio.h>
 
 #include "inspector/runtimes/python/asyncio/private.h"
+#include "inspector/runtimes/python/locks/locks.h"
+#include "inspector/waits/call_class.h"
+#include "inspector/waits/families.h"
 
 enum { MOST_TASKS = 200000 };
 
@@ -44,9 +47,45 @@ static void find_loop(struct asyncio *asyncio, struct thread *thread)
         return;
 
     struct event_loop *loop = arena_new(python->arena, struct event_loop);
-    *loop = (struct event_loop){ address, thread, polls };
+    *loop = (struct event_loop){ .address = address, .thread = thread, .polls = polls };
     list_add(python->arena, &asyncio->loops, loop);
     map_put(python->arena, &asyncio->loops_by_address, address, loop);
+}
+
+/*
+ * A loop always watches a socket pair of its own, through which signals and threads wake it. With
+ * nothing else to watch it is idle, and does not wait for itself: its tasks tell whether it hangs.
+ */
+bool asyncio_recognise_idle_loop(struct thread *thread)
+{
+    struct python_frames frames = party_python_frames(thread);
+    const struct process *process = thread->process;
+
+    if (classify_call(thread->snapshot->call.kind) != CLASS_POLL || frames.count < 2 ||
+        !string_is(frames.items[0].code->name, "select") ||
+        !string_is(frames.items[1].code->name, "_run_once"))
+        return false;
+    recognise_poll(thread);
+
+    struct resource *events = thread->wait.resource;
+    list_each(holder, &events->analysis.holders)
+        if (holder->pid != process->snapshot->pid)
+            return true;
+    events->analysis.holders.count = 0;
+    events->analysis.unknown_party = true;
+
+    struct python *python = process_python(process);
+    uint64_t selector = python_frame_local(python, frames.items, "self");
+    if (thread->wait.timed ||
+        python_dict_items(python, python_attribute(python, selector, "_fd_to_key")).count != 1)
+        return true;
+    events->description = "work for its event loop";
+
+    const struct asyncio *asyncio = state_of(process)->asyncio;
+    if (asyncio && process->threads.count == 1 && !catches_own_signals(process))
+        list_each(loop, &asyncio->loops)
+            (*loop)->is_cut_off = true;
+    return true;
 }
 
 /* What a running coroutine has called is on its thread's stack. */

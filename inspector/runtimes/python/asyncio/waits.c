@@ -215,6 +215,12 @@ void asyncio_recognise_task(struct thread *party)
         wait_for_other(task);
     }
     party->wait.timed = task->timed;
+    /* Event().wait() is how a program sleeps for ever on purpose. */
+    bool parks = python_is(asyncio->python, task->object, "Event") &&
+                 !task_is_in(task, 1, "*/asyncio/queues.py", "join");
+    if (task->loop && task->loop->is_cut_off && !parks && !task->awaited.futures.count &&
+        !party->wait.purpose)
+        party->wait.purpose = AWAITS_RESULT;
 }
 
 void asyncio_list_holds(struct thread *party)

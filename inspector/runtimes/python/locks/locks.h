@@ -10,5 +10,7 @@ bool recognise_woken_gil_waiter(struct thread *thread);
 /* Makes a holder of the thread that runs a concurrent Future's task, or of each that could. */
 void add_future_runners(struct resource *resource, uint64_t future);
 
+bool catches_own_signals(const struct process *process);
+
 void python_list_holds(struct thread *party);
 bool python_name_object(const struct thread *party, uint64_t object, const char **ret);

@@ -61,7 +61,6 @@ bool is_in_test(const struct thread *thread);
 bool may_serve(const struct thread *thread);
 /* Whether it sleeps, with no timeout, until another thread of its process acts. */
 bool awaits_own_process(const struct thread *thread);
-bool catches_own_signals(const struct process *process);
 /* A `conclude` for a wait that idle programs have too, unless nothing is left to end it. */
 void mark_if_alone(struct resource *resource);
 /* Takes back AWAITS_RESULT, except in a test. */
