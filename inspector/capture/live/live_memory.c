@@ -56,6 +56,7 @@ void live_memory_forget(struct live_memory *memory)
 {
     memory->generation++;
     memory->pinned_count = 0;
+    memset(memory->slot_has_pin, 0, sizeof memory->slot_has_pin);
     memory->unreadable_inode = 0;
 }
 
@@ -150,8 +151,16 @@ static void fill_from_file(struct live_memory *memory, struct cached_page *page)
     page->readable = file >= 0 && pread(file, page->bytes, CACHE_PAGE_SIZE, offset) > 0;
 }
 
+static size_t slot_of(uint64_t address)
+{
+    /* A prime, since stacks lie a power of two apart. */
+    return address / CACHE_PAGE_SIZE % (CACHED_PAGES - 3);
+}
+
 static struct cached_page *pinned_page(const struct live_memory *memory, uint64_t address)
 {
+    if (!memory->slot_has_pin[slot_of(address)])
+        return NULL;
     for (size_t i = 0; i < memory->pinned_count; i++)
         if (memory->pinned[i]->address == address)
             return memory->pinned[i];
@@ -171,8 +180,10 @@ static struct cached_page *claim(struct cached_page **place, uint64_t address)
 void live_memory_pin(struct live_memory *memory, uint64_t address)
 {
     address -= address % CACHE_PAGE_SIZE;
-    if (memory->pinned_count < PINNED_PAGES && !pinned_page(memory, address))
+    if (memory->pinned_count < PINNED_PAGES && !pinned_page(memory, address)) {
         claim(&memory->pinned[memory->pinned_count++], address);
+        memory->slot_has_pin[slot_of(address)] = true;
+    }
 }
 
 void live_memory_fill_pinned(struct live_memory *memory)
@@ -185,9 +196,8 @@ static const struct cached_page *page_at(struct live_memory *memory, uint64_t ad
 {
     struct cached_page *page = pinned_page(memory, address);
 
-    /* A prime, since stacks lie a power of two apart. */
     if (!page)
-        page = claim(&memory->pages[address / CACHE_PAGE_SIZE % (CACHED_PAGES - 3)], address);
+        page = claim(&memory->pages[slot_of(address)], address);
     if (page->generation != memory->generation) {
         fill(memory, page);
         if (!page->readable)

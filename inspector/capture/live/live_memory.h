@@ -23,6 +23,7 @@ struct live_memory {
     struct cached_page *pages[CACHED_PAGES];
     struct cached_page *pinned[PINNED_PAGES];
     size_t pinned_count;
+    bool slot_has_pin[CACHED_PAGES]; /* spares most reads the search of `pinned` */
 };
 
 /* Starts with no file; `mappings` is consulted on each read. */

@@ -172,26 +172,19 @@ static void plan_thread(struct live_process *process, struct live_thread *thread
         live_memory_pin(&process->memory, call.args[0]);
 }
 
-static bool has_generated_code(const struct process_snapshot *process)
-{
-    list_each(mapping, &process->mappings)
-        if (mapping->executable && mapping->writable && !*mapping->path)
-            return true;
-    return false;
-}
-
 /*
- * A virtual machine parks each thread on a futex of its own, which is 0. Its records say what the
- * thread waits for, and registers would add nothing.
+ * Java and Python park each thread on a futex of its own, which is 0. Their records say what the
+ * thread waits for, and registers would add nothing. A native lock's word is not 0 while it is
+ * held.
  */
-static uint64_t crowd_key(const struct live_thread *thread, const struct arch *arch, bool in_vm)
+static uint64_t crowd_key(const struct live_thread *thread, const struct arch *arch)
 {
     enum { STACK_ALIGNMENT = 4096 };
     const struct task_call *seen = &thread->seen;
     struct system_call call;
 
     arch_identify_call(arch, seen->number, &call);
-    bool parked = in_vm && call.kind == CALL_FUTEX && !(uint32_t)seen->args[2];
+    bool parked = call.kind == CALL_FUTEX && !(uint32_t)seen->args[2];
     return hash_word(hash_word(seen->pc, parked ? 0 : seen->args[0]), seen->sp % STACK_ALIGNMENT);
 }
 
@@ -201,7 +194,7 @@ struct crowd {
 };
 
 struct crowds {
-    bool allowed, in_vm;
+    bool allowed;
     struct map by_key;
 };
 
@@ -219,8 +212,7 @@ static struct crowds no_crowds_yet(const struct live_process *process,
                    threads->count >= LARGE_PROCESS &&
                    process->snapshot.arch->link_register == REGISTER_NONE;
 
-    return (struct crowds){ .allowed = allowed,
-                            .in_vm = allowed && has_generated_code(&process->snapshot) };
+    return (struct crowds){ .allowed = allowed };
 }
 
 /* If the thread is spared, returns the first of its crowd. */
@@ -232,7 +224,7 @@ static const struct live_thread *join_crowd(struct live_process *process, struct
     if (!crowds->allowed || thread->plan != STOP_AS_SLEEPER)
         return NULL;
 
-    uint64_t key = crowd_key(thread, process->snapshot.arch, crowds->in_vm);
+    uint64_t key = crowd_key(thread, process->snapshot.arch);
     struct crowd *crowd = map_get(&crowds->by_key, key);
     if (!crowd) {
         crowd = arena_copy(arena, &(struct crowd){ .first = thread }, sizeof *crowd);

@@ -103,7 +103,7 @@ void python_managed_frames(const struct thread *party, struct arena *scratch,
                                          .function = frame->code->name,
                                          .file = frame->code->file,
                                          .line = python_frame_line(python, frame),
-                                         .library = python_code_is_library(frame->code),
+                                         .library = frame->code->library,
                                          .native = innermost });
     /* Unwinding again is needed only where other code lies between the interpreter's frames. */
     if (shares_module(party->process) ||

@@ -30,8 +30,8 @@ uint64_t timer_callback(struct python *python, const struct python_frames *frame
 struct source_site user_site(struct python *python, const struct python_frames *frames,
                              size_t index, const struct python_frame *frame, int line)
 {
-    for (size_t i = index; python_code_is_library(frame->code) && i < frames->count; i++) {
-        if (!python_code_is_library(frames->items[i].code)) {
+    for (size_t i = index; frame->code->library && i < frames->count; i++) {
+        if (!frames->items[i].code->library) {
             frame = &frames->items[i];
             line = python_frame_line(python, frame);
         }

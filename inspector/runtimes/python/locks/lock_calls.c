@@ -61,9 +61,8 @@ static struct lock_use *use_of(struct python *python, struct lock_uses *uses, ui
 static const struct python_calls *calls_to_examine(struct python *python,
                                                    struct python_bytecode *bytecode, int depth)
 {
-    const struct python_calls *all = depth || python_code_is_library(bytecode->code)
-                                         ? NULL
-                                         : python_calls_named(python, bytecode, "*");
+    const struct python_calls *all =
+        depth || bytecode->code->library ? NULL : python_calls_named(python, bytecode, "*");
 
     return all && all->count <= MOST_IN_FRAME ? all : python_calls_named(python, bytecode, locking);
 }

@@ -147,7 +147,7 @@ static void search_frames(struct name_search *search, const struct python_frames
     size_t searched = 0;
 
     list_each(frame, frames) {
-        if (python_code_is_library(frame->code) != library || searched++ >= MOST_FRAMES)
+        if (frame->code->library != library || searched++ >= MOST_FRAMES)
             continue;
         /* A library's `self` or `lock` would say nothing, so only what is reached through it
          * counts. */

@@ -1,5 +1,7 @@
 #include "inspector/runtimes/python/objects/code.h"
 
+#include "base/strings.h"
+
 #include "inspector/runtimes/python/objects/types.h"
 
 static uint64_t tuple_length(struct python *python, uint64_t code, int field)
@@ -47,6 +49,10 @@ const struct python_code *python_code(struct python *python, uint64_t object)
     struct python_code *code = map_get(&python->codes, object), read;
 
     if (!code && python_is(python, object, "code") && read_code(python, object, &read)) {
+        read.library =
+            string_starts_with(read.file, "<frozen ") ||
+            string_matches(read.file, "*/lib/python3* */lib64/python3* */site-packages/* "
+                                      "*/dist-packages/*");
         code = arena_copy(python->arena, &read, sizeof read);
         map_put(python->arena, &python->codes, object, code);
     }

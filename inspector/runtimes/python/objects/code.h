@@ -8,6 +8,7 @@ struct python_code {
     const char *name;           /* "transfer" */
     const char *qualified_name; /* "Account.transfer" from 3.11; before that, the name */
     const char *file;
+    bool library; /* it is in the standard library or an installed package */
     int first_line;
     uint64_t instructions; /* their address */
     size_t size;           /* of the instructions, in bytes */

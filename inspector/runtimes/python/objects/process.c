@@ -1,6 +1,5 @@
 #include "inspector/runtimes/python/objects/process.h"
 
-#include "base/strings.h"
 #include "inspector/model/tasks.h"
 #include "inspector/runtimes/libc/libc.h"
 #include "unwind/symbols/symbols.h"
@@ -187,11 +186,4 @@ void python_set_task_frames(const struct process *process, uint64_t address,
     struct arena *arena = look->python.arena;
 
     map_put(arena, &look->task_frames, address, arena_copy(arena, &frames, sizeof frames));
-}
-
-bool python_code_is_library(const struct python_code *code)
-{
-    return string_starts_with(code->file, "<frozen ") ||
-           string_matches(code->file, "*/lib/python3* */lib64/python3* */site-packages/* "
-                                      "*/dist-packages/*");
 }

@@ -38,5 +38,3 @@ struct python_frames party_python_frames(const struct thread *party);
 /* Gives a task its frames for this look. `address` is that of its facts. */
 void python_set_task_frames(const struct process *process, uint64_t address,
                             struct python_frames frames);
-/* Whether it is in the standard library or an installed package. */
-bool python_code_is_library(const struct python_code *code);
