@@ -291,7 +291,8 @@ static void find_stalled_locks(struct finding_search *search, bool last_resort)
     struct wait_graph waits, due;
 
     list_each(resource, &scene->resources)
-        if (wait_kind_is_lock((*resource)->kind) && patient_waiter(search, *resource))
+        if (wait_kind_is_lock((*resource)->kind) && patient_waiter(search, *resource) &&
+            ((*resource)->analysis.holders.count || !(*resource)->analysis.unknown_party))
             list_add(&scene->arena, &locks, *resource);
     if (!locks.count)
         return;

@@ -45,10 +45,14 @@ static void link_process(struct wait_graph *waits, const struct process *process
                          const struct graph_rules *rules)
 {
     list_each(item, &process->parties) {
-        const struct thread *thread = *item;
-        if (thread->helper || !thread_is_alive(thread) ||
-            (thread->task && thread->task->facts.needs_its_thread) ||
-            rules->thread(thread, rules->context) == LEFT_OUT)
+        struct thread *thread = *item;
+        enum thread_role role = rules->thread(thread, rules->context);
+        waits->party_at[party_node(thread)] = thread;
+        waits->released[party_node(thread)] = role == GOES_ON || role == LEFT_OUT;
+        if (role == WAITS && thread->wait.resource)
+            graph_add_edge(&waits->graph, party_node(thread), resource_node(thread->wait.resource));
+        if (role == LEFT_OUT || thread->helper || !thread_is_alive(thread) ||
+            (thread->task && thread->task->facts.needs_its_thread))
             continue;
         graph_add_edge(&waits->graph, process_node(process), party_node(thread));
         if (!thread->wait.resource || !thread->wait.resource->analysis.also_itself)
@@ -90,13 +94,6 @@ void wait_graph_init(struct wait_graph *ret, struct scene *scene, const struct g
     ret->released[OUTSIDER_NODE] = true;
     list_each(process, &scene->processes)
         link_process(ret, *process, rules);
-    each_party(thread, scene) {
-        enum thread_role role = rules->thread(thread, rules->context);
-        ret->party_at[party_node(thread)] = thread;
-        ret->released[party_node(thread)] = role == GOES_ON || role == LEFT_OUT;
-        if (role == WAITS && thread->wait.resource)
-            graph_add_edge(graph, party_node(thread), resource_node(thread->wait.resource));
-    }
     list_each(resource, &scene->resources) {
         ret->resource_at[resource_node(*resource)] = *resource;
         ret->released[resource_node(*resource)] = rules->resource(graph, *resource, rules->context);
