@@ -36,7 +36,10 @@ static void collect_victims(struct finding_search *search, const struct wait_gra
             list_add(arena, &queue, *node);
             if (thread && !is_explained(search, thread)) {
                 search->explained[party_node(thread)] = true;
-                list_add(arena, &suspicion->victims, thread);
+                /* A launcher that only joins the program's main thread is not being held up. */
+                if (!thread->helper || !thread->wait.resource ||
+                    thread->wait.resource->kind != WAIT_JOIN)
+                    list_add(arena, &suspicion->victims, thread);
             }
         }
     }

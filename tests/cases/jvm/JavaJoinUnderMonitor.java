@@ -9,6 +9,7 @@
 // lock: flusher JavaJoinUnderMonitor.class
 // at: main flusher.join();
 // taken: main flusher.start();
+// never: stuck behind
 public class JavaJoinUnderMonitor {
     static synchronized void flush() {
         System.err.println("flushed");
