@@ -64,7 +64,11 @@ class JvmTest(CoreTest):
                 target = self.start(program, under=with_options(options))
                 parsed = harness.report("--watch", 0, target.pid)
                 self.assertEqual(len(our_frames(parsed)), 8)
-                self.assertEqual(our_frames(parsed), jstack_frames(target.pid))
+                expected = jstack_frames(target.pid)
+                if options == "-Xint":  # jstack has the line after the `synchronized` that blocks
+                    function, file, line = expected["t-compiled-and-blocked"][0]
+                    expected["t-compiled-and-blocked"][0] = function, file, line - 1
+                self.assertEqual(our_frames(parsed), expected)
                 self.assertIn("t-sleeps-\u00e9\u4e16\U0001f600", by_name(parsed))
                 hold, = by_name(parsed)["t-compiled"]["holds"]
                 self.assertEqual((hold["name"], hold["taken_at"]["function"]),
