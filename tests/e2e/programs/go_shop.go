@@ -1,5 +1,6 @@
 // An HTTP server. Two requests take two locks in opposite orders, and ten more pile up behind them.
 // needs: golang-go
+// arch: x86_64
 // build: go build -o {dir}/shop {src}
 // run: {dir}/shop
 package main

@@ -1,5 +1,6 @@
 // The jobs of a Qt pool wait for a semaphore that nobody releases, and main waits for the pool.
 // needs: qtbase5-dev pkg-config
+// arch: x86_64
 // build: g++ -O2 -g -fPIC {src} -o {exe} $(pkg-config --cflags --libs Qt5Core)
 #include <QSemaphore>
 #include <QThreadPool>
