@@ -7,6 +7,7 @@
 # never: holds itself
 
 import asyncio
+import multiprocessing
 import os
 import queue
 import signal
@@ -82,6 +83,25 @@ def until_handler():
     lock.release()
 
 
+def keep(locks):
+    locks[0].acquire()
+    time.sleep(3600)
+
+
+def after_reset(lock):
+    lock._at_fork_reinit()
+    start("keeper", keep, [lock])
+    while not lock.locked():
+        time.sleep(0.01)
+    pass_through(lock)
+
+
+def fork_under_lock():
+    lock = threading.Lock()
+    with lock:
+        multiprocessing.get_context("fork").Process(target=after_reset, args=(lock,)).start()
+
+
 async def enter(lock):
     async with lock:
         pass
@@ -129,6 +149,7 @@ async def main():
 
 if not os.fork():
     until_handler()
+fork_under_lock()
 start("timer", until_timer, lambda lock: lock.release)
 start("lambda", until_timer, lambda lock: lambda: lock.release())
 start("helper", until_helper)

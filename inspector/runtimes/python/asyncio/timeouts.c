@@ -117,6 +117,34 @@ static void mark_cancelled_with(struct marking *marking, const struct async_task
     }
 }
 
+static bool may_raise_next(struct python *python, const struct python_frame *frame)
+{
+    CLEANUP(arena_deinit) struct arena scratch = { 0 };
+    struct python_bytecode *bytecode = python_bytecode(python, frame->code);
+
+    python_decode(python, bytecode);
+
+    const bool *ahead =
+        python_reachable(bytecode, python_instruction_at(bytecode, frame->offset), &scratch);
+    for (size_t i = 0; i < bytecode->instructions.count; i++)
+        if (ahead[i] && bytecode->instructions.items[i].operation == PY_RAISE)
+            return true;
+    return false;
+}
+
+/* A task that sleeps and then raises is a time limit for its gather or TaskGroup. */
+static bool awaits_alarm_task(const struct asyncio *asyncio, const struct async_task *task)
+{
+    list_each(future, &task->awaited.futures) {
+        const struct async_task *other = map_get(&asyncio->by_address, *future);
+        if (other && other->frames.count > 1 &&
+            task_is_in(other, 0, "*/asyncio/tasks.py", "sleep") &&
+            may_raise_next(asyncio->python, &other->frames.items[1]))
+            return true;
+    }
+    return false;
+}
+
 void mark_timed_tasks(struct asyncio *asyncio)
 {
     struct marking marking = { .asyncio = asyncio };
@@ -124,7 +152,7 @@ void mark_timed_tasks(struct asyncio *asyncio)
     list_each(task, &asyncio->tasks) {
         if ((*task)->waiter)
             map_put(asyncio->python->arena, &marking.by_waiter, (*task)->waiter, *task);
-        if (has_own_timeout(asyncio->python, *task))
+        if (has_own_timeout(asyncio->python, *task) || awaits_alarm_task(asyncio, *task))
             mark(&marking, (*task)->address);
     }
     list_each(loop, &asyncio->loops)

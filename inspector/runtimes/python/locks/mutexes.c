@@ -96,6 +96,20 @@ static bool acquires_twice_on_purpose(const struct python_claim *claim)
            ((claim->kind == CLAIM_BARE || in_one_frame) && !is_on_its_own(thread));
 }
 
+/* A forked child has its parent's frames. It may have reset the lock, and another thread taken it.
+ */
+static bool may_be_stale(const struct python_claim *claim)
+{
+    struct python_frames frames = party_python_frames(claim->thread);
+
+    for (size_t i = 1; i < claim->frame; i++)
+        if (frame_is(&frames, i, "*/multiprocessing/popen_fork.py", "_launch") &&
+            frame_is(&frames, i - 1, "*/multiprocessing/process.py", "_bootstrap"))
+            return claim->thread->process->threads.count > 1 &&
+                   python_is(process_python(claim->thread->process), claim->lock, PLAIN_LOCK);
+    return false;
+}
+
 /* The one claim that makes a holder, or null. */
 static const struct python_claim *choose_claim(const struct python_claims *claims)
 {
@@ -113,7 +127,7 @@ static const struct python_claim *choose_claim(const struct python_claims *claim
     /* With the budget spent, we may have missed a release. */
     if (!chosen || signalled || !process_python(chosen->thread->process)->budget)
         return NULL;
-    return acquires_twice_on_purpose(chosen) ? NULL : chosen;
+    return acquires_twice_on_purpose(chosen) || may_be_stale(chosen) ? NULL : chosen;
 }
 
 /* A fork keeps only the thread that called it. With no other since, none can release the lock. */
