@@ -121,6 +121,7 @@ const struct arch aarch64_arch = {
     .step_signal_frame = step_signal_frame,
     .follows_call = follows_call,
     .decode = aarch64_decode,
+    .inline_helper = aarch64_inline_helper,
 
     .spinlock_free = 0,
     .descriptor_below_pointer = true,

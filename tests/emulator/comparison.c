@@ -27,9 +27,11 @@ void comparison_init(struct comparison *comparison, void (*body)(void), uint64_t
 {
     *comparison = (struct comparison){
         .seed = seed,
-        .code = { .arch = native_arch, .memory = &comparison->tracee.memory },
+        .arch = *native_arch,
+        .code = { .arch = &comparison->arch, .memory = &comparison->tracee.memory },
         .memory = { read_as_at_start, comparison },
     };
+    comparison->arch.inline_helper = NULL;
     tracee_start(&comparison->tracee, body);
 }
 

@@ -17,6 +17,7 @@ struct comparison {
     struct map differing;
     unsigned complete; /* steps that left every general register known */
 
+    struct arch arch; /* without `inline_helper`, since the CPU steps into a helper */
     struct code_reader code;
     struct arena arena;
     struct memory memory;

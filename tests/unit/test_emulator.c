@@ -73,6 +73,35 @@ TEST(lse_atomics)
     assert_int_equal(register_of(bench, 2), OLD_VALUE);
 }
 
+TEST(a_call_of_an_outline_atomic_is_that_one_instruction)
+{
+    /* bl 1f; brk; 1: bti c; adrp x16; ldrb w16, [x16]; cbz w16, 2f; ldaddal w1, w2, [x0]; ret; 2:
+     */
+#define HELPER(last) 0xd503245f, 0x90000010, 0x39400210, 0x34000070, 0xb8e10002, last
+    const struct bench *bench = ARM(w1_is_5, 0x94000002, 0xd4200000, HELPER(0xd65f03c0));
+    assert_int_equal(bench->step.flow, FLOW_STOP);
+    assert_int_equal(register_of(bench, 2), OLD_VALUE);
+    assert_int_equal(known(emulator_load(&bench->emulator, &bench->memory, WORD, 4)),
+                     OLD_VALUE + 5);
+    /* A function that goes on after the atomic is no such helper. */
+    assert_int_equal(ARM(w1_is_5, 0x94000002, 0xd4200000, HELPER(w2_is_9))->step.flow, FLOW_CALL);
+#undef HELPER
+}
+
+TEST(a_call_through_a_tls_descriptor_gives_the_offset_and_keeps_the_registers)
+{
+    /* adrp x0; ldr x2, [x0, 0x118]; add x0, x0, 0x118; blr x2; brk; the descriptor; its function */
+#define CALL(function)                                                                             \
+    w1_is_5, 0x90000000, 0xf9408c02, 0x91046000, 0xd63f0040, 0xd4200000, CODE + 40, 0, 77, 0,      \
+        function, 0xd65f03c0
+    const struct bench *bench = ARM(CALL(0xf9400400 /* ldr x0, [x0, 8] */));
+    assert_int_equal(bench->step.flow, FLOW_STOP);
+    assert_int_equal(register_of(bench, 0), 77);
+    assert_int_equal(register_of(bench, 1), 5);
+    assert_int_equal(ARM(CALL(w2_is_9))->step.flow, FLOW_CALL);
+#undef CALL
+}
+
 TEST(a_failing_compare_and_swap_shows_its_intent_and_writes_nothing)
 {
     const struct bench *bench = ARM(w1_is_5, w2_is_9, 0x88e1fc02 /* casal w1, w2, [x0] */);
@@ -205,6 +234,8 @@ RUN_TESTS(
     cmocka_unit_test(an_instruction_from_another_process_is_moved_to_its_address),
     cmocka_unit_test(a_remainder_is_worked_out_unless_the_dividend_is_wide_or_the_divisor_zero),
     cmocka_unit_test(lse_atomics),
+    cmocka_unit_test(a_call_of_an_outline_atomic_is_that_one_instruction),
+    cmocka_unit_test(a_call_through_a_tls_descriptor_gives_the_offset_and_keeps_the_registers),
     cmocka_unit_test(a_failing_compare_and_swap_shows_its_intent_and_writes_nothing),
     cmocka_unit_test(arm_constants_pairs_and_conditions), cmocka_unit_test(x86_parts_of_registers),
     cmocka_unit_test(what_is_not_modelled_becomes_unknown),

@@ -63,6 +63,12 @@ struct arch {
     bool (*follows_call)(const struct memory *memory, uint64_t address, uint64_t *target_ret);
     /* False if the bytes are no instruction. For one thread at a time. */
     bool (*decode)(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *ret);
+    /*
+     * If `bytes` call a helper that does the work of one instruction, puts that one in their place.
+     * Null where compilers have no such helpers.
+     */
+    void (*inline_helper)(const struct memory *memory, uint64_t address, uint8_t *bytes,
+                          size_t size);
 
     /* Facts of the ABI. */
     uint8_t spinlock_free;         /* glibc's unlocked pthread_spinlock_t */

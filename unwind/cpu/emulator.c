@@ -25,6 +25,8 @@ static const struct instruction *decode_at(struct code_reader *code, uint64_t ad
     /* The last instruction of a mapping has fewer bytes after it. */
     while (size > 0 && !memory_read(code->memory, address, bytes, size))
         size--;
+    if (code->arch->inline_helper)
+        code->arch->inline_helper(code->memory, address, bytes, size);
     return decode_cached(code->shared, code->arch, bytes, size, address, &code->arena);
 }
 
