@@ -33,6 +33,9 @@ foreach(script ${end_to_end_tests})
   set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 900
     ENVIRONMENT HANGTRACE=$<TARGET_FILE:hangtrace>)
 endforeach()
+# scripts/test leaves out what is slow to stay under five minutes. CI runs it, under sanitizers too.
+set_property(TEST e2e/run_hangs e2e/stacks e2e/symbols e2e/cores e2e/batch e2e/halted e2e/leads
+  APPEND PROPERTY LABELS slow)
 # It builds and starts most of the lock cases a second time.
 set_property(TEST e2e/holds APPEND PROPERTY LABELS heavy)
 # They need the Go toolchain.
@@ -67,6 +70,8 @@ foreach(source ${case_files})
   set_tests_properties(${name} PROPERTIES LABELS cases TIMEOUT 600)
   if(source IN_LIST heavy_cases)
     set_property(TEST ${name} APPEND PROPERTY LABELS heavy)
+  elseif(source MATCHES "^cases/(leads/.*\\.(cc|rs)$|sanitizer/[al]san_)")
+    set_property(TEST ${name} APPEND PROPERTY LABELS slow)
   endif()
 endforeach()
 
