@@ -116,6 +116,8 @@ class FirstScreen(harness.TestCase):
         places = [line_of(target, "main waits"), line_of(target, "jobs wait")]
         self.assert_written(path, [places[0], f"{places[1]}, inside QSemaphore::acquire", "Hint"])
         self.assert_viewed(path, [*places, "Hint"])
+        # QWaitCondition::wait has released the pool's mutex.
+        self.assertNotIn("holds", self.show(path))
 
     def test_gunicorn(self):
         self.assert_lock_order_bug(self.start("programs/gunicorn_shop"), ("checkout", "restock"),

@@ -113,7 +113,7 @@ class WaysToTake(harness.TestCase):
             with self.subTest(thread=thread):
                 self.assertEqual(sorted(line for line in lines if f"may hold {thread}" not in line),
                                  sorted(required))
-        self.assertNotIn("released", found)
+        self.assertFalse({"released", "freed", "passed_on"} & found.keys())
 
     def test_compilers_and_optimisation(self):
         for compiler in ("gcc", "clang"):

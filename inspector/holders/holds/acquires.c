@@ -96,6 +96,13 @@ void acquires_doubt(struct acquires *acquires)
         acquires->items[i].fates |= FATE_RELEASED;
 }
 
+void acquires_doubt_lock(struct acquires *acquires, uint64_t lock)
+{
+    for (size_t i = 0; i < acquires->count; i++)
+        if (acquires->items[i].lock == lock)
+            acquires->items[i].fates |= FATE_RELEASED;
+}
+
 const struct acquire *acquires_find(const struct acquires *acquires, uint64_t lock)
 {
     for (size_t i = acquires->count; i-- > 0;)

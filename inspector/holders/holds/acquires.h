@@ -36,6 +36,7 @@ void acquires_add(struct acquires *acquires, struct acquire acquire);
 void acquires_release(struct acquires *acquires, uint64_t lock);
 /* For code that was not followed, and may have released anything. */
 void acquires_doubt(struct acquires *acquires);
+void acquires_doubt_lock(struct acquires *acquires, uint64_t lock);
 /* The latest acquire of that lock that may be held, or null. */
 const struct acquire *acquires_find(const struct acquires *acquires, uint64_t lock);
 /* Adds the ways of `other`. True if that changed anything. */

@@ -86,13 +86,18 @@ static bool note_event(struct replay *replay, struct acquires *acquires, size_t 
     return true;
 }
 
-static bool is_lock_function(const struct replay *replay, const struct frame *frame)
+/* If the frame is in a known lock function: what that does, with the arguments in `caller`. */
+static struct lock_event event_under_way(const struct replay *replay, const struct frame *frame,
+                                         const struct emulator *caller)
 {
-    const struct value unknown = { 0 };
+    const struct process *process = replay->view->process;
     struct symbol symbol;
 
-    return space_symbol_at(replay->view->process->space, frame_code_address(frame), &symbol) &&
-           event_of_call(replay->awaited, symbol.name, unknown, unknown).kind;
+    if (!space_symbol_at(process->space, frame_code_address(frame), &symbol))
+        return (struct lock_event){ 0 };
+    return event_of_call(replay->awaited, symbol.name,
+                         emulator_get(caller, process->arch->argument_registers[0]),
+                         emulator_get(caller, process->arch->argument_registers[1]));
 }
 
 struct history find_history(const struct thread_view *view, const struct lock_targets *awaited,
@@ -109,8 +114,10 @@ struct history find_history(const struct thread_view *view, const struct lock_ta
 
     for (size_t i = MIN(view->frames.count, MOST_FRAMES); i-- > 0;) {
         const struct frame *frame = &view->frames.items[i];
-        in_lock_function =
-            !frame->signal_return && (in_lock_function || is_lock_function(&replay, frame));
+        struct lock_event event = event_under_way(&replay, frame, &state->machine.emulator);
+        if (event.kind == EVENT_WAIT && target)
+            history.let_go = event.lock;
+        in_lock_function = !frame->signal_return && (in_lock_function || event.kind);
         if (in_lock_function || frame->signal_return) {
             target = 0;
         } else if (!replay_to_pc(&replay, i, state, &target) && i + 1 < view->frames.count &&

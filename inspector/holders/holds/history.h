@@ -14,6 +14,7 @@ struct history {
     bool hidden_calls[MOST_FRAMES]; /* by frame: it has made a call that was not followed */
     struct acquires acquires;
     struct user_line here; /* the user's innermost line, on which the thread is now */
+    uint64_t let_go;       /* the lock that it gave to the wait that it is in; or 0 */
     bool complete;         /* every frame was replayed, though perhaps not every call in it */
 };
 

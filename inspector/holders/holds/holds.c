@@ -166,6 +166,7 @@ static void confirm_unawaited(struct hold_search *search, const struct acquire *
     if (ownership == OWNERSHIP_OWNS)
         trace_hold(search, hold, true);
     if (ownership != OWNERSHIP_UNRECORDED || acquire->fates & FATE_RELEASED ||
+        acquire->lock == search->history.let_go || is_free_now(acquire, &search->view.memory) ||
         is_libc_code(search->view.process, acquire->lock))
         return;
 

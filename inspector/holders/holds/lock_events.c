@@ -15,13 +15,13 @@ static bool never_by_a_write(uint64_t before, uint64_t after)
         .release_calls = (release)                                                                 \
     }
 
-enum { PTHREAD_MUTEX, PTHREAD_RWLOCK };
+enum { PTHREAD_MUTEX, PTHREAD_RWLOCK, PTHREAD_SPINLOCK };
 
 /* Other locks are seen by what their code does: it calls one of these, or writes the word. */
 static const struct lock_protocol by_name[] = {
     [PTHREAD_MUTEX] = CALLS("*pthread_mutex_*lock mtx_*lock", "*pthread_mutex_unlock mtx_unlock"),
     [PTHREAD_RWLOCK] = CALLS("*pthread_rwlock_*lock", "*pthread_rwlock_unlock"),
-    CALLS("*pthread_spin_*lock", "*pthread_spin_unlock"),
+    [PTHREAD_SPINLOCK] = CALLS("*pthread_spin_*lock", "*pthread_spin_unlock"),
     CALLS("absl::*Mutex::*Lock absl::*Mutex::*Lock(* absl::*Mutex::lock*",
           "absl::*Mutex::*Unlock absl::*Mutex::*Unlock(* absl::*Mutex::unlock*"),
 };
@@ -105,6 +105,17 @@ struct lock_event event_of_access(const struct lock_targets *awaited,
         event.protocol = &flags[access->size >= 4];
     }
     return event;
+}
+
+bool is_free_now(const struct acquire *acquire, const struct memory *memory)
+{
+    const struct lock_protocol *protocol = acquire->protocol;
+    uint64_t word;
+
+    /* On x86_64, glibc's spinlock is 0 when it is held. */
+    return protocol != &by_name[PTHREAD_SPINLOCK] &&
+           memory_read_sized(memory, acquire->lock, protocol->size, &word) &&
+           word == protocol->when_free;
 }
 
 enum wait_kind protocol_kind(const struct lock_protocol *protocol)

@@ -28,5 +28,8 @@ struct lock_event event_of_access(const struct lock_targets *awaited,
                                   const struct acquires *acquires, const struct memory *memory,
                                   const struct access *access, bool stale);
 
+/* Whether the lock's word shows that nobody has it, whatever the code seemed to do. */
+bool is_free_now(const struct acquire *acquire, const struct memory *memory);
+
 /* WAIT_MUTEX or WAIT_RWLOCK for the protocol of an event on such a pthread lock; or WAIT_FUTEX. */
 enum wait_kind protocol_kind(const struct lock_protocol *protocol);

@@ -15,6 +15,8 @@ enum {
     MOST_BLOCKS = 2000,
     /* How much longer a merge takes than an instruction. */
     MERGE_STEPS = 4,
+    /* An unlock takes the lock first, and a wait on a condition takes it second. */
+    LOCK_ARGUMENTS = 2,
 };
 
 /* Straight code that begins where some branch leads. */
@@ -108,6 +110,36 @@ static bool report(struct run *run, struct replay_state *state, uint64_t pc,
                                  run->depth ? run->code : pc, event);
 }
 
+/* A callee that is too long must leave its caller enough to finish. */
+static int64_t callee_floor(const struct run *run)
+{
+    int64_t left = run->replay->budget->left;
+
+    return MAX(run->budget_floor + (left - run->budget_floor) / 4, left - CALL_STEPS);
+}
+
+/* Even a short function is cut short if it is first met where its caller's steps run out. */
+static bool is_worth_trying(const struct run *run, const struct callee *callee)
+{
+    const int64_t *failed_in = map_get(&run->replay->too_long, callee->address);
+
+    return !failed_in || run->replay->budget->left - callee_floor(run) > 4 * *failed_in;
+}
+
+/* A call that is not followed may release a lock that it is given, as a wait does. */
+static void skip_unexplored(struct run *run, struct replay_state *state)
+{
+    const struct arch *arch = run->replay->view->process->arch;
+
+    for (size_t i = 0; i < LOCK_ARGUMENTS; i++) {
+        struct value argument = emulator_get(&state->machine.emulator, arch->argument_registers[i]);
+        if (argument.known && argument.bits)
+            acquires_doubt_lock(&state->acquires, argument.bits);
+    }
+    run->replay->unexplored = true;
+    machine_skip_call(&state->machine, arch);
+}
+
 static bool run_callee(struct run *run, struct replay_state *state, uint64_t pc,
                        const struct callee *callee)
 {
@@ -121,19 +153,17 @@ static bool run_callee(struct run *run, struct replay_state *state, uint64_t pc,
                          .code = run->depth ? run->code : pc,
                          .start = callee->start,
                          .end = callee->end,
-                         .budget_floor = run->budget_floor };
+                         .budget_floor = callee_floor(run) };
     struct replay_state *entry = arena_copy(&arena, state, sizeof *state);
+    int64_t steps = replay->budget->left - inner.budget_floor;
 
-    /* A callee that is too long must leave its caller enough to finish. */
-    inner.budget_floor = MAX(run->budget_floor + (replay->budget->left - run->budget_floor) / 4,
-                             replay->budget->left - CALL_STEPS);
     emulator_enter_call(&entry->machine.emulator, arch, &arena, callee->address);
     entry->machine.emulator.stores = NULL;
     run_blocks(&inner, entry);
     if (inner.cut_short) {
-        map_put(&replay->arena, &replay->too_long, callee->address, callee);
-        replay->unexplored = true;
-        machine_skip_call(&state->machine, arch);
+        map_put(&replay->arena, &replay->too_long, callee->address,
+                arena_copy(&replay->arena, &steps, sizeof steps));
+        skip_unexplored(run, state);
     } else if (inner.returned) {
         machine_return(&state->machine, arch, &inner.returned->machine);
         state->acquires = inner.returned->acquires;
@@ -161,10 +191,10 @@ static bool follow_call(struct run *run, struct replay_state *state, uint64_t pc
     if (!run->surveys && !event.kind &&
         (!callee || !is_libc_code(process, callee->address) ||
          string_matches(callee->name, "*flockfile *funlockfile"))) {
-        if (callee && callee->address && run->depth < MOST_DEPTH &&
-            !map_get(&replay->too_long, callee->address))
+        if (callee && callee->address && run->depth < MOST_DEPTH && is_worth_trying(run, callee))
             return run_callee(run, state, pc, callee);
-        replay->unexplored = true;
+        skip_unexplored(run, state);
+        return true;
     }
     machine_skip_call(&state->machine, process->arch);
     return report(run, state, pc, &event);

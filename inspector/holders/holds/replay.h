@@ -21,7 +21,7 @@ struct replay {
     bool (*on_event)(struct replay *replay, struct acquires *acquires, size_t frame, uint64_t code,
                      const struct lock_event *event);
     bool unexplored;     /* some call, other than into libc, or some jump could not be followed */
-    struct map too_long; /* callees that are not tried again */
+    struct map too_long; /* by callee, the steps in which it did not finish */
     struct arena arena;
 };
 

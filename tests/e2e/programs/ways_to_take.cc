@@ -145,12 +145,47 @@ NOINLINE static void hidden(Object *o) {
     o->a.unlock();
 }
 
+// A lock with no owner, and a wait of the program's own that lets it go through a pointer.
+static void drop(int *word) { __sync_lock_release(word); }
+static void (*ways_to_drop[2])(int *) = { drop, drop };
+
+NOINLINE static void take(int *word) {
+    while (!__sync_bool_compare_and_swap(word, 0, 1)) sched_yield();
+}
+
+NOINLINE static void wait_without(int *word, bool taken_meanwhile) {
+    ways_to_drop[getpid() & 1](word);
+    if (taken_meanwhile) std::thread([word] { name_thread("taker"); take(word); }).join();
+    rest();
+    count = 8;
+}
+
+static int words[3];
+
+NOINLINE static void flagged(Object *) {
+    take(&words[0]); // holds flagged
+    rest();
+    __sync_lock_release(&words[0]);
+}
+
+NOINLINE static void freed(Object *) {
+    take(&words[1]);
+    wait_without(&words[1], no);
+    __sync_lock_release(&words[1]);
+}
+
+NOINLINE static void passed_on(Object *) {
+    take(&words[2]);
+    wait_without(&words[2], yes);
+    __sync_lock_release(&words[2]);
+}
+
 int main() {
     int started = 0;
 #define START(way) started++, std::thread([] { name_thread(#way); way(new Object); }).detach()
     START(guards), START(scoped), START(wrappers), START(again), START(released), START(inner);
     START(either), START(looping), START(optional), START(tried), START(reader), START(switched);
-    START(hidden);
+    START(hidden), START(flagged), START(freed), START(passed_on);
     while (resting < started) nap_ms(1);
     say_ready();
     pause();
