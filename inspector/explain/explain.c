@@ -24,6 +24,24 @@ struct report_writer {
     struct map strings, waits, with_arguments, with_fields, testless;
 };
 
+/*
+ * A pool's idle workers pass a wake-up on, but none can do so until it has had one itself. A loop
+ * that waits for a task in its own queue stays listed, since that is the very fault.
+ */
+static struct holder_list wakers_elsewhere(const struct resource *resource)
+{
+    struct scene *scene = resource->process->scene;
+    struct holder_list wakers = { 0 };
+
+    list_each(waker, &resource->analysis.wakers) {
+        const struct thread *party = holder_party(scene, waker);
+        if (!party || party->wait.resource != resource || party->wait.timed ||
+            resource->analysis.queued_behind.count)
+            list_add(&scene->arena, &wakers, *waker);
+    }
+    return wakers;
+}
+
 static const struct report_wait *explain_wait(struct report_writer *writer, const struct wait *wait)
 {
     uint64_t key = (uintptr_t)wait->resource + wait->timed;
@@ -34,6 +52,7 @@ static const struct report_wait *explain_wait(struct report_writer *writer, cons
         return shown;
     const struct resource *resource = wait->resource;
     const struct resource_analysis *analysis = &resource->analysis;
+    const struct holder_list wakers = wakers_elsewhere(resource);
     shown = arena_new(arena, struct report_wait);
     *shown = (struct report_wait){
         .kind = resource->kind,
@@ -45,7 +64,7 @@ static const struct report_wait *explain_wait(struct report_writer *writer, cons
         .address = resource->address,
         .holders = explain_holders(resource->process, &analysis->holders, arena),
         .candidates = explain_holders(resource->process, &analysis->candidates, arena),
-        .wakers = explain_holders(resource->process, &analysis->wakers, arena),
+        .wakers = explain_holders(resource->process, &wakers, arena),
         .holder_note = arena_strdup(arena, analysis->holder_note),
     };
     map_put(&writer->request->scene->arena, &writer->waits, key, shown);

@@ -9,8 +9,8 @@
 /* These keep one search to a few milliseconds. A larger container is data, and no set of locks. */
 enum { DEEPEST = 4, MOST_OBJECTS = 4000, MOST_ELEMENTS = 64, MOST_FRAMES = 24 };
 
-/* The lock inside one of these goes by the name of the whole. */
-static const char wrappers[] = "Condition SemLock Event Semaphore Barrier";
+/* The lock or the dict inside one of these goes by the name of the whole. */
+static const char wrappers[] = "Condition SemLock Event Semaphore Barrier WeakKeyDictionary";
 /* Their attributes lead to everything, or to nothing. */
 static const char opaque[] =
     "str bytes int float NoneType function builtin_function_or_method code "
@@ -82,7 +82,7 @@ static void offer_attributes(struct name_search *search, struct named owner)
         if (!item->name || string_matches(item->name, "__* _args _kwargs") ||
             !is_worth_naming(search, item->value))
             continue;
-        bool is_part = is_wrapper && string_matches(item->name, "_lock _semlock _cond");
+        bool is_part = is_wrapper && string_matches(item->name, "_lock _semlock _cond data");
         offer(search,
               (struct named){ item->value,
                               is_part ? prefix
@@ -132,6 +132,8 @@ static void search_queue(struct name_search *search)
 {
     for (; search->next < search->queue.count && !search->found; search->next++) {
         struct named owner = search->queue.items[search->next];
+        /* A pool's worker knows its pool only by a weak reference. */
+        owner.object = python_referent(search->python, owner.object) ?: owner.object;
         if (python_is(search->python, owner.object, "list tuple dict")) {
             if (!is_large(search->python, owner.object))
                 offer_elements(search, owner);
