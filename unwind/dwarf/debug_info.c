@@ -285,10 +285,19 @@ static bool fixed_address(Dwarf_Die *variable, Dwarf_Addr *ret)
 {
     Dwarf_Attribute location, indexed;
     Dwarf_Op *operations;
+    Dwarf_Block block;
     size_t count;
 
-    if (!dwarf_attr(variable, DW_AT_location, &location) ||
-        (location.form != DW_FORM_exprloc && location.form != DW_FORM_block1) ||
+    if (!dwarf_attr(variable, DW_AT_location, &location))
+        return false;
+    /* Go still uses this form, which libdw takes for a location only before DWARF 4. */
+    if (location.form == DW_FORM_block1) {
+        if (dwarf_formblock(&location, &block) != 0 || block.length != 1 + sizeof *ret)
+            return false;
+        memcpy(ret, block.data + 1, sizeof *ret);
+        return block.data[0] == DW_OP_addr;
+    }
+    if (location.form != DW_FORM_exprloc ||
         dwarf_getlocation(&location, &operations, &count) != 0 || count != 1)
         return false;
     *ret = operations->number;
