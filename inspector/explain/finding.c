@@ -82,17 +82,20 @@ static const char *summarise_open_cycle(const struct suspicion *cycle, struct ar
 {
     enum { MOST_NAMED = 4 };
     const char *waits = "";
-    bool doubted = false;
+    const struct holder *doubted = NULL;
 
     list_each(thread, &cycle->culprits)
-        doubted |= (*thread)->wait.resource->analysis.holder_doubted;
+        if ((*thread)->wait.resource->analysis.holder_doubted)
+            doubted = (*thread)->wait.resource->analysis.candidates.items;
     for (size_t i = 0; i < cycle->culprits.count && i < MOST_NAMED; i++)
         waits =
             arena_printf(arena, "%s%s waits for %s; ", waits, who(cycle->culprits.items[i], arena),
                          cycle->culprits.items[i]->wait.resource->description);
     if (doubted)
-        return arena_printf(arena, "%sthat is a deadlock, unless a running thread is the holder",
-                            waits);
+        return arena_printf(arena, "%sthat is a deadlock, unless %s", waits,
+                            doubted->confidence == CONFIDENCE_PROVEN
+                                ? "another thread releases it for its owner"
+                                : "a running thread is the holder");
     return arena_printf(arena, "%sonly %s could end this", waits,
                         cycle->way_out.kind ? "something from outside"
                                             : "a thread that is now idle");
@@ -230,6 +233,17 @@ static const char *hint_for_cycle(const struct suspicion *finding)
                : "a function that holds this lock calls one that takes it again";
 }
 
+/* `awaited` is what the lock's holder waits for. */
+static const char *hint_for_holder(const struct resource *awaited)
+{
+    if (awaited->kind == WAIT_CHANNEL)
+        return "a lock stays held while its holder waits on a channel: unlock first, or select "
+               "with a timeout";
+    if (wait_kind_is_lock(awaited->kind))
+        return NULL;
+    return "a lock stays held while its holder waits: unlock first, or limit how long it may wait";
+}
+
 static const char *hint_for_shape(const struct suspicion *finding)
 {
     const struct resource *awaited = finding->culprits.items[0]->wait.resource;
@@ -260,6 +274,8 @@ static const char *hint_for_shape(const struct suspicion *finding)
         return "look for a return, an exception or a cancellation that skips the unlock";
     if (finding->kind == VERDICT_STALLED && awaited && awaited->kind == WAIT_CONDVAR)
         return "waiting on a condition releases only its own mutex; any other lock stays held";
+    if (finding->kind == VERDICT_STALLED && awaited && finding->lock && !finding->holder_unknown)
+        return hint_for_holder(awaited);
     return NULL;
 }
 

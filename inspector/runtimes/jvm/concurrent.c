@@ -95,6 +95,25 @@ static void add_owner(const struct vm *vm, struct resource *lock, const struct b
         lock->analysis.unknown_party = true; /* it is changing hands */
 }
 
+/* The program's own tryRelease decides who may release it, so the owner is only a candidate. */
+static void doubt_owner(struct resource *lock)
+{
+    struct resource_analysis *analysis = &lock->analysis;
+
+    analysis->unknown_party = true;
+    if (!analysis->holders.count)
+        return;
+    if (analysis->holders.items[0].alive) {
+        analysis->candidates = analysis->holders;
+        analysis->holder_doubted = true;
+        analysis->holder_note =
+            "it records that owner, but its class may let any thread release it";
+    } else {
+        analysis->holder_note = "its owner has exited, but its class may let any thread release it";
+    }
+    analysis->holders = (struct holder_list){ 0 };
+}
+
 void jvm_wait_for_lock(const struct vm *vm, const struct java_thread *thread,
                        const struct blocker *blocker)
 {
@@ -116,8 +135,10 @@ void jvm_wait_for_lock(const struct vm *vm, const struct java_thread *thread,
         jvm_wait_for(vm, thread, blocker, has_readers ? WAIT_RWLOCK : WAIT_MUTEX, "lock");
     if (lock)
         add_owner(vm, lock, blocker);
-    /* Any thread might release a synchronizer of the program's own, or interrupt this waiter. */
-    if (!is_reentrant || jvm_has_frame(waiter, LOCK_DEPTH, "java.*.lockInterruptibly"))
+    if (lock && !is_reentrant)
+        doubt_owner(lock);
+    /* Any thread might interrupt this waiter. */
+    if (jvm_has_frame(waiter, LOCK_DEPTH, "java.*.lockInterruptibly"))
         list_each(holder, &waiter->wait.resource->analysis.holders)
             holder->confidence = CONFIDENCE_INFERRED;
 }

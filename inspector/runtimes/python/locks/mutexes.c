@@ -96,7 +96,9 @@ static bool acquires_twice_on_purpose(const struct python_claim *claim)
            ((claim->kind == CLAIM_BARE || in_one_frame) && !is_on_its_own(thread));
 }
 
-/* A forked child has its parent's frames. It may have reset the lock, and another thread taken it.
+/*
+ * A forked child has its parent's frames, but never returns to them. Another thread may have reset
+ * the lock and taken it, or a signal handler may release it.
  */
 static bool may_be_stale(const struct python_claim *claim)
 {
@@ -105,7 +107,7 @@ static bool may_be_stale(const struct python_claim *claim)
     for (size_t i = 1; i < claim->frame; i++)
         if (frame_is(&frames, i, "*/multiprocessing/popen_fork.py", "_launch") &&
             frame_is(&frames, i - 1, "*/multiprocessing/process.py", "_bootstrap"))
-            return claim->thread->process->threads.count > 1 &&
+            return !is_on_its_own(claim->thread) &&
                    python_is(process_python(claim->thread->process), claim->lock, PLAIN_LOCK);
     return false;
 }
@@ -130,13 +132,16 @@ static const struct python_claim *choose_claim(const struct python_claims *claim
     return acquires_twice_on_purpose(chosen) || may_be_stale(chosen) ? NULL : chosen;
 }
 
-/* A fork keeps only the thread that called it. With no other since, none can release the lock. */
+/*
+ * A fork keeps only the thread that called it. With no other since, and no signal handler, nothing
+ * can release the lock.
+ */
 static bool is_lost_in_fork(const struct sleeper *sleeper)
 {
     struct process *process = sleeper->thread->process;
 
     if (!process->snapshot->forked_without_exec || process_never_had_threads(process) ||
-        !sleeper->python->budget)
+        !sleeper->python->budget || catches_own_signals(process))
         return false;
     list_each(thread, &process->threads)
         if (thread_is_alive(*thread) && !sleeps_on(*thread, sleeper->python, sleeper->object))
