@@ -105,9 +105,12 @@ void series_conclude(const struct series *series, double seconds, struct report 
 
     list_each(process, &last->processes)
         threads += process->threads.count;
-    list_add(&last->arena, &last->series,
-             arena_printf(&last->arena, "%zu of %zu threads never moved in %d looks over %.1f s.",
-                          series->unmoved.count, threads, series->looks, seconds));
+
+    const char *count =
+        arena_printf(&last->arena, "%zu of %zu threads never moved in %d looks over %.1f s",
+                     series->unmoved.count, threads, series->looks, seconds);
+    list_add(&last->arena, &last->series, arena_printf(&last->arena, "%s.", count));
+    list_add(&last->arena, &last->notes, count); /* for programs that know only `notes` */
     list_each(process, &last->processes) {
         const char *note = mark_process(series, &last->arena, process);
         if (note)

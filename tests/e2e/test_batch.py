@@ -50,6 +50,7 @@ class Series(harness.TestCase):
         parsed = report("--repeat", 3, "--interval", "300ms", self.target.pid)
         self.assertTrue(thread_named(parsed, "ticker")["moved"])
         self.assertFalse(thread_named(parsed, "sleeper")["moved"])
+        self.assertIn("2 of 3 threads never moved in 3 looks", parsed["notes"][0])
 
     def test_text_opens_with_who_moved_and_has_the_stacks_once(self):
         series = ("--repeat", 3, "--interval", "300ms", self.target.pid)
