@@ -35,7 +35,7 @@ foreach(script ${end_to_end_tests})
 endforeach()
 # scripts/test leaves out what is slow to stay under five minutes. CI runs it, under sanitizers too.
 set_property(TEST e2e/run_hangs e2e/stacks e2e/symbols e2e/cores e2e/batch e2e/halted e2e/leads
-  APPEND PROPERTY LABELS slow)
+  e2e/analysis e2e/running e2e/run_timeout e2e/sample APPEND PROPERTY LABELS slow)
 # It builds and starts most of the lock cases a second time.
 set_property(TEST e2e/holds APPEND PROPERTY LABELS heavy)
 # They need the Go toolchain.
