@@ -56,6 +56,7 @@ static void forget_code(struct process *process)
     process->code = (struct code_reader){ .arch = process->arch,
                                           .memory = &process->memory,
                                           .shared = &process->scene->instructions };
+    arena_deinit(&process->callees_arena);
     process->callees = (struct map){ 0 };
 }
 

@@ -118,7 +118,8 @@ struct process {
     struct space *space;
     struct memory memory; /* the snapshot's; for a thread's stack, use thread_memory */
     struct code_reader code;
-    struct map callees; /* the holder walk's knowledge of functions, in `code.arena` */
+    struct map callees; /* the holder walk's knowledge of functions */
+    struct arena callees_arena;
     struct runtime_set runtimes;
     struct stack_table stacks;
     unsigned program_reading, mappings_reading;

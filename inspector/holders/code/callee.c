@@ -106,7 +106,7 @@ const struct callee *find_callee(struct process *process, uint64_t address)
 
     if (callee)
         return callee;
-    callee = arena_new(&process->code.arena, struct callee);
+    callee = arena_new(&process->callees_arena, struct callee);
     callee->address = address;
     if (is_import_stub(process, address, &symbol)) {
         callee->address = symbol.address;
@@ -120,7 +120,7 @@ const struct callee *find_callee(struct process *process, uint64_t address)
     }
     callee->untouched_known = callee->address != address;
     callee->returns = can_return(process, callee);
-    map_put(&process->code.arena, &process->callees, address, callee);
+    map_put(&process->callees_arena, &process->callees, address, callee);
     return callee;
 }
 

@@ -277,6 +277,7 @@ void find_holds(struct scene *scene, const struct thread_list *parties)
 {
     struct step_budget budget = { STEPS_PER_REPORT };
     struct map by_party = { 0 }, awaited_locks = { 0 }, done = { 0 };
+    struct process *latest = NULL;
 
     each_party(party, scene)
         gather_listed_holds(party);
@@ -293,6 +294,10 @@ void find_holds(struct scene *scene, const struct thread_list *parties)
         if (map_get(&done, (uintptr_t)*party))
             continue;
         map_put(&scene->arena, &done, (uintptr_t)*party, *party);
+        /* If it were kept, decoded code would be a quarter of a batch's memory. */
+        if (latest && latest != (*party)->process)
+            code_reader_deinit(&latest->code);
+        latest = (*party)->process;
         find_party_holds(*party, own ? own : &(struct awaited_holds){ 0 }, &awaited_locks, &budget);
     }
 }

@@ -144,9 +144,9 @@ void machine_recall(struct machine *machine, const struct thread_view *view,
     const struct arch *arch = view->process->arch;
     const struct instruction *instruction = code_reader_get(&view->process->code, pc);
 
-    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-        if (last->writers[number] != pc || !(arch->callee_saved >> number & 1) ||
-            !register_known(&frame->registers, number))
+    for (uint32_t left = arch->callee_saved & frame->registers.known; left; left &= left - 1) {
+        unsigned number = __builtin_ctz(left);
+        if (last->writers[number] != pc)
             continue;
         uint64_t bits = frame->registers.value[number];
         /* "mov rbx, rdi" shows the argument too, which the next call may be given as it is. */

@@ -25,8 +25,8 @@ void open_memo(struct process_search *search, uint64_t awaited_digest)
 
     /* It lasts as long as the decoded code. */
     if (!process->wake_memo) {
-        process->wake_memo = arena_new(&process->code.arena, struct wake_memo);
-        arena_defer(&process->code.arena, forget_memo, process);
+        process->wake_memo = arena_new(&process->callees_arena, struct wake_memo);
+        arena_defer(&process->callees_arena, forget_memo, process);
     }
 
     struct wake_memo *memo = process->wake_memo;

@@ -129,7 +129,7 @@ static const struct known_function *method_of(struct process *process,
     const struct known_function *known = map_get(&process->callees, key);
     if (!known) {
         known = find_by_slow_path(process, after) ?: &none;
-        map_put(&process->code.arena, &process->callees, key, known);
+        map_put(&process->callees_arena, &process->callees, key, known);
     }
     return known->operation ? known : NULL;
 }
@@ -203,8 +203,8 @@ static unsigned function_operations(struct process *process, const struct go_fun
         return *known;
 
     unsigned mask = scan_function(process, function, depth);
-    map_put(&process->code.arena, &process->callees, key,
-            arena_copy(&process->code.arena, &mask, sizeof mask));
+    map_put(&process->callees_arena, &process->callees, key,
+            arena_copy(&process->callees_arena, &mask, sizeof mask));
     return mask;
 }
 

@@ -246,8 +246,8 @@ static const struct past *find_past(struct process *process, const struct frame 
     if (explore(&walk.explorer, path, budget)->unfinished)
         walk.result.relock = 0;
     explorer_deinit(&walk.explorer);
-    known = arena_copy(&process->code.arena, &walk.result, sizeof walk.result);
-    map_put(&process->code.arena, &process->callees, key, known);
+    known = arena_copy(&process->callees_arena, &walk.result, sizeof walk.result);
+    map_put(&process->callees_arena, &process->callees, key, known);
     return known;
 }
 
