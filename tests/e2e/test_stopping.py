@@ -8,6 +8,18 @@ import unittest
 import harness
 from harness import functions, hangtrace, report, thread_named
 
+CROWD = """
+static pthread_barrier_t started;
+static void *idle(void *arg) { pthread_barrier_wait(&started); for (;;) WAIT; return arg; }
+int main(void) {
+    pthread_barrier_init(&started, NULL, 301);
+    for (int i = 0; i < 300; i++) start(idle, NULL);
+    pthread_barrier_wait(&started);
+    say_ready();
+    pause();
+}
+"""
+
 
 class Policies(harness.TestCase):
     def ptrace_calls(self, *args):
@@ -23,6 +35,19 @@ class Policies(harness.TestCase):
         parsed, calls = self.ptrace_calls("--no-stop", target.pid)
         self.assertEqual((calls, parsed["verdict"]), (0, "deadlock"))
         self.assertIn("take_both", functions(thread_named(parsed, "left")))
+
+    @unittest.skipUnless(os.uname().machine == "x86_64", "other CPUs stop every sleeper")
+    def test_few_of_a_crowd_are_stopped_and_all_have_stacks(self):
+        for wait in "pause()", "sleep(100000)":
+            with self.subTest(wait):
+                target = self.start(self.build_c(CROWD.replace("WAIT", wait)))
+                harness.wait_until(lambda: all(
+                    harness.state_of(int(tid)) == "S"
+                    for tid in os.listdir(f"/proc/{target.pid}/task")), "all to sleep")
+                parsed, calls = self.ptrace_calls("--watch", 0, target.pid)
+                self.assertLess(calls, 300)
+                self.assertEqual(sum("idle" in functions(thread)
+                                     for thread in harness.threads(parsed)), 300)
 
     def test_only_stop_all_cuts_a_fragile_call_short(self):
         target = self.start("programs/awkward", "epoll")

@@ -21,7 +21,8 @@ struct module_list LIST_OF(struct module *);
 struct space_layout {
     struct arena arena;
     struct mapping_list mappings;
-    struct module_list modules; /* in address order */
+    struct mapping_list executable; /* few of them, and a scan seeks every word of a stack here */
+    struct module_list modules;     /* in address order */
 
     bool search_order_known;
     struct module_list search_order;  /* imports.c */
@@ -46,7 +47,5 @@ struct image *module_image(struct module *module);
 
 static inline bool space_has_code_at(const struct space *space, uint64_t address)
 {
-    const struct mapping *mapping = space_mapping_at(space, address);
-
-    return mapping && mapping->executable;
+    return mapping_at(&space->layout.executable, address);
 }

@@ -113,6 +113,8 @@ void space_set_mappings(struct space *space, const struct mapping_list *mappings
         if (mapping->path[0] && !string_is(mapping->path, path))
             path = arena_strdup(&fresh.arena, mapping->path);
         mapping->path = mapping->path[0] ? path : "";
+        if (mapping->executable)
+            list_add(&fresh.arena, &fresh.executable, *mapping);
     }
     arena_deinit(&space->layout.arena);
     space->layout = fresh;

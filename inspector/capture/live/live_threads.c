@@ -221,7 +221,7 @@ static const struct live_thread *join_crowd(struct live_process *process, struct
 {
     enum { STOPPED_OF_A_CROWD = 2 };
 
-    if (!crowds->allowed || thread->plan != STOP_AS_SLEEPER)
+    if (!crowds->allowed || (thread->plan != STOP_AS_SLEEPER && thread->plan != STOP_AS_TIMED))
         return NULL;
 
     uint64_t key = crowd_key(thread, process->snapshot.arch);
