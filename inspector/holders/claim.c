@@ -272,26 +272,44 @@ struct claim find_claim_thoroughly(struct thread *thread, const struct ownerless
     return weigh(&question, &future, budget);
 }
 
-bool uses_word_as_lock(struct thread *thread, const struct lock_target *target,
-                       struct step_budget *budget)
+/* `innermost` stands for the frame at index `first`. */
+static bool takes_and_releases(const struct thread_view *view, size_t first,
+                               const struct frame *innermost, const struct lock_target *target,
+                               struct step_budget *budget)
 {
-    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
-    const struct frames *frames = &view.frames;
+    const struct frames *frames = &view->frames;
     CLEANUP(frame_return_deinit) struct frame_return left = { 0 };
     bool taken = false;
 
-    for (size_t i = 0; i < frames->count && i < MOST_ACQUIRING_FRAMES; i++) {
+    for (size_t i = first; i < frames->count && i < MOST_ACQUIRING_FRAMES; i++) {
+        const struct frame *frame = i == first ? innermost : &frames->items[i];
         if (taken) {
-            struct pending_unlock next =
-                walk_next_frame(&view, &frames->items[i], target, false, &left, budget);
+            struct pending_unlock next = walk_next_frame(view, frame, target, false, &left, budget);
             if (next.releases || !next.returns)
                 return next.releases && !next.acquires;
         } else {
-            struct once_free next = walk_frame_once_free(&view, &frames->items[i], target, budget);
+            struct once_free next = walk_frame_once_free(view, frame, target, budget);
             if (next.releases || !next.returns)
                 return next.releases;
             taken = next.takes;
         }
     }
     return false;
+}
+
+bool uses_word_as_lock(struct thread *thread, const struct lock_target *target,
+                       const struct polled_word *polled, struct step_budget *budget)
+{
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
+
+    if (takes_and_releases(&view, 0, view.frames.items, target, budget))
+        return true;
+    if (!polled || !polled->next_try.pc || polled->frame >= view.frames.count)
+        return false;
+
+    /* Caught between a failed try and its test, it meets that test twice, as if it still waited. */
+    struct frame later = view.frames.items[polled->frame];
+    later.registers = polled->next_try;
+    later.exact_pc = true;
+    return takes_and_releases(&view, polled->frame, &later, target, budget);
 }

@@ -1,6 +1,7 @@
 /* What one thread's frames, walked from the innermost outwards, say about one lock. */
 #pragma once
 
+#include "inspector/holders/code/poll_loop.h"
 #include "inspector/holders/walk.h"
 
 struct ownerless_lock {
@@ -32,6 +33,9 @@ struct claim find_claim(struct thread *thread, const struct ownerless_lock *lock
 struct claim find_claim_thoroughly(struct thread *thread, const struct ownerless_lock *lock,
                                    bool waits, struct step_budget *budget);
 
-/* Whether the thread, once its wait is over, will take the word and later release it. */
+/*
+ * Whether the thread, once its wait is over, will take the word and later release it. `polled` is
+ * null unless it spins on the word.
+ */
 bool uses_word_as_lock(struct thread *thread, const struct lock_target *target,
-                       struct step_budget *budget);
+                       const struct polled_word *polled, struct step_budget *budget);

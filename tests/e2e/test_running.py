@@ -1,7 +1,9 @@
 """Running threads, with perf and without it, and hosts that make a stop risky or slow."""
 
+import os
 import platform
 import re
+import signal
 import subprocess
 import unittest
 from pathlib import Path
@@ -11,6 +13,22 @@ from harness import functions, report, thread_named
 
 NO_LEAK_CHECK = {"LSAN_OPTIONS": "detect_leaks=0"}  # It cannot work under a tracer.
 X86 = platform.machine() == "x86_64"
+
+SPINLOCK = """
+#include <stdatomic.h>
+static atomic_int word;
+static volatile int guarded;
+static void take(atomic_int *lock) { while (TRY) continue; }
+static void *waiter(void *arg) {
+    name_thread("waiter");
+    say_ready();
+    take(&word);
+    guarded++;
+    word = 0;
+    return arg;
+}
+int main(void) { take(&word); start(waiter, NULL); pause(); word = 0; }
+"""
 
 
 def blockings(tid):
@@ -26,11 +44,13 @@ def first_hang(target, **options):
 
 
 class WithPerf(harness.TestCase):
-    def run_in(self, way):
-        program = self.build("programs/runner")
-        if subprocess.run([program.path, "probe"]).returncode:
+    def setUp(self):
+        self.runner = self.build("programs/runner")
+        if subprocess.run([self.runner.path, "probe"]).returncode:
             self.skipTest("perf is refused here")
-        return self.start(program, way)
+
+    def run_in(self, way):
+        return self.start(self.runner, way)
 
     def test_a_spinner_is_found_without_a_stop(self):
         target = self.run_in("spin")
@@ -47,6 +67,21 @@ class WithPerf(harness.TestCase):
 
     def test_a_call_that_keeps_failing_is_a_spin(self):
         self.assertEqual(first_hang(self.run_in("retry")), "spinning")
+
+    def test_a_handmade_spinlock_is_recognised_wherever_its_loop_is_caught(self):
+        for attempt in ("atomic_exchange(lock, 1)",
+                        "!atomic_compare_exchange_weak(lock, &(int){0}, 1)"):
+            for flags in "-O0", "-O2":
+                target = self.start(self.build_c(SPINLOCK.replace("TRY", attempt), flags))
+
+                def look():
+                    waiter = thread_named(report("--watch", 0, target.pid), "waiter")
+                    return waiter if functions(waiter)[:1] == ["take"] else None
+                for _ in range(4):
+                    waiter = harness.wait_until(look, "a sample in the loop", limit=60)
+                    self.assertEqual((waiter.get("wait") or {}).get("kind"), "spinlock",
+                                     (attempt, flags))
+                os.kill(target.pid, signal.SIGKILL)
 
 
 class WithoutPerf(harness.TestCase):

@@ -22,6 +22,8 @@ struct turn {
     unsigned depth;
     struct polled_word word;
     struct emulator *leaving; /* the way out of the branch that tests the word */
+    uint64_t sought;          /* the word, once a first turn has shown it */
+    struct registers next_try;
 };
 
 static void note_access(struct turn *turn, const struct access *access)
@@ -35,8 +37,25 @@ static void note_access(struct turn *turn, const struct access *access)
     /* A turn may end by reading the word again, which leaves the way out as it was. */
     if (access->address != turn->word.address)
         turn->leaving = NULL;
-    turn->word =
-        (struct polled_word){ access->address, access->size, access->kind != ACCESS_LOAD, 0 };
+    turn->word = (struct polled_word){ .address = access->address,
+                                       .size = access->size,
+                                       .atomic = access->kind != ACCESS_LOAD };
+}
+
+/* `before` is the frame's own code, just ahead of the access or of the call that makes it. */
+static void note_try(struct turn *turn, const struct emulator *before, const struct access *access)
+{
+    if (turn->next_try.pc || !turn->sought || !access->kind || access->address != turn->sought)
+        return;
+
+    struct value thread_pointer = emulator_get(before, THREAD_POINTER);
+    turn->next_try.pc = before->pc;
+    turn->next_try.thread_pointer = thread_pointer.known ? thread_pointer.bits : 0;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        struct value value = emulator_get(before, number);
+        if (value.known)
+            register_set(&turn->next_try, number, value.bits);
+    }
 }
 
 /* Short callees are entered, since an atomic operation may be a call. */
@@ -79,13 +98,17 @@ static bool sleeps_on_futex(const struct turn *turn, const struct step *step)
 /* True if it comes round to where it has been, and false if it leaves the frame. */
 static bool run_turn(struct turn *turn, bool until_atomic)
 {
+    struct emulator before = turn->emulator;
     struct step step;
 
     for (int i = 0; i < MOST_STEPS && !(until_atomic && turn->word.atomic); i++) {
         if (!turn->depth && map_get(&turn->visited, turn->emulator.pc))
             return true;
         map_put(&turn->arena, &turn->visited, turn->emulator.pc, turn);
+        if (!turn->depth)
+            before = turn->emulator;
         emulator_step(&turn->emulator, &turn->process->code, turn->memory, &turn->arena, &step);
+        note_try(turn, &before, &step.access);
         note_access(turn, &step.access);
         if (step.flow == FLOW_BRANCH) {
             take_branch(turn, &step);
@@ -117,8 +140,11 @@ static bool find_in_frame(const struct thread_view *view, const struct frame *fr
     /* Twice, since the thread may have been stopped between reading the word and testing it. */
     bool loops = run_turn(&turn, false);
     turn.visited = (struct map){ 0 };
+    turn.sought = turn.word.address;
     loops = loops && run_turn(&turn, false) && turn.word.address;
     *ret = turn.word;
+    if (turn.sought == ret->address)
+        ret->next_try = turn.next_try;
 
     /* A careful spinlock only reads while it waits, and writes once the word has changed. */
     if (loops && !ret->atomic && turn.leaving) {

@@ -8,6 +8,8 @@ struct polled_word {
     unsigned size;
     bool atomic;  /* the loop tries to write it, as a lock's would */
     size_t frame; /* whose code the loop is */
+    /* That frame's, when it is next about to try the word. The pc is 0 if that was not seen. */
+    struct registers next_try;
 };
 
 /* False if none of the innermost frames is in a short loop that reads shared memory. */

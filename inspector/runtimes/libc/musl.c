@@ -74,7 +74,7 @@ static bool is_nameless_rwlock(struct thread *thread, const struct futex_wait *f
     return process_libc_kind(thread->process) == LIBC_STATIC && !thread_function(thread, 0) &&
            (futex->value & has_waiters) && holds && (holds == WRITE_LOCKED || holds <= threads) &&
            waiters && waiters <= threads && !peek32(thread, futex->address + 8) &&
-           uses_word_as_lock(thread, &target, &thread->process->scene->handmade_lock_budget);
+           uses_word_as_lock(thread, &target, NULL, &thread->process->scene->handmade_lock_budget);
 }
 
 static bool recognise_stdio(struct thread *thread, const struct futex_wait *futex)

@@ -6,7 +6,8 @@
 #include "inspector/waits/locks/locks.h"
 
 /* Answers are remembered, so that a pool whose workers each have their own word costs one walk. */
-static bool is_lock(struct thread *thread, const struct lock_target *target)
+static bool is_lock(struct thread *thread, const struct lock_target *target,
+                    const struct polled_word *polled)
 {
     struct scene *scene = thread->process->scene;
     uint64_t key = hash_word(thread->stack->hash, (uintptr_t)target->protocol);
@@ -18,7 +19,7 @@ static bool is_lock(struct thread *thread, const struct lock_target *target)
         return true;
     if (map_get(&scene->no_lock_stacks, key))
         return false;
-    bool confirmed = uses_word_as_lock(thread, target, &scene->handmade_lock_budget);
+    bool confirmed = uses_word_as_lock(thread, target, polled, &scene->handmade_lock_budget);
     if (confirmed)
         map_put(&scene->arena, &scene->lock_words, word_key, thread);
     /* A thread that was not stopped lacks registers, so its failure says nothing of others. */
@@ -48,7 +49,7 @@ bool recognise_handmade_lock(struct thread *thread, const struct futex_wait *fut
     struct lock_target target = { &zero_when_free, futex->address, futex->address };
     bool kernel_knows = futex->command == FUTEX_LOCK_PI;
 
-    if (!kernel_knows && (!futex->value || !is_lock(thread, &target)))
+    if (!kernel_knows && (!futex->value || !is_lock(thread, &target, NULL)))
         return false;
 
     struct resource *resource = wait_for_object(thread, WAIT_MUTEX, futex->address, "futex lock");
@@ -93,7 +94,7 @@ bool wait_if_used_as_mutex(struct thread *thread, uint64_t word, unsigned size, 
 
     return target.protocol &&
            memory_read_sized(&thread->process->snapshot->memory, word, size, &value) && value &&
-           is_lock(thread, &target) &&
+           is_lock(thread, &target, NULL) &&
            wait_for_ownerless_mutex(thread, word, noun, target.protocol);
 }
 
@@ -115,10 +116,10 @@ bool recognise_spinlock(struct thread *thread, const struct polled_word *word)
 
     if (!target.protocol || !word->atomic)
         return false;
-    if (is_lock(thread, &target))
+    if (is_lock(thread, &target, word))
         return wait_for_spinlock(thread, word, false);
     /* glibc's on x86_64 is free at 1, and has no name in a static, stripped program. */
     target.protocol = &free_at_one;
-    return word->size == free_at_one.size && is_lock(thread, &target) &&
+    return word->size == free_at_one.size && is_lock(thread, &target, word) &&
            wait_for_spinlock(thread, word, true);
 }
