@@ -2,13 +2,28 @@
 #include <sys/param.h>
 
 #include "inspector/findings/passes.h"
+#include "inspector/findings/progress/progress.h"
 #include "inspector/holders/code/poll_loop.h"
+
+/* A waiter can lose every try at a spinlock for seconds, to threads that hold it briefly. */
+static bool may_wait_its_turn(const struct thread *spinner, const struct look_time *when)
+{
+    if (spinner->progress.saw_holder)
+        return true;
+    if (!spinner->wait.tried_word)
+        return false;
+    list_each(other, &spinner->process->threads)
+        if (*other != spinner && ((*other)->wait.tried_word == spinner->wait.tried_word ||
+                                  (!(*other)->progress.spins && is_busy(*other, when))))
+            return true;
+    return false;
+}
 
 void find_spinners(struct finding_search *search)
 {
     each_party(thread, search->scene) {
-        /* One that spins for a lock whose holder works is only waiting its turn. */
-        if (is_explained(search, thread) || !thread->progress.spins || thread->progress.saw_holder)
+        if (is_explained(search, thread) || !thread->progress.spins ||
+            may_wait_its_turn(thread, search->when))
             continue;
         struct suspicion *suspicion = add_suspicion(search, VERDICT_SPINNING, thread);
         suspicion->confidence = CONFIDENCE_INFERRED;
@@ -23,8 +38,9 @@ static bool sleeps_for_good(const struct thread *thread)
 {
     bool stopped = thread_is_suspended(thread->snapshot);
 
-    /* An idle program does not wait in state D. */
-    if (thread->wait.resource && thread->wait.resource->kernel)
+    /* An idle program does not wait in state D, or for a spinlock. */
+    if (thread->wait.resource &&
+        (thread->wait.resource->kernel || thread->wait.resource->kind == WAIT_SPINLOCK))
         return false;
     return is_still(thread) && (stopped || (is_blocked(thread) && !thread->wait.timed));
 }

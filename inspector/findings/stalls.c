@@ -7,6 +7,8 @@
 #include "inspector/findings/graph/turns.h"
 #include "inspector/findings/passes.h"
 #include "inspector/findings/progress/progress.h"
+#include "inspector/holders/claim.h"
+#include "inspector/holders/code/poll_loop.h"
 
 static enum thread_role role_by_progress(const struct thread *thread, const void *context)
 {
@@ -241,6 +243,20 @@ static struct suspicion *add_stall(struct finding_search *search, struct resourc
     return suspicion;
 }
 
+/* Spinners that each hold the lock for a moment are only ever sampled while they wait. */
+static bool spinners_may_take_turns(const struct resource *lock)
+{
+    if (lock->kind != WAIT_SPINLOCK || !lock->ownerless || lock->analysis.holders.count ||
+        lock->waiters.count < 2)
+        return false;
+
+    const struct lock_protocol *protocol = lock->ownerless->target.protocol;
+    list_each(waiter, &lock->waiters)
+        if (comes_straight_back(*waiter, lock->address, protocol->size, protocol->when_free))
+            return true;
+    return false;
+}
+
 static void blame_holders(struct finding_search *search, const struct wait_graph *waits,
                           const struct wait_graph *due, struct resource *lock, const bool *follows)
 {
@@ -250,7 +266,11 @@ static void blame_holders(struct finding_search *search, const struct wait_graph
         int64_t since = waiter->progress.since;
         if (!lock->analysis.holders.count && !wait_traits[lock->kind].never_held_long)
             thread_to_blame(waits, process_node(lock->process), &since);
-        add_stall(search, lock, waiter, since);
+        struct suspicion *stall = add_stall(search, lock, waiter, since);
+        if (spinners_may_take_turns(lock)) {
+            stall->kind = VERDICT_HEALTHY;
+            stall->lead = LEAD_HELD_LOCK;
+        }
         return;
     }
     list_each(holder, &lock->analysis.holders) {

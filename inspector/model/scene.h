@@ -82,6 +82,7 @@ enum wait_purpose {
 
 struct wait {
     struct resource *resource; /* null if the thread waits for nothing */
+    uint64_t tried_word;       /* what its loop tries to write atomically, lock or not; or 0 */
     enum wait_purpose purpose; /* a runtime that knows may say */
     bool timed;
     bool polling;       /* it keeps waking or running, and yet it waits */

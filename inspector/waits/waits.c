@@ -55,7 +55,10 @@ static void recognise_running(struct thread *thread)
     each_runtime_with(recognise_running, runtime, thread->process)
         if (runtime->recognise_running(thread))
             return;
-    thread->wait.polling = find_polled_word(thread, &word) && recognise_spin(thread, &word);
+    if (!find_polled_word(thread, &word))
+        return;
+    thread->wait.polling = recognise_spin(thread, &word);
+    thread->wait.tried_word = word.atomic ? word.address : 0;
 }
 
 static void recognise_other_call(struct thread *thread)

@@ -30,6 +30,24 @@ static void *waiter(void *arg) {
 int main(void) { take(&word); start(waiter, NULL); pause(); word = 0; }
 """
 
+# No number of samples tells this from two threads that each hold the lock for a moment.
+TURNS = """
+static pthread_spinlock_t lock;
+static void *leak(void *arg) { pthread_spin_lock(&lock); return arg; }
+static void *take_turns(void *arg) {
+    for (;;) { pthread_spin_lock(&lock); pthread_spin_unlock(&lock); }
+    return arg;
+}
+int main(void) {
+    pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE);
+    pthread_join(start(leak, NULL), NULL);
+    start(take_turns, NULL);
+    start(take_turns, NULL);
+    say_ready();
+    pause();
+}
+"""
+
 
 def blockings(tid):
     return re.search(r"\nvoluntary_ctxt_switches:.*", Path(f"/proc/{tid}/status").read_text())[0]
@@ -82,6 +100,15 @@ class WithPerf(harness.TestCase):
                     self.assertEqual((waiter.get("wait") or {}).get("kind"), "spinlock",
                                      (attempt, flags))
                 os.kill(target.pid, signal.SIGKILL)
+
+    def test_spinners_that_could_be_taking_turns_are_only_a_lead(self):
+        target = self.start(self.build_c(TURNS, "-Wl,-z,now"))
+
+        def leads():
+            parsed = report(target.pid)
+            self.assertEqual(parsed["findings"], [])
+            return parsed.get("leads")
+        self.assertIn("taking turns", harness.wait_until(leads, "a lead", limit=60)[0]["hint"])
 
 
 class WithoutPerf(harness.TestCase):

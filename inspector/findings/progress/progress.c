@@ -49,7 +49,8 @@ static uint64_t state_digest(const struct thread *thread)
 static bool add_place(struct spin_record *record, struct thread *thread)
 {
     uint64_t pc = thread->snapshot->registers.pc, digest = state_digest(thread);
-    uint64_t callers = hash_frames(thread->stack, 1);
+    /* What a spinlock guards can lie right beside the loop that takes it. */
+    uint64_t callers = hash_word(hash_frames(thread->stack, 1), thread->wait.tried_word);
 
     if (record->place_count && record->callers != callers)
         return false;

@@ -179,3 +179,33 @@ bool find_polled_word(struct thread *thread, struct polled_word *ret)
     }
     return false;
 }
+
+bool comes_straight_back(struct thread *thread, uint64_t word, unsigned size, uint64_t when_free)
+{
+    enum { SHORT_TURN = 2000, TAKE_RELEASE_TAKE = 3 };
+    CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
+    CLEANUP(arena_deinit) struct arena arena = { 0 };
+    struct process *process = thread->process;
+    struct turn turn = { .process = process };
+    struct emulator *emulator = &turn.emulator;
+    struct step step;
+    int writes = 0;
+
+    emulator_init(emulator, &thread->snapshot->registers);
+    emulator_store(emulator, &arena, word, size, (struct value){ when_free, true });
+    for (int i = 0; i < SHORT_TURN && writes < TAKE_RELEASE_TAKE; i++) {
+        emulator_step(emulator, &process->code, &view.memory, &arena, &step);
+        writes += step.access.kind >= ACCESS_STORE && step.access.address == word;
+        bool jumps = step.flow == FLOW_RETURN || step.flow == FLOW_INDIRECT;
+        if (step.flow == FLOW_STOP || (step.flow == FLOW_SYSTEM_CALL && writes) ||
+            ((jumps || step.flow == FLOW_CALL) && !step.target.known))
+            return false;
+        if (step.flow == FLOW_BRANCH)
+            take_branch(&turn, &step);
+        else if (step.flow == FLOW_CALL)
+            emulator_enter_call(emulator, process->arch, &arena, step.target.bits);
+        else if (jumps)
+            emulator->pc = step.target.bits;
+    }
+    return writes == TAKE_RELEASE_TAKE;
+}

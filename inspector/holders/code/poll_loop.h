@@ -14,3 +14,9 @@ struct polled_word {
 
 /* False if none of the innermost frames is in a short loop that reads shared memory. */
 bool find_polled_word(struct thread *thread, struct polled_word *ret);
+
+/*
+ * Whether a spinner, if it found `when_free` in the word, would take it, let it go and try for it
+ * again so soon that a sample would hardly ever show it elsewhere.
+ */
+bool comes_straight_back(struct thread *thread, uint64_t word, unsigned size, uint64_t when_free);
