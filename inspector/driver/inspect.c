@@ -169,6 +169,9 @@ static struct look_outcome weigh(struct process_set *set, const struct look_time
     each_party(thread, scene) {
         enum activity activity = thread->progress.activity;
         outcome.undecided |= activity == ACTIVITY_UNSURE;
+        /* One glimpse of a thread in a spinlock raises no suspicion, but a second may. */
+        outcome.undecided |=
+            activity == ACTIVITY_STILL && thread->wait.polling && thread->progress.poll_looks < 2;
         if (lacks_samples(thread))
             outcome.in_doubt = thread;
         outcome.needs_samples |=

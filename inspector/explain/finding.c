@@ -258,7 +258,7 @@ static const char *hint_for_shape(const struct suspicion *finding)
         return hint_for_wakers(finding);
     if (is_about_sleepers(finding))
         return hint_for_sleepers(finding);
-    if (finding->lead == LEAD_HELD_LOCK && finding->lock->kind == WAIT_SPINLOCK)
+    if (finding->lead == LEAD_HELD_LOCK && awaited && awaited->kind == WAIT_SPINLOCK)
         return "the waiters may be taking turns; if not, look for a way out that skips the unlock";
     if (finding->lead == LEAD_HELD_LOCK)
         return "the waiters would do what the holder does: if that is to wait for work, they are "
