@@ -56,6 +56,21 @@ void emulator_init(struct emulator *emulator, const struct registers *registers)
         emulator_set(emulator, THREAD_POINTER, known(registers->thread_pointer));
 }
 
+struct registers emulator_registers(const struct emulator *emulator)
+{
+    struct value thread_pointer = emulator_get(emulator, THREAD_POINTER);
+    struct registers registers = { .pc = emulator->pc,
+                                   .thread_pointer =
+                                       thread_pointer.known ? thread_pointer.bits : 0 };
+
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        struct value value = emulator_get(emulator, number);
+        if (value.known)
+            register_set(&registers, number, value.bits);
+    }
+    return registers;
+}
+
 static uint64_t lane_address(unsigned lane)
 {
     return (lane - FIRST_LANE) * sizeof(uint64_t);

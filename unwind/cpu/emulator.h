@@ -77,6 +77,8 @@ struct step {
 };
 
 void emulator_init(struct emulator *emulator, const struct registers *registers);
+/* The reverse of emulator_init: the pc, the thread pointer and the registers that are known. */
+struct registers emulator_registers(const struct emulator *emulator);
 struct value emulator_get(const struct emulator *emulator, unsigned number);
 void emulator_set(struct emulator *emulator, unsigned number, struct value value);
 /* As emulator_set, for a number from vector_lane. emulator_get reads those too. */

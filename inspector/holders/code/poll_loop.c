@@ -45,17 +45,8 @@ static void note_access(struct turn *turn, const struct access *access)
 /* `before` is the frame's own code, just ahead of the access or of the call that makes it. */
 static void note_try(struct turn *turn, const struct emulator *before, const struct access *access)
 {
-    if (turn->next_try.pc || !turn->sought || !access->kind || access->address != turn->sought)
-        return;
-
-    struct value thread_pointer = emulator_get(before, THREAD_POINTER);
-    turn->next_try.pc = before->pc;
-    turn->next_try.thread_pointer = thread_pointer.known ? thread_pointer.bits : 0;
-    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-        struct value value = emulator_get(before, number);
-        if (value.known)
-            register_set(&turn->next_try, number, value.bits);
-    }
+    if (!turn->next_try.pc && turn->sought && access->kind && access->address == turn->sought)
+        turn->next_try = emulator_registers(before);
 }
 
 /* Short callees are entered, since an atomic operation may be a call. */
@@ -71,11 +62,16 @@ static void take_call(struct turn *turn, struct value target)
     }
 }
 
+/* Where it cannot be told, backwards is the way that stays in a loop. */
+static bool is_taken(const struct step *branch, uint64_t next)
+{
+    return branch->taken.known ? branch->taken.bits : branch->target.bits < next;
+}
+
 static void take_branch(struct turn *turn, const struct step *step)
 {
     uint64_t next = turn->emulator.pc;
-    /* Where it cannot be told, backwards is the way that stays in a loop. */
-    bool taken = step->taken.known ? step->taken.bits : step->target.bits < next;
+    bool taken = is_taken(step, next);
 
     if (turn->word.address && !turn->leaving && !turn->depth) {
         turn->leaving = arena_copy(&turn->arena, &turn->emulator, sizeof turn->emulator);
@@ -186,26 +182,23 @@ bool comes_straight_back(struct thread *thread, uint64_t word, unsigned size, ui
     CLEANUP(thread_view_deinit) struct thread_view view = view_thread(thread);
     CLEANUP(arena_deinit) struct arena arena = { 0 };
     struct process *process = thread->process;
-    struct turn turn = { .process = process };
-    struct emulator *emulator = &turn.emulator;
+    struct emulator emulator;
     struct step step;
     int writes = 0;
 
-    emulator_init(emulator, &thread->snapshot->registers);
-    emulator_store(emulator, &arena, word, size, (struct value){ when_free, true });
+    emulator_init(&emulator, &thread->snapshot->registers);
+    emulator_store(&emulator, &arena, word, size, (struct value){ when_free, true });
     for (int i = 0; i < SHORT_TURN && writes < TAKE_RELEASE_TAKE; i++) {
-        emulator_step(emulator, &process->code, &view.memory, &arena, &step);
+        emulator_step(&emulator, &process->code, &view.memory, &arena, &step);
         writes += step.access.kind >= ACCESS_STORE && step.access.address == word;
         bool jumps = step.flow == FLOW_RETURN || step.flow == FLOW_INDIRECT;
         if (step.flow == FLOW_STOP || (step.flow == FLOW_SYSTEM_CALL && writes) ||
             ((jumps || step.flow == FLOW_CALL) && !step.target.known))
             return false;
-        if (step.flow == FLOW_BRANCH)
-            take_branch(&turn, &step);
-        else if (step.flow == FLOW_CALL)
-            emulator_enter_call(emulator, process->arch, &arena, step.target.bits);
-        else if (jumps)
-            emulator->pc = step.target.bits;
+        if (step.flow == FLOW_CALL)
+            emulator_enter_call(&emulator, process->arch, &arena, step.target.bits);
+        else if (jumps || (step.flow == FLOW_BRANCH && is_taken(&step, emulator.pc)))
+            emulator.pc = step.target.bits;
     }
     return writes == TAKE_RELEASE_TAKE;
 }

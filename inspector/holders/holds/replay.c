@@ -403,15 +403,12 @@ static void enter_function(const struct run *run, struct machine *machine, uint6
     const struct thread_view *view = run->replay->view;
     const struct arch *arch = view->process->arch;
     const struct frame *frame = &view->frames.items[run->frame];
-    struct registers registers = { .pc = run->start,
-                                   .thread_pointer = frame->registers.thread_pointer };
+    struct registers registers = { 0 };
 
     if (target && find_callee(view->process, target)->address == run->start)
-        for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-            struct value value = emulator_get(&machine->emulator, number);
-            if (value.known)
-                register_set(&registers, number, value.bits);
-        }
+        registers = emulator_registers(&machine->emulator);
+    registers.pc = run->start;
+    registers.thread_pointer = frame->registers.thread_pointer;
     register_set(&registers, arch->stack_pointer, run->entry_sp);
     *machine = (struct machine){ .stack_floor = frame->registers.value[arch->stack_pointer] };
     emulator_init(&machine->emulator, &registers);

@@ -23,7 +23,7 @@ void open_memo(struct process_search *search, uint64_t awaited_digest)
 {
     struct process *process = search->walks.process;
 
-    /* It lasts as long as the decoded code. */
+    /* It lasts as long as what is known of callees. */
     if (!process->wake_memo) {
         process->wake_memo = arena_new(&process->callees_arena, struct wake_memo);
         arena_defer(&process->callees_arena, forget_memo, process);
