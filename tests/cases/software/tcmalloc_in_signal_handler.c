@@ -11,7 +11,14 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/time.h>
+#include <ucontext.h>
+
+/* tcmalloc_signal_after_swap.c has the signals that this case lets pass. */
+#ifndef AFTER_SWAP
+#define AFTER_SWAP 0
+#endif
 
 static volatile long rounds;
 
@@ -20,8 +27,11 @@ static void allocate(void) {
     free(block);
 }
 
-NOINLINE static void on_profile(int number) {
-    allocate();
+NOINLINE static void on_profile(int number, siginfo_t *info, void *context) {
+    const char *pc = (const char *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    int after_swap = memcmp(pc - 4, "\xf0\x0f\xb1", 3) == 0; /* lock cmpxchg */
+    (void)info;
+    if (after_swap == AFTER_SWAP) allocate();
     rounds += number;
 }
 
@@ -45,7 +55,7 @@ int main(void) {
     pthread_sigmask(SIG_BLOCK, &profile, NULL);
     pthread_setname_np(start(announce, NULL), "announcer");
     name_thread("main");
-    signal(SIGPROF, on_profile);
+    sigaction(SIGPROF, &(struct sigaction){.sa_sigaction = on_profile, .sa_flags = SA_SIGINFO}, NULL);
     pthread_sigmask(SIG_UNBLOCK, &profile, NULL);
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
     for (;;) allocate();
